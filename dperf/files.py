@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all."""
+"""Inputs that exist, and outputs that appear whole or not at all."""
 
 import os
 import shutil
@@ -8,6 +8,15 @@ from pathlib import Path
 from uuid import uuid4
 
 from dperf.errors import DperfError
+
+
+def existing_file(path: str | os.PathLike[str]) -> Path:
+    file = Path(path).expanduser()
+    if not file.exists():
+        raise DperfError(f"{path} does not exist.")
+    if not file.is_file():  # a pipe could not be read again after a look at its first lines
+        raise DperfError(f"{path} is a folder or a pipe. Name a file.")
+    return file
 
 
 def require_folder(target: Path) -> None:

@@ -10,11 +10,11 @@ import xarray as xr
 
 from dperf.arrays import FloatArray
 from dperf.errors import DperfError
+from dperf.files import existing_file
 from dperf.readers import text
 from dperf.readers.names import find, listed
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool
-from dperf.readers.table import existing_file
 from dperf.scores.model import from_matrix
 
 FAILURE = -1.0

@@ -33,6 +33,11 @@ def bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower()) or name
 
 
+def is_total(label: str) -> bool:
+    """Whether a row or column holds a spreadsheet's sums or means."""
+    return bare(label) in ("total", "totals", "grandtotal", "sum", "mean", "average", "median")
+
+
 def counts_up(cells: list[str]) -> bool:
     """Whether the cells are row or column numbers, from 0 or from 1."""
     return any(cells == [str(start + at) for at in range(len(cells))] for start in (0, 1))

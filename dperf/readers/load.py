@@ -9,6 +9,7 @@ from pathlib import Path
 import xarray as xr
 
 from dperf.errors import DperfError
+from dperf.files import existing_file
 from dperf.options import choice, one_or_many
 from dperf.readers.request import Request
 from dperf.scores.declaration import declare
@@ -31,6 +32,7 @@ FORMATS = {
     "embeddings": ("embeddings", f"metric references columns {_SUBJECTS}"),
     "npz": ("npz", f"score_column columns metric references {_SUBJECTS}"),
 }
+CHOICES = {"format": list(FORMATS), "polarity": ["similarity", "distance"]}
 _FOR_ALL = "paths format polarity failed_value same_samples scratch"
 
 
@@ -69,7 +71,6 @@ def load(
     attributes: a table of facts about the probes, such as their group, by subject or probe id.
     scratch: a folder in which text waits as binary, to spare memory. It must outlive the scores.
     """
-    from dperf.readers.table import existing_file
 
     def file(name: Location | None) -> Path | None:
         return None if name is None else existing_file(name)
@@ -79,7 +80,7 @@ def load(
     request = Request(
         paths=[] if stored else _paths(locations),
         format=None if format is None else choice(format, "format", FORMATS),
-        polarity=polarity and choice(polarity, "polarity", ["similarity", "distance"]),
+        polarity=polarity and choice(polarity, "polarity", CHOICES["polarity"]),
         failed_value=failed_value,
         same_samples=same_samples,
         score_column=score_column,
@@ -116,8 +117,6 @@ def _is_store(location: str) -> bool:
 
 
 def _paths(locations: list[str]) -> list[Path]:
-    from dperf.readers.table import existing_file
-
     if not locations:
         raise DperfError("Name at least one score file.")
     paths: dict[Path, Path] = {}

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from dperf.arrays import AnyArray, FloatArray, IntArray
-from dperf.readers.cells import bare
+from dperf.readers.cells import is_total
 from dperf.readers.table import Table
 from dperf.readers.text import first_line_like, problem, quoted
 from dperf.readers.text_table import TextTable
 
 FEWEST_VALUES_OF_A_COPY = 3  # columns with fewer different scores may agree by chance
-TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
 
 
 class Copies:
@@ -53,7 +52,7 @@ class Copies:
 def refuse_totals(table: Table, probes: Any, references: Any, lines: IntArray) -> None:
     """Refuse a last row or column that is labelled as a sum or a mean."""
     for labels, line in ((probes, lines[-1]), (references, (table.header or table.rows[0]).line)):
-        if labels is not None and bare(labels[-1]) in TOTALS:
+        if labels is not None and is_total(labels[-1]):
             raise problem(
                 table.path,
                 line,

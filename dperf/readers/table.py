@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from dperf.arrays import FloatArray, IntArray
 from dperf.errors import DperfError
+from dperf.files import existing_file
 from dperf.readers.cells import bare
 from dperf.readers.sniff import SAMPLE_COLUMNS, Row
 from dperf.readers.text import problem, quoted
@@ -92,15 +93,6 @@ def open_table(
     from dperf.readers.text_table import TextTable
 
     return TextTable.open(file, names, ids_only=ids_only)
-
-
-def existing_file(path: str | os.PathLike[str]) -> Path:
-    file = Path(path).expanduser()
-    if not file.exists():
-        raise DperfError(f"{path} does not exist.")
-    if not file.is_file():  # a pipe could not be read again after a look at its first lines
-        raise DperfError(f"{path} is a folder or a pipe. Name a file.")
-    return file
 
 
 def starts_with(path: Path, *marks: bytes) -> bool:

@@ -159,7 +159,7 @@ def _counts(column: Column, least: int, place: Place) -> IntArray:
     right = (numbers >= least) & (numbers <= MOST_ATTEMPTS) & (numbers == np.floor(numbers))
     if not right.all():
         row = int(right.argmin())
-        found: object = "missing" if pd.isna(column.iloc[row]) else column.iloc[row]
+        found = spreadsheet.shown(column.iloc[row])
         raise DperfError(
             f"{place(row)}: {column.name} is {found}, but must be a whole number from {least} to "
             f"{MOST_ATTEMPTS:,}. Mend the row or remove it."

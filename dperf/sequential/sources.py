@@ -9,7 +9,7 @@ from dperf.errors import DperfError
 from dperf.options import choice
 from dperf.sequential.design import ERRORS
 from dperf.sequential.log import Log, checked_log
-from dperf.sequential.spreadsheet import COUNT_COLUMNS, TEXT_COLUMNS, YES_NO
+from dperf.sequential.spreadsheet import COUNT_COLUMNS, TEXT_COLUMNS, Place, refuse_newest_first
 
 
 class Source(NamedTuple):
@@ -34,11 +34,14 @@ def as_log(
                 "A log holds decisions already, so it takes no threshold or true rate. For scores, "
                 "pass the result of dperf.load or dperf.from_pairs."
             )
-        return Source(
-            checked_log(data, error) if isinstance(data, pd.DataFrame) else _read(data, error)
-        )
+        frame, place = (data, None) if isinstance(data, pd.DataFrame) else _read(data)
+        if order_matters:
+            refuse_newest_first(frame)
+        return Source(checked_log(frame, error, place))
     if not hasattr(data, "data_vars"):
-        raise DperfError(
+        from dperf.scores.declaration import NotScoresError
+
+        raise NotScoresError(
             f"Expected a log (a DataFrame or a file) or scores, not this {type(data).__name__}."
         )
     from dperf.scores import decisions
@@ -58,12 +61,8 @@ def as_log(
     return Source(log, float(threshold), compared.planned)
 
 
-def _read(path: "str | PathLike[str]", error: str | None) -> Log:
-    from dperf.readers.table import open_table, read_table
+def _read(path: "str | PathLike[str]") -> tuple[pd.DataFrame, Place]:
+    from dperf.readers.table import read_table
 
-    names = [*COUNT_COLUMNS, *TEXT_COLUMNS]
-    cells = (cell.lower() for row in open_table(path, names).rows for cell in row.cells)
-    in_words = any(cell.isalpha() and cell in YES_NO for cell in cells)
-    numbers = [name for name in COUNT_COLUMNS if not (in_words and name == "error")]
-    table = read_table(path, numbers=numbers, texts=names)
-    return checked_log(table, error, lambda row: f"{path}, line {table.index[row]:,}")
+    table = read_table(path, numbers=COUNT_COLUMNS, texts=TEXT_COLUMNS)
+    return table, lambda row: f"{path}, line {table.index[row]:,}"

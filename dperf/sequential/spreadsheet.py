@@ -1,5 +1,6 @@
 """The names and the words that labs put in a log, as the columns that a test reads."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -7,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from dperf.errors import DperfError
-from dperf.readers.cells import bare
+from dperf.readers.cells import bare, is_total
 
 Column: TypeAlias = "pd.Series[Any]"
 Place: TypeAlias = Callable[[int], str]
 
 ID_COLUMNS = {"fnmr": ["subject"], "fmr": ["probe_subject", "reference_subject"]}
-COUNT_COLUMNS = ["errors", "attempts", "error"]
+COUNT_COLUMNS = ["errors", "attempts"]
 OTHER_NAMES = {
     "subject": ["subject_id", "person", "person_id", "participant", "participant_id"],
     "probe_subject": ["probe_subject_id"],
@@ -30,7 +31,9 @@ YES_MEANS_MATCH = {
 }
 OUTCOME_COLUMNS = [*YES_MEANS_MATCH["fnmr"], "result", "outcome", "decision"]
 TEXT_COLUMNS = [*OTHER_NAMES, *(x for names in OTHER_NAMES.values() for x in names)]
-TEXT_COLUMNS += OUTCOME_COLUMNS
+TEXT_COLUMNS += ["error", *OUTCOME_COLUMNS]
+DATE_COLUMN = re.compile(r"(test|session|visit|attempt|capture)?(date|datetime|timestamp)")
+DATES_READ = 200
 
 
 def named(frame: pd.DataFrame) -> pd.DataFrame:
@@ -58,8 +61,30 @@ def without_empty_rows(frame: pd.DataFrame, place: Place) -> tuple[pd.DataFrame,
 def refuse_totals(people: Column, place: Place) -> None:
     """A spreadsheet's row of sums would count as one more person."""
     for row in (0, len(people) - 1) if len(people) else ():
-        if bare(str(people.iloc[row])) in ("total", "totals", "grandtotal", "sum"):
+        if is_total(str(people.iloc[row])):
             raise DperfError(f"{place(row)} is a row of totals, not a person. Remove it.")
+
+
+def refuse_newest_first(frame: pd.DataFrame) -> None:
+    """With new rows on top, each day's test would start afresh, and the risks would not hold."""
+    rows = frame.iloc[np.linspace(0, len(frame) - 1, min(len(frame), DATES_READ)).astype(int)]
+    for name, column in rows.items():
+        if DATE_COLUMN.fullmatch(bare(str(name))) and _runs_backwards(column.astype(str)):
+            raise DperfError(
+                f"The log runs newest first: {name} goes from {column.iloc[0]} back to "
+                f"{column.iloc[-1]}. A test takes people as they arrived, so put the oldest first."
+            )
+
+
+def _runs_backwards(dates: Column) -> bool:
+    """01/02 may be either of two days: one reading must fall throughout, and none may rise."""
+    readings = [pd.to_numeric(dates, errors="coerce")]
+    for dayfirst in (False, True):
+        times = pd.to_datetime(dates, errors="coerce", dayfirst=dayfirst, utc=True, format="mixed")
+        readings += [times, times.dt.normalize()]
+    varied = [x.dropna() for x in readings if x.nunique() > 1 and 2 * x.count() > len(dates)]
+    rises = any(x.is_monotonic_increasing for x in varied)
+    return not rises and any(x.is_monotonic_decreasing for x in varied)
 
 
 def with_error_column(frame: pd.DataFrame, error: str, place: Place) -> pd.DataFrame:
@@ -83,16 +108,19 @@ def with_error_column(frame: pd.DataFrame, error: str, place: Place) -> pd.DataF
 def _meanings(column: Column, words: dict[str, int], place: Place) -> Any:
     codes, cells = pd.factorize(column, use_na_sentinel=False)
     meaning = {bare(word): value for word, value in words.items()}
-    spelled = [str(cell).strip().removesuffix(".0") for cell in cells]
+    spelled = [re.sub(r"(?<=\d)[.,]0*(e\+0+)?$", "", str(cell).strip()) for cell in cells]
     # Digits keep their punctuation: -1 and 0.1 are not 1.
     known = [meaning.get(x if any(map(str.isdigit, x)) else bare(x), -1) for x in spelled]
     values = np.array(known, dtype=np.int64)[codes]
     if (values < 0).any():
         row = int(values.argmin())
-        cell = column.iloc[row]
         raise DperfError(
-            f"{place(row)}: {column.name} is {'missing' if pd.isna(cell) or cell == '' else cell}, "
+            f"{place(row)}: {column.name} is {shown(column.iloc[row])}, "
             f"which does not say whether the device erred. Write one of {', '.join(words)}; or "
             "give a column named error, with 1 where the device was wrong and 0 elsewhere."
         )
     return values
+
+
+def shown(cell: Any) -> str:
+    return "missing" if pd.isna(cell) or cell == "" else str(cell)

@@ -1,6 +1,5 @@
 """The kinds of analysis that a sweep can run."""
 
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -16,7 +15,6 @@ from dperf.prediction.predict import predict
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.study import study
 from dperf.scores.declaration import NotScoresError
-from dperf.sequential.design import Design
 from dperf.sequential.simulation import simulate
 
 KINDS: dict[str, Callable[..., Any]] = {
@@ -39,16 +37,10 @@ def analyse(kind: str, scores: Any, options: dict[str, Any]) -> dict[str, xr.Dat
     return {"": result}
 
 
-def check_values(kind: str, options: dict[str, Any]) -> None:
+def check_values(kind: str, options: dict[str, Any], *, for_scores: bool) -> None:
     """Let the analysis check its own options, which it does before it looks at the scores."""
-    if kind == "simulate":
-        settings = inspect.signature(simulate).bind(None, **options)
-        settings.apply_defaults()
-        names = settings.arguments.keys() & Design.__dataclass_fields__.keys()
-        Design.checked(**{name: settings.arguments[name] for name in names})
-    else:
-        with suppress(NotScoresError):
-            analyse(kind, None, options)
+    with suppress(NotScoresError):
+        analyse(kind, xr.Dataset() if for_scores else None, options)
 
 
 def _listed(predictors: Any) -> list[Any]:

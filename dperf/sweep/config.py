@@ -4,6 +4,7 @@ import math
 import os
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -20,7 +21,7 @@ from dperf.sweep.sources import Source
 
 MOST_CELLS = 10_000
 # These label a result's own dimensions, so one cell takes the whole list.
-_LISTS = {"fmr", "fpir", "thresholds", "ranks", "gallery_sizes", "predictors", "min_rates"}
+_LISTS = {"fmr", "fpir", "thresholds", "ranks", "gallery_sizes", "predictors", "min_rate"}
 
 
 class _File(BaseModel):
@@ -34,7 +35,7 @@ class _File(BaseModel):
 class _Analysis(BaseModel):
     model_config = STRICT
     kind: str | None = None
-    scores: str | list[str] | None = None
+    scores: str | list[str] | None = Field(None, min_length=1)
     cases: list[dict[str, Any]] = Field([], min_length=1)
 
 
@@ -81,6 +82,9 @@ def read_config(path: str | os.PathLike[str]) -> Config:
             ]
             for name, table in top["scores"].items()
         }
+        labels = Counter(source.label for each in sources.values() for source in each)
+        if twice := [label for label, count in labels.items() if count > 1]:
+            raise DperfError(f"scores: two sources are labelled {twice[0]!r}. Rename one.")
         cells: list[Cell] = []
         for name, table in top["analyses"].items():
             for cell in _cells(name, table, sources, seed):
@@ -151,6 +155,11 @@ def _cells(
         chosen = named(case.scores or analysis.scores or list(sources), where)
         if paired and len(chosen) != 1:
             raise DperfError(f"{where}.scores must name one source, as the other cases do.")
+        if kind != "simulate" and (models := [s.label for s in chosen if not s.has_scores]):
+            raise DperfError(
+                f"{where}: {models[0]} has no scores to {kind}. List the sources that it is for, "
+                'as in scores = ["first", "second"].'
+            )
         if twice := own.keys() & combinations[0].keys():
             raise DperfError(f"{where}.{twice.pop()} is also swept. Keep one.")
         words = [*([chosen[0].label] if paired else []), *(f"{k}={v}" for k, v in own.items())]
@@ -162,15 +171,10 @@ def _cells(
             others = "sweep", *_Analysis.model_fields, *_Case.model_fields
             options = validated(model, {**seeded, **common, **own, **swept}, where, *others)
             try:
-                check_values(kind, options)
+                check_values(kind, options, for_scores=any(s.has_scores for s in chosen))
             except DperfError as error:
                 raise DperfError(f"{where}: {error}") from error
             for source in chosen:
-                if kind != "simulate" and not source.has_scores:
-                    raise DperfError(
-                        f"{where}: {source.label} has no scores to {kind}. List the sources that "
-                        'it is for, as in scores = ["first", "second"].'
-                    )
                 labels = {} if paired else {"scores": source.label}
                 labels |= {"case": label} if analysis.cases else {}
                 # `rank` would shadow a method of Dataset.

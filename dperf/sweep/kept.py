@@ -23,8 +23,9 @@ Parts = dict[str, xr.Dataset]
 def versions() -> dict[str, str]:
     """What computes the results. The hash of the source tells commits of one release apart."""
     source = hashlib.sha256()
-    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source.update(file.read_bytes())
+    for file in sorted(Path(__file__).parents[1].rglob("*")):
+        if file.suffix in (".py", ".json"):  # the fitted constants decide results too
+            source.update(file.read_bytes())
     libraries = {name: version(name) for name in ("numpy", "scipy", "numba")}
     return {"dperf": __version__, "dperf_source": source.hexdigest()[:16], **libraries}
 

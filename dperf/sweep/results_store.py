@@ -66,7 +66,7 @@ def _stacked(found: list[tuple[Cell, xr.Dataset]], cells: list[Cell]) -> xr.Data
     for cell, result in found:
         own = {d: positions(d, result[d].values.tolist()) for d in result.dims}
         layout = result.to_dict(data=False) | {
-            "positions": {d: at if d in result.coords else len(at) for d, at in own.items()},
+            "positions": {d: len(at) if at == [*range(len(at))] else at for d, at in own.items()},
             "published": cell.published,
         }
         variables = {name: field.variable for name, field in result.data_vars.items()}
@@ -87,8 +87,9 @@ def _stacked(found: list[tuple[Cell, xr.Dataset]], cells: list[Cell]) -> xr.Data
     coords: dict[Any, Any] = {dim: _labels(list(known)) for dim, known in places.items()}
     if "scores" in swept:
         sources = {cell.source.label: cell.source.swept for cell in cells}
-        for key in {key for each in sources.values() for key in each} - {*coords, *fields}:
-            coords[key] = ("scores", _labels([each.get(key, np.nan) for each in sources.values()]))
+        for key in dict.fromkeys(key for each in sources.values() for key in each):
+            name = f"source_{key}" if key in coords or key in fields else key
+            coords[name] = ("scores", _labels([each.get(key, np.nan) for each in sources.values()]))
     return xr.Dataset(fields, coords, {"analysis": found[0][1].attrs["analysis"]})
 
 
@@ -122,7 +123,8 @@ def _filled(shape: list[int], parts: list[tuple[tuple[Any, ...], Any]]) -> Any:
 
 def write_tree(tree: xr.DataTree, out: Path) -> None:
     with staged(out / STORE_NAME) as beside:
-        tree.to_zarr(beside, consolidated=False, zarr_format=3)
+        # Each group repeats its parent's labels, so that it also opens alone.
+        tree.to_zarr(beside, consolidated=False, zarr_format=3, write_inherited_coords=True)
 
 
 def results_store(path: Place) -> Path | None:

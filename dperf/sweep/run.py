@@ -65,9 +65,13 @@ def run(
     tree.encoding.update(source=str(folder), cells=len(sweep.cells), reused=reused)
     if failures:
         listed = "".join(f"\n  {cell}: {message}" for cell, message in failures.items())
+        rest = (
+            f"The rest are in {folder}, and running again does only these"
+            if finished
+            else f"Nothing was written, so any results in {folder} are an earlier run's"
+        )
         error = FailedCellsError(
-            f"{len(failures):,} of {len(sweep.cells):,} cells failed. The rest are in {folder}, "
-            f"and running again does only these:{listed}"
+            f"{len(failures):,} of {len(sweep.cells):,} cells failed. {rest}:{listed}"
         )
         error.results = tree
         raise error
@@ -98,11 +102,15 @@ def _claimed(folder: Path) -> Iterator[None]:
     foreign = [name for name in (STORE_NAME, *EXPORTS) if (folder / name).exists()]
     if foreign and not (folder / "cells").is_dir() and not results_store(folder):
         raise DperfError(f"{folder / foreign[0]} is not from a dperf sweep. Choose another --out.")
-    (folder / "cells").mkdir(parents=True, exist_ok=True)
     try:
+        (folder / "cells").mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(folder / "cells" / "lock", blocking=False).acquire()
     except filelock.Timeout:
         raise DperfError(f"Another run is writing to {folder}. Wait for it, or stop it.") from None
+    except OSError as error:
+        raise DperfError(
+            f"Cannot write {folder}: {error.strerror}. Choose another --out."
+        ) from error
     with lock:
         yield
 

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from dperf.errors import DperfError
-from dperf.options import one_or_many, whole_number
-from dperf.readers.load import load
+from dperf.options import choice, one_or_many, whole_number
+from dperf.readers.load import CHOICES, load
 from dperf.scores import location, store
 from dperf.scores.permutation import permute_impostors
 from dperf.scores.synthetic import synthetic, synthetic_embeddings
@@ -93,6 +93,8 @@ class Source:
     def _check_values(self) -> None:
         if self.generator:
             GENERATORS[self.generator](**self.options)  # lazy
+        for key in self.options.keys() & CHOICES:
+            choice(self.options[key], key, CHOICES[key])
         if self.selection and not self.has_scores:
             raise DperfError(f"{next(iter(self.selection))} applies to scores only.")
         for key in self.selection.keys() - {"permute"}:

@@ -78,3 +78,33 @@ def test_one_person_written_two_ways_is_one_person(counts):
         decide(log.assign(subject=["a", " "]), **DESIGN)
     with pytest.raises(DperfError, match="is mated"):
         decide(log.assign(probe_subject=7.0, reference_subject="7"), **DESIGN)
+
+
+@pytest.mark.parametrize(
+    "written", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d %b %Y", "%Y%m%d", None]
+)
+def test_a_log_that_runs_newest_first_is_refused(tmp_path, written):
+    times = pd.Series(pd.date_range("2026-01-28 09:00", periods=600, freq="40min"))
+    log = pd.DataFrame({**PEOPLE["fnmr"], "error": ERRED})
+    dated = log.assign(**{"Test date": times.dt.strftime(written) if written else times})
+    assert decide(dated, **DESIGN) == decide(log, **DESIGN)
+    dated[::-1].to_csv(tmp_path / "log.csv", index=False)
+    each_day_on_top = dated.iloc[np.argsort(-times.dt.day_of_year.to_numpy(), kind="stable")]
+    for backwards in (tmp_path / "log.csv", each_day_on_top):
+        with pytest.raises(DperfError, match="newest first"):
+            decide(backwards, **DESIGN)
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [{"date": ["02/01/2026", "01/02/2026"]}, {"date": ["b", ""]}, {"birth date": ["1999", "1950"]}],
+)
+def test_dates_that_need_not_run_backwards_are_left_alone(counts, dates):
+    assert decide(counts([0, 0], 3).assign(**dates), **DESIGN).subjects == 2
+
+
+def test_errors_may_turn_into_words_late_in_a_file(tmp_path):
+    log = pd.DataFrame({**PEOPLE["fnmr"], "error": ERRED})
+    cells = [*(f"{erred:.2f}" for erred in ERRED[:100]), *np.where(ERRED[100:], "yes", "no")]
+    log.assign(error=cells).to_csv(tmp_path / "log.csv", index=False)
+    assert decide(tmp_path / "log.csv", **DESIGN) == decide(log, **DESIGN)

@@ -50,12 +50,29 @@ def test_cells_are_the_functions_results_in_a_store_that_xarray_opens(sweep, tmp
     stored = xr.open_zarr(store, group="small", consolidated=False)
     np.testing.assert_array_equal(stored.rmse.sel(scores="toy people=40", keep=10), study.rmse)
     np.testing.assert_array_equal(stored.people, [np.nan, 30, 40])
+    part = xr.open_zarr(store, group="evaluate/verification", consolidated=False)
+    assert part.eer.sel(scores="toy people=40") == dperf.verification(scores).eer
     assert (tree.attrs["config"], tree.attrs["seed"]) == (CONFIG, 3)
     assert len(set(tree.attrs["fingerprints"].values())) == 3
     cells = [c.result for c in cell_results(open_tree(store)) if c.labels["scores"].endswith("40")]
     expected = [node.to_dataset() for node in dperf.evaluate(scores).subtree]
     for found, wanted in zip([*cells[:3], cells[-1]], [*expected, study], strict=True):
         xr.testing.assert_identical(found, wanted)
+
+
+def test_a_swept_option_of_a_source_keeps_its_labels_beside_a_result_of_that_name(sweep):
+    source = '[scores.toy]\ngenerator = "scores"\npeople = 20\nsweep.gallery_size = [30, 20]\n'
+    result = sweep(source + "[analyses.identification]")["identification"]
+    assert result.source_gallery_size.values.tolist() == [30, 20]
+
+
+def test_a_run_with_no_result_says_that_the_files_are_old(sweep, tmp_path):
+    config = '[scores.a]\npath = "inputs/a.npy"\n[analyses.verification]'
+    sweep(config)
+    (tmp_path / "inputs/a.npy").unlink()
+    with pytest.raises(dperf.DperfError, match=r"(?s)an earlier run's.*a\.npy does not exist"):
+        sweep(config)
+    assert (tmp_path / "out/results.csv").exists()
 
 
 def test_exports_keep_names_as_text(sweep, tmp_path):
@@ -121,6 +138,12 @@ def test_a_failed_cell_is_reported_and_the_others_finish(sweep, cli, tmp_path):
         ("[5, 10]", "[5, 0]", "keep must be at least 1"),
         ("[30, 40]", "[30, 1e8]", "past the limit"),
         ("seed = 3", "seed = ", "line 2"),
+        ('a.npy"', 'a.npy"\nformat = "matirx"', "format must be one of"),
+        ('"=007"', '"toy people=30"', "two sources are labelled"),
+        ("iterations = 3", "scores = []", r"small\.scores: .* at least 1"),
+        (".evaluate]", ".predict]\ngallery_sizes = [99]\nsweep.min_rate = [0.5]", "whole list"),
+        (".evaluate]", ".simulate]\nlimit = 0.2\nacceptable = 0.1\nruns = 0", "runs must be"),
+        (".evaluate]", ".simulate]\nlimit = 0.2\nacceptable = 0.1", "which rate to test"),
     ],
 )
 def test_a_bad_config_is_refused_before_any_work(sweep, tmp_path, old, new, message):
@@ -134,6 +157,8 @@ def test_other_peoples_files_are_not_replaced(sweep, tmp_path):
     (tmp_path / "out/results.csv").write_text("mine")
     with pytest.raises(dperf.DperfError, match="not from a dperf sweep"):
         sweep()
+    with pytest.raises(dperf.DperfError, match="Cannot write"):
+        dperf.run(tmp_path / "sweep.toml", out=tmp_path / "out/results.csv")
 
 
 def small_bssr1(folder, people=40):
