@@ -26,17 +26,25 @@ MOST_TRIALS = 64
 LARGEST_STAKE = 1 - 1e-6
 INTERVAL_STAKES = np.r_[0.99, 0.9, 0.7, 0.5 ** np.arange(1, 14)]
 PURSE_RANGE = 1e200
+HIGHEST_RATE = 1 - 1e-15
 
 
 def follow(readings: Readings, design: Design) -> Course:
     """The evidence is the log of the passing purse, or minus that of the failing one if nearer."""
+    pass_at, fail_at = -math.log(design.alpha), math.log(design.beta)
+    return Course(_evidence(readings, design, design.limit, pass_at, fail_at), pass_at, fail_at)
+
+
+def _evidence(
+    readings: Readings, design: Design, limit: float, pass_at: float, fail_at: float
+) -> FloatArray:
+    """With the design's stakes, bet against `limit`."""
     trials = np.maximum(np.arange(MOST_TRIALS + 1), 1)[:, None] ** POWERS
     ratios = design.acceptable / design.limit, (1 - design.limit) / (1 - design.acceptable)
     stakes = np.minimum([1 - ratio**trials for ratio in ratios], LARGEST_STAKE)
-    pass_at, fail_at = -math.log(design.alpha), math.log(design.beta)
     evidence = np.zeros(readings.attempts.shape)
-    _bet(*readings, stakes, design.limit, design.acceptable, pass_at, fail_at, evidence)
-    return Course(evidence, pass_at, fail_at)
+    _bet(*readings, stakes, limit, design.acceptable, pass_at, fail_at, evidence)
+    return evidence
 
 
 @kernel
@@ -84,11 +92,34 @@ def _settle(
     return total
 
 
-def interval(readings: Readings, confidence: float) -> tuple[float, float]:
-    """The rates that no bet has refuted in one run. Two-sided, and valid whenever it stopped."""
-    risk = (1 - confidence) / 2
-    low = min(_lower_bound(reading[0], risk) for reading in readings.low)
-    return low, 1 - min(_lower_bound(1 - reading[0], risk) for reading in readings.high)
+def interval(readings: Readings, design: Design, confidence: float) -> tuple[float, float]:
+    """The rates that no bet has refuted in one run. Two-sided, and valid whenever it stopped.
+
+    A rate below the limit is bet against from both sides, each with half the risk. Any other is
+    bet against from below only, by the test's own passing purse with all the risk. So if
+    `confidence` is 1 - alpha, the interval ends at or below the limit just when the test passes.
+    """
+    risk = 1 - confidence
+    low = min(design.limit, *(_lower_bound(reading[0], risk / 2) for reading in readings.low))
+    if (high := _highest_unrefuted(readings, design, risk)) is None:
+        rest = min(_lower_bound(1 - reading[0], risk / 2) for reading in readings.high)
+        high = min(design.limit, 1 - rest)
+    return low, high
+
+
+def _highest_unrefuted(readings: Readings, design: Design, risk: float) -> float | None:
+    """The rate above which the passing purse reaches 1 / risk; None if it does at the limit."""
+    passing = readings._replace(low=np.full_like(readings.low, design.acceptable))  # never fails
+
+    def surplus(rate: float) -> float:
+        never = 2 * math.log(PURSE_RANGE)
+        return float(_evidence(passing, design, rate, never, -never).max()) + math.log(risk)
+
+    if surplus(design.limit) >= 0:
+        return None
+    if surplus(HIGHEST_RATE) < 0:
+        return 1.0
+    return float(optimize.brentq(surplus, design.limit, HIGHEST_RATE, xtol=1e-6 * design.limit))
 
 
 def _lower_bound(shares: FloatArray, risk: float) -> float:

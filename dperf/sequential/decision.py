@@ -158,7 +158,7 @@ def _decision(run: _Run, log: Log, design: Design, settings: dict[str, Any]) -> 
     if tested == "first attempts":
         rate = float(readings.high[0].mean())
     if settings["confidence"] and design.test == "robust" and units.pairs is None:
-        low, high = betting.interval(readings, settings["confidence"])
+        low, high = betting.interval(readings, design, settings["confidence"])
     more = 0 if ended else more_subjects(course, units.subjects, design)
     return Decision(
         verdict=verdict,

@@ -73,7 +73,17 @@ def test_the_interval_covers_after_stopping(counts):
     assert np.median(widths) < 0.12
     spotless = decide(counts([0] * 50, 10), limit=0.01, acceptable=0.005)
     assert spotless.low == 0
-    assert 1 - 0.025 ** (1 / 50) < spotless.high < 0.12
+    assert 1 - 0.05 ** (1 / 50) < spotless.high < 0.12
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.075, 0.1, 0.105, 0.4])
+def test_the_interval_agrees_with_the_verdict_and_keeps_its_level(counts, rate):
+    """People who always or never fail are the worst case of the bets."""
+    rng = np.random.default_rng(0)
+    logs = (counts(3 * (rng.random(rng.integers(5, 600)) < rate), 3) for _ in range(150))
+    results = [decide(log, limit=0.1, acceptable=0.05, alpha=0.2, confidence=0.8) for log in logs]
+    assert all((each.high <= 0.1) == (each.verdict == "pass") for each in results)
+    assert np.mean([each.low <= rate < each.high for each in results]) >= 0.75
 
 
 def test_effective_trials_follow_the_variance_formula():
