@@ -25,6 +25,7 @@ from dperf.readers.text import problem
 from dperf.scores.ids import Coded
 
 SIDES = ("probe", "reference")
+MOST_ROWS = 100_000_000  # the two files are joined in memory
 
 
 class Rows(NamedTuple):
@@ -87,16 +88,21 @@ def read_both(
 
 
 def _read(shards: list[tuple[Table, pairs.Positions]], spools: list[TextSpool]) -> Rows:
-    values, lines, files = [], [], []
+    values, lines, files, rows = [], [], [], 0
     for table, at in shards:
         numbers = [at["score"]] if "score" in at else []
         marked = [at["mated"]] if "mated" in at and not numbers else []
         for batch in table.batches([at["probe"], at["reference"], *marked], numbers):
+            if (rows := rows + len(batch.lines)) > MOST_ROWS:
+                raise DperfError(
+                    f"{table.path} goes past the limit of {MOST_ROWS:,} rows for scores with a "
+                    "key. Join them into one table of pairs, which dperf import streams."
+                )
             for index, spool in enumerate(spools):
                 require_filled(table, batch, index, f"the {SIDES[index]}")
                 spool.add(batch.texts[index])
             values.append(pairs.marks(table, batch, 2) if marked else batch.numbers.ravel())
             lines.append(np.asarray(batch.lines))
-        files.append((table.path, sum(map(len, lines))))
+        files.append((table.path, rows))
     probe, reference = (spool.finish() for spool in spools)
     return Rows(probe, reference, np.concatenate(values), np.concatenate(lines), files)

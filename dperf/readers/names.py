@@ -1,6 +1,7 @@
 """The names that files give to their columns, and what each one means."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -64,9 +65,10 @@ def attribute_name(name: str) -> str | None:
 
 
 def group_names(labels: Iterable[str]) -> AnyArray:
-    """An attribute's values, with "South" and "south" spelled as whichever comes first."""
+    """An attribute's values, with "South", "south." and wide letters as whichever comes first."""
     first: dict[str, str] = {}
-    return np.array([first.setdefault(label.casefold(), label) for label in labels], dtype=object)
+    spelled = (first.setdefault(normalize("NFKC", x).casefold().rstrip(". "), x) for x in labels)
+    return np.array(list(spelled), dtype=object)
 
 
 def joined_attributes(parts: Sequence[Mapping[str, AnyArray]]) -> dict[str, AnyArray]:

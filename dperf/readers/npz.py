@@ -11,10 +11,12 @@ import xarray as xr
 from dperf.arrays import AnyArray
 from dperf.errors import DperfError
 from dperf.readers import embeddings, lists, matrix, pairs
-from dperf.readers.names import assign, attribute_name, find, listed
+from dperf.readers.names import assign, attribute_name, find, group_names, listed
 from dperf.readers.npy import unreadable
 from dperf.readers.request import Request
 from dperf.scores.model import from_pairs
+
+MOST_BYTES = 2**33  # unpacked, as an archive is read whole
 
 
 def read(request: Request) -> xr.Dataset:
@@ -60,10 +62,17 @@ def read(request: Request) -> xr.Dataset:
 
 def _arrays(path: Path) -> dict[str, AnyArray]:
     try:
+        with zipfile.ZipFile(path) as packed:
+            size = sum(member.file_size for member in packed.infolist())
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
+            arrays = dict(archive) if size <= MOST_BYTES else None
     except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise unreadable(path, error) from error
+    if arrays is None:
+        raise DperfError(
+            f"{path} unpacks to {size / 2**30:,.1f} GiB, past the limit of {MOST_BYTES >> 30} GiB "
+            "for .npz. Save the large arrays as .npy, which is read in blocks."
+        )
     if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
         raise DperfError(f"{path} does not hold NumPy arrays alone.")
     return arrays
@@ -88,7 +97,7 @@ def _ids(arrays: dict[str, AnyArray], request: Request, counts: Any) -> tuple[An
 
 def _attributes(arrays: dict[str, AnyArray], rows: AnyArray | None) -> dict[str, AnyArray]:
     return {
-        name: array
+        name: group_names(array.tolist()) if array.dtype.kind == "U" else array
         for own, array in arrays.items()
         if rows is not None and array.shape == rows.shape[:1] and array.dtype.kind in "biuSU"
         if (name := attribute_name(own))

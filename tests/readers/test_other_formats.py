@@ -154,3 +154,32 @@ def test_embeddings_in_two_files(tmp_path, vectors):
     scores = load(tmp_path / "probes.npy", references=tmp_path / "gallery.npy", metric="dot")
     np.testing.assert_allclose(scores["score"], (vectors[:3] + 0.5) @ vectors.T, atol=1e-6)
     assert rests_on_vectors(scores)
+
+
+def test_one_group_written_several_ways_is_one_group(tmp_path, write):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "South")
+    sites, people = ["South", "SOUTH", "south.", wide, "South 2"], list("abcde")
+    np.savez(
+        tmp_path / "s.npz",
+        scores=np.eye(5, 6),
+        site=sites,
+        probe_subjects=people,
+        reference_subjects=[*people, "f"],
+    )
+    table = write([["subject", "region"], *zip(people, sites, strict=True)])
+    scores = load(tmp_path / "s.npz", attributes=table)
+    for name in ("site", "region"):
+        assert scores[name].values.tolist() == [*["South"] * 4, "South 2"]
+
+
+def test_formats_that_are_held_in_memory_are_refused_past_their_limits(
+    tmp_path, write, monkeypatch
+):
+    monkeypatch.setattr("dperf.readers.npz.MOST_BYTES", 10_000)
+    np.savez_compressed(tmp_path / "s.npz", scores=np.eye(40, 50))
+    with pytest.raises(DperfError, match=r"past the limit of .* for \.npz"):
+        load(tmp_path / "s.npz")
+    monkeypatch.setattr("dperf.readers.keyed.MOST_ROWS", 2)
+    shards = [write("a x 0.9\nb x 0.1\n", "one"), write("c x 0.2\n", "two")]
+    with pytest.raises(DperfError, match="two goes past the limit of 2 rows"):
+        load(shards, key=write("a x target\nb x nontarget\n", "trials"))
