@@ -1,9 +1,9 @@
-"""How numbers are written for people."""
+"""How numbers and tables are written for people."""
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, SupportsFloat
 
 
 def text_columns(records: Sequence[Mapping[str, Any]]) -> dict[str, list[str]]:
@@ -45,6 +45,18 @@ def folded(
         yield shown
 
 
+def attributed(texts: Mapping[str, Iterable[str]]) -> list[str]:
+    """Each text once, after the names that it holds for, unless it holds for all."""
+    said: dict[str, dict[str, None]] = {}
+    for name, own in texts.items():
+        for text in own:
+            said.setdefault(text, {})[name] = None
+    return [
+        text if len(names) == len(texts) else f"{'; '.join(names)}: {text}"
+        for text, names in said.items()
+    ]
+
+
 def interval_names(name: str) -> tuple[str, str]:
     """The fields that hold the two ends of a field's interval."""
     return ("low", "high") if name == "rate" else (f"{name}_low", f"{name}_high")
@@ -65,6 +77,15 @@ def percent(rate: float) -> str:
     return f"{100 * rate:.{max(1, 1 - math.floor(math.log10(float(f'{gap:.2g}'))))}f}%"
 
 
+def exact_percent(rate: SupportsFloat) -> str:
+    """A rate that the user chose, unrounded."""
+    return f"{100 * float(rate):.6g}%"
+
+
+def counted(count: float, one: str, many: str = "") -> str:
+    return f"{count:,.0f} {one if count == 1 else many or one + 's'}"
+
+
 def cell(name: str, value: object) -> str:
     """A field's value in a table. Thresholds keep every digit, so that they round-trip."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -79,6 +100,10 @@ def cell(name: str, value: object) -> str:
         return repr(value)
     if name.endswith("_target"):
         return f"{value:g}"
+    if name == "extrapolation" and 1 <= value < 1000:
+        return f"{value:.3g}" if value < 100 else f"{value:.0f}"
+    if name == "bias":  # a difference of two rates has no more decimals than they do
+        return f"{value:.4f}"
     if abs(value) >= 1000 or (value.is_integer() and abs(value) > 1):
         return f"{value:,.0f}"
     if 0 < abs(value) < 0.001:

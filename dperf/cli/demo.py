@@ -5,13 +5,14 @@ from pathlib import Path
 
 from dperf.cli.options import Seed, runs_on_dask
 from dperf.cli.output import print_table
+from dperf.cli.plotting import Plot, save_plot
 from dperf.report.page_file import checked_page, own_report
 
 TITLE = "dperf demo: a pilot of 500 synthetic people"
 
 
 @runs_on_dask
-def demo(seed: Seed = 0) -> None:
+def demo(seed: Seed = 0, plot: Plot = None) -> None:
     """Predict a large gallery from a small synthetic pilot, check it, and write a report."""
     page = checked_page(_free_name(), overwrite=False)
     import dperf
@@ -26,10 +27,11 @@ def demo(seed: Seed = 0) -> None:
         title="A pilot of 500 synthetic people. How well does each published method predict its\n"
         "rank-1 rate from only 25 impostors a trial?",
     )
-    predicted = dperf.predict(pilot, gallery_sizes=sizes, seed=seed).squeeze(drop=True)
-    measured = dperf.identification(everyone, gallery_sizes=sizes).squeeze(drop=True)
+    prediction = dperf.predict(pilot, gallery_sizes=sizes, seed=seed)
+    measured = dperf.identification(everyone, gallery_sizes=sizes)
+    both = prediction[["rate", "low", "high"]].assign(measured=measured["rate"])
     print_table(
-        tables(predicted[["rate", "low", "high"]].assign(measured=measured["rate"]))[0],
+        tables(both.squeeze(drop=True))[0],
         title="The rank-1 rate predicted from the pilot, with its 95% interval, beside the rate\n"
         "measured once the whole gallery is enrolled:",
     )
@@ -38,6 +40,7 @@ def demo(seed: Seed = 0) -> None:
         [pilot, study], page, title=TITLE, facts=source, gallery_sizes=sizes[1:], seed=seed
     )
     print(f"Wrote {page}: the report that a lab would hand its customer.")
+    save_plot([measured, prediction, study], plot)
 
 
 def _free_name() -> Path:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.matchers import Compare, analyse
 from dperf.cli.options import (
     By,
     Confidence,
@@ -15,8 +16,8 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import print_json, print_notes, print_table
-from dperf.cli.plotting import Plot, save_plot
+from dperf.cli.output import Printout
+from dperf.cli.plotting import Plot
 from dperf.cli.source import Source
 
 if TYPE_CHECKING:
@@ -41,53 +42,45 @@ def evaluate(
     ] = 0.5,
     by: By = None,
     confidence: Confidence = 0.95,
+    compare: Compare = False,
     plot: Plot = None,
     json: Json = False,
 ) -> None:
     """Measure verification and identification rates on the scores as tested."""
     import dperf
 
-    scores = source.load()
-    result = dperf.evaluate(
-        scores,
-        **({"fmr": fmr} if fmr else {}),
-        thresholds=threshold,
-        ranks=rank,
-        gallery_sizes=gallery_size,
-        fpir=fpir,
-        decision=decision,
-        enrolled_share=enrolled_share,
-        by=by,
-        confidence=confidence,
-    )
-    _show(result, as_json=json)
-    if plot:
+    def analysis(scores: "xr.Dataset") -> tuple[Printout, Any]:
+        result = dperf.evaluate(
+            scores,
+            **({"fmr": fmr} if fmr else {}),
+            thresholds=threshold,
+            ranks=rank,
+            gallery_sizes=gallery_size,
+            fpir=fpir,
+            decision=decision,
+            enrolled_share=enrolled_share,
+            by=by,
+            confidence=confidence,
+        )
+        if not plot:
+            return _printout(result), None
         from dperf.report.findings import with_curves
 
-        save_plot(with_curves(scores, result), plot)
+        return _printout(result), with_curves(scores, result)
+
+    analyse(source, analysis, compare=compare, plot=plot, as_json=json)
 
 
-def _show(result: "xr.DataTree", *, as_json: bool) -> None:
+def _printout(result: "xr.DataTree") -> Printout:
     from dperf.measure.description import describe
     from dperf.results import summary_tables
 
-    parts = {name: child.to_dataset() for name, child in result.children.items()}
-    if as_json:
-        settings: dict[Any, Any] = {
-            **result.attrs,
-            **{name: part.attrs for name, part in parts.items()},
-        }
-        records = [
-            {"analysis": name, **record}
-            for name, part in parts.items()
-            for table in summary_tables(part)
-            for record in table
-        ]
-        print_json(settings, records)
-    else:
-        for part in parts.values():
-            print(describe(part), end="\n\n")
-            for table in summary_tables(part):
-                print_table(table)
-    notes = [note for part in parts.values() for note in part.attrs["notes"]]
-    print_notes([*notes, *result.attrs["notes"]])
+    settings, records, tables, notes = dict(result.attrs), [], [], []
+    for name, child in result.children.items():
+        part = child.to_dataset()
+        settings[name] = part.attrs
+        notes += part.attrs["notes"]
+        for number, table in enumerate(summary_tables(part)):
+            records += [{"analysis": name, **record} for record in table]
+            tables.append(("" if number else describe(part), table))
+    return Printout(settings, records, tables, [*notes, *result.attrs["notes"]])

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -25,17 +24,12 @@ By = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result anywhere.")]
 Confidence = Annotated[float, typer.Option(help="The level of the two-sided intervals.")]
-Ranks = Annotated[
-    list[int] | None,
-    typer.Option(
-        help="The worst rank that counts as a success. Repeat for more.", show_default="1"
-    ),
+MinRate = Annotated[
+    list[float] | None, many("Find the largest gallery that keeps this rate, such as 0.95.")
 ]
-Predictors = Annotated[
-    list[str] | None, typer.Option(help="A method, such as resample:order-2. Repeat for more.")
-]
+Predictors = Annotated[list[str] | None, many("A method, such as auto or resample:order-2.")]
+Title = Annotated[str | None, typer.Option(help="The report's heading.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an output that exists.")]
-Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 
 Verb = Callable[..., None]
 

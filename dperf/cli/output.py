@@ -1,38 +1,74 @@
 """Tables or JSON on standard output; notes on standard error."""
 
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dperf.formatting import folded, text_columns
+from dperf.formatting import attributed, folded, text_columns
 
 if TYPE_CHECKING:
     import xarray as xr
 
-WIDTH = 110
+WIDTH = 120  # where there is no terminal to ask
+Records = Sequence[Mapping[str, Any]]
 
 
-def show(result: "xr.Dataset", *, as_json: bool, title: str = "") -> None:
-    """Print a result's tables and then its notes."""
-    from dperf.results import tables
+class Printout(NamedTuple):
+    """What a verb says of one matcher."""
+
+    settings: Mapping[Any, Any]
+    records: Records  # for JSON
+    tables: Sequence[tuple[str, Records]]  # for people, with their titles
+    notes: Sequence[str]
+
+    @classmethod
+    def of(cls, result: "xr.Dataset", title: str = "") -> "Printout":
+        from dperf.results import tables
+
+        found = tables(result)
+        return cls(
+            result.attrs,
+            [record for table in found for record in table],
+            [(title * (table is found[0]), table) for table in found],
+            result.attrs.get("notes", []),
+        )
+
+
+def show(printout: Printout, *, as_json: bool) -> None:
+    show_matchers({"": printout}, as_json=as_json)
+
+
+def show_matchers(printouts: Mapping[str, Printout], *, as_json: bool) -> None:
+    """Tables and then notes. Named matchers share each table, in which `scores` says whose row."""
+
+    def named(name: str, records: Records) -> Records:
+        return [{"scores": name, **record} for record in records] if name else records
 
     if as_json:
-        print_json(result.attrs, [record for table in tables(result) for record in table])
+        settings = {name: each.settings for name, each in printouts.items()}
+        records = [one for name, each in printouts.items() for one in named(name, each.records)]
+        print_json(settings.get("", {"scores": settings}), records)
     else:
-        for table in tables(result):
-            print_table(table, title=title)
-            title = ""
-    print_notes(result.attrs.get("notes", []))
+        alike: dict[tuple[str, ...], dict[str, tuple[str, Records]]] = {}
+        for name, each in printouts.items():
+            for title, table in each.tables:
+                alike.setdefault(tuple(table[0]), {})[name] = title, table
+        for tables in alike.values():
+            lines = attributed({name: title.splitlines() for name, (title, _) in tables.items()})
+            rows = [one for name, (_, table) in tables.items() for one in named(name, table)]
+            print_table(rows, title="\n".join(lines))
+    print_notes(attributed({name: each.notes for name, each in printouts.items()}))
 
 
-def print_json(settings: Mapping[str, Any], records: Sequence[Mapping[str, Any]]) -> None:
+def print_json(settings: Mapping[str, Any], records: Records) -> None:
     from dperf.results import plain
 
     print(json.dumps(plain({"settings": settings, "results": records}), allow_nan=False, indent=1))
 
 
-def print_table(records: Sequence[Mapping[str, Any]], *, title: str = "") -> None:
+def print_table(records: Records, *, title: str = "") -> None:
     """Aligned columns. No cell is ever cut: a wide table goes on below, with its keys repeated."""
     if title:
         print(title)
@@ -40,7 +76,7 @@ def print_table(records: Sequence[Mapping[str, Any]], *, title: str = "") -> Non
     for name, texts in text_columns(records).items():
         align = str.ljust if isinstance(records[0][name], str) else str.rjust
         columns.append([align(text, max(map(len, [name, *texts]))) for text in [name, *texts]])
-    for shown in folded(columns, WIDTH):
+    for shown in folded(columns, shutil.get_terminal_size((WIDTH, 0)).columns):
         for row in zip(*shown, strict=True):
             print(" ", "  ".join(row).rstrip())
         print()

@@ -1,13 +1,25 @@
 """`dperf predict`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dperf.cli.options import Confidence, Json, Predictors, Ranks, Seed, runs_on_dask, takes_scores
-from dperf.cli.output import print_notes, print_table, show
-from dperf.cli.plotting import Plot, save_plot
+from dperf.cli.matchers import Compare, analyse
+from dperf.cli.options import (
+    Confidence,
+    Json,
+    MinRate,
+    Predictors,
+    Seed,
+    many,
+    runs_on_dask,
+    takes_scores,
+)
+from dperf.cli.output import Printout
+from dperf.cli.plotting import Plot
 from dperf.cli.source import Source
+from dperf.formatting import exact_percent
+from dperf.report.pieces import pieces
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -15,7 +27,7 @@ if TYPE_CHECKING:
 Numbers = list[float] | None
 TITLES = {
     "rate": "Identification rate, from {searches:,} searches by {people:,} people in a gallery of "
-    "{tested_gallery_size:,}, with two-sided intervals at confidence {confidence:.4g}",
+    "{tested_gallery_size:,}, with two-sided {level} intervals",
     "threshold": "The threshold for each target FPIR, which is from {fpir_from}",
     "given_fpir": "Errors at the given thresholds; FPIR is from {fpir_from}",
     "largest_gallery": "The largest gallery that keeps the rate",
@@ -28,64 +40,52 @@ TITLES = {
 @takes_scores
 def predict(
     source: Source,
-    gallery_size: Annotated[
-        Numbers, typer.Option(help="People in the gallery, such as 1e5. Repeat for more.")
-    ] = None,
+    gallery_size: Annotated[Numbers, many("People in the gallery, such as 1e5.")] = None,
     predictor: Predictors = None,
-    rank: Ranks = None,
-    fpir: Annotated[
-        Numbers, typer.Option(help="Find the threshold for this FPIR. Repeat for more.")
-    ] = None,
-    threshold: Annotated[
-        Numbers, typer.Option(help="Give FPIR and FNIR at this score. Repeat for more.")
-    ] = None,
-    min_rate: Annotated[
-        Numbers, typer.Option(help="Find the largest gallery that keeps this rate, such as 0.95.")
-    ] = None,
+    rank: Annotated[list[int] | None, many("The worst rank that succeeds.", "1")] = None,
+    fpir: Annotated[Numbers, many("Find the threshold for this FPIR.")] = None,
+    threshold: Annotated[Numbers, many("Give FPIR and FNIR at this score.")] = None,
+    min_rate: MinRate = None,
     backtest: Annotated[
         bool, typer.Option(help="Also predict the tested gallery from a tenth of it.")
     ] = True,
     confidence: Confidence = 0.95,
     seed: Seed = 0,
+    compare: Compare = False,
     plot: Plot = None,
     json: Json = False,
 ) -> None:
     """Predict identification accuracy in a larger gallery."""
     import dperf
 
-    scores = source.load()
-    result = dperf.predict(
-        scores,
-        gallery_sizes=gallery_size or None,
-        predictors=predictor,
-        ranks=rank or [1],
-        fpir=fpir,
-        thresholds=threshold,
-        min_rate=min_rate,
-        backtest=backtest,
-        confidence=confidence,
-        seed=seed,
-    )
-    if json:
-        show(result, as_json=True)
-    else:
-        _print_tables(result)
-    if plot:
+    def analysis(scores: "xr.Dataset") -> tuple[Printout, Any]:
+        result = dperf.predict(
+            scores,
+            gallery_sizes=gallery_size or None,
+            predictors=predictor,
+            ranks=rank or [1],
+            fpir=fpir,
+            thresholds=threshold,
+            min_rate=min_rate,
+            backtest=backtest,
+            confidence=confidence,
+            seed=seed,
+        )
+        if not plot:
+            return _printout(result), None
         from dperf.report.findings import gallery_curves
 
-        save_plot(gallery_curves(scores, result, predictor), plot)
+        return _printout(result), gallery_curves(scores, result, predictor)
+
+    analyse(source, analysis, compare=compare, plot=plot, as_json=json)
 
 
-def _print_tables(result: "xr.Dataset") -> None:
+def _printout(result: "xr.Dataset") -> Printout:
     from dperf.results import tables
 
-    backtest = [name for name in result.data_vars if str(name).startswith("backtest")]
-    # A note tells of a predictor that falls short of a size.
-    found = tables(result.drop_vars([*backtest, "max_gallery_size"]))
-    for table in found + (tables(result[backtest]) if backtest else []):
+    titled = []
+    for table in (table for piece in pieces(result) for table in tables(piece)):
         title = next(title for field, title in TITLES.items() if field in table[0])
-        if "rate" not in table[0]:
-            repeated = ("extrapolation", "validated")
-            table = [{k: v for k, v in record.items() if k not in repeated} for record in table]
-        print_table(table, title=title.format(**result.attrs))
-    print_notes(result.attrs["notes"])
+        level = exact_percent(result.attrs["confidence"])
+        titled.append((title.format(**result.attrs, level=level), table))
+    return Printout.of(result)._replace(tables=titled)

@@ -1,68 +1,74 @@
 """`dperf report`."""
 
-import hashlib
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from dperf.cli.matchers import Compare, matchers
 from dperf.cli.options import (
     By,
     Confidence,
     Fmr,
     Fpir,
-    Output,
+    MinRate,
     Overwrite,
     Predictors,
     Seed,
     Thresholds,
+    Title,
     many,
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.source import Source
+from dperf.cli.source import Source, file_name
 from dperf.errors import DperfError
 from dperf.report.page_file import checked_page
+
+USUAL = Path("report.html")
 
 
 @runs_on_dask
 @takes_scores
 def report(
     source: Source,
-    output: Output = Path("report.html"),
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write.")] = USUAL,
     gallery_size: Annotated[
         list[float] | None, many("A gallery to predict.", "10 and 100 times the tested one")
     ] = None,
-    min_rate: Annotated[
-        list[float] | None, many("Find the largest gallery that keeps this rate.")
-    ] = None,
+    min_rate: MinRate = None,
     by: By = None,
     fmr: Fmr = None,
     threshold: Thresholds = None,
     fpir: Fpir = None,
     rank: Annotated[list[int] | None, many("A rank to report.", "1, 5, 10")] = None,
     predictor: Predictors = None,
-    title: Annotated[str | None, typer.Option(help="The report's heading.")] = None,
+    title: Title = None,
     confidence: Confidence = 0.95,
     seed: Seed = 0,
+    compare: Compare = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write one HTML file for a customer, from scores or from a sweep's results folder."""
+    """Write one HTML file for a customer, from scores or from a sweep's results folder.
+
+    For the verdict on a log, use `dperf sequential decide --report`.
+    """
     checked_page(output, overwrite=overwrite)
     import dperf
     from dperf.sweep.results_store import open_tree, results_store
 
     results: Any
     if store := results_store(source.paths[0]):
-        if source.options or len(source.paths) > 1:
+        if source.has_flags or compare or len(source.paths) > 1:
             raise DperfError("Give one sweep's results, without flags for reading scores.")
-        results, facts = open_tree(store), {"Sweep": _name(source.paths[0])}
+        results, facts = open_tree(store), {"Sweep": file_name(source.paths[0])}
     else:
-        results, facts = source.load(), _inputs(source)
+        named = dict(matchers(source, compare=compare))
+        results, facts = named.get("", named), source.facts("Scores")
     written = dperf.write_report(
         results,
         output,
-        **({"title": title} if title else {}),
+        title=title,
         facts=facts,
         gallery_sizes=gallery_size,
         min_rate=min_rate,
@@ -77,31 +83,3 @@ def report(
         overwrite=overwrite,
     )
     print(f"Wrote {written}")
-
-
-def _inputs(source: Source) -> dict[str, str]:
-    """The files, and the flags that they were read with."""
-    from dperf.report.audit import heading
-    from dperf.sweep.sources import FILE_OPTIONS
-
-    facts = {
-        f"Scores{f' ({number})' * (len(source.paths) > 1)}": _file(path)
-        for number, path in enumerate(source.paths, start=1)
-    }
-    for name, value in source.options.items():
-        facts[heading(name)] = _file(value) if name in FILE_OPTIONS else str(value)
-    return facts
-
-
-def _name(location: str) -> str:
-    """A report leaves the lab: folders, hosts and a URL's secrets stay out of it."""
-    if "://" in location:
-        return location.partition("?")[0].rstrip("/").rpartition("/")[2].rpartition("@")[2]
-    return Path(location).expanduser().absolute().name
-
-
-def _file(location: str) -> str:
-    if not (path := Path(location).expanduser()).is_file():
-        return _name(location)
-    with path.open("rb") as file:
-        return f"{path.name} (SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()})"

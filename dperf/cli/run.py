@@ -1,5 +1,6 @@
 """`dperf run`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,8 @@ from dperf.cli.options import Json, runs_on_dask
 from dperf.cli.output import print_json, print_notes, print_table
 from dperf.cli.plotting import Plot, save_plot
 from dperf.errors import DperfError
+from dperf.formatting import attributed
+from dperf.report.pieces import pieces
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -47,15 +50,23 @@ def run(
 
 
 def _show(tree: "xr.DataTree", plot: Path | None, *, as_json: bool) -> None:
-    from dperf.sweep.export import records, settings, sweep_tables
+    from dperf.sweep.export import joined_tables, records, settings
+    from dperf.sweep.results_store import cell_results
 
+    cells = list(cell_results(tree))
     if as_json:
         print_json(settings(tree), records(tree))
     else:
         last = None
-        for key, table in sweep_tables(tree).items():
+        parts = (replace(cell, result=piece) for cell in cells for piece in pieces(cell.result))
+        for key, table in joined_tables(parts).items():
             print_table(table, title="" if key[:2] == last else ": ".join(dict.fromkeys(key[:2])))
             last = key[:2]
-    facts = tree.encoding
-    print_notes(["{reused:,} of {cells:,} cells were already done. See {source}.".format(**facts)])
+    notes: dict[str, dict[str, list[str]]] = {}
+    for cell in cells:
+        name = ", ".join(map(str, cell.labels.values()))
+        notes.setdefault(cell.analysis, {}).setdefault(name, []).extend(cell.result.attrs["notes"])
+    print_notes(f"{name}: {note}" for name, own in notes.items() for note in attributed(own))
+    done = "{reused:,} of {cells:,} cells were already done. The results are in {source}."
+    print_notes([done.format(**tree.encoding)])
     save_plot(tree, plot)

@@ -1,17 +1,30 @@
 """dperf sequential: plan, decide, simulate and correlations."""
 
 import inspect
+import math
 from collections.abc import Callable
-from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from dperf.cli.options import Confidence, Json, Seed, Verb, runs_on_dask, takes_scores
-from dperf.cli.output import print_json, print_notes, print_table, show
+from dperf.cli.options import (
+    Confidence,
+    Json,
+    Overwrite,
+    Seed,
+    Title,
+    Verb,
+    runs_on_dask,
+    takes_scores,
+)
+from dperf.cli.output import Printout, print_json, print_notes, print_table, show
 from dperf.cli.plotting import Plot, save_plot
 from dperf.cli.source import Source
 from dperf.errors import DperfError
+from dperf.formatting import exact_percent
+from dperf.report.page_file import checked_page
+from dperf.report.pieces import verdict_record
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -92,9 +105,21 @@ def plan(
             if not several or row["true_rate"] in (row["acceptable"], limit)
         ]
         print_table(rows, title="Sequential tests: the chance of a pass, and quantiles of people")
+        for row in rows:
+            usual = row["test"] == "robust" and row["true_rate"] == row["acceptable"]
+            if usual and math.isfinite(row["subjects_97_5"]):
+                print(_planned(row))
     print_notes(made.notes)
     if plot:
         save_plot(made.as_dataset(), plot)
+
+
+def _planned(row: dict[str, Any]) -> str:
+    return (
+        f"With a device at {exact_percent(row['acceptable'])}, the default test (robust) ends "
+        f"within {row['subjects_50']:,.0f} people half the time, and within "
+        f"{row['subjects_97_5']:,.0f} in 97.5% of tests."
+    )
 
 
 @app.command()
@@ -119,6 +144,11 @@ def decide(
     confidence: Confidence = 0.95,
     trace: Annotated[bool, typer.Option("--trace", help="Also print every look.")] = False,
     plot: Plot = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the verdict as an HTML report.")
+    ] = None,
+    title: Title = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Pass, fail or continue.
@@ -127,11 +157,15 @@ def decide(
 
     It has errors and attempts or, for one row an attempt, error (0 or 1).
     """
-    options = _options(locals(), "trace")
+    options = _options(locals(), "trace", "report", "title", "overwrite")
+    if report:
+        checked_page(report, overwrite=overwrite)
+    elif title or overwrite:
+        raise DperfError("--title and --overwrite are for a report. Add --report FILE.")
     from dperf import sequential
 
     result = sequential.decide(_data(source, scores=threshold is not None), **options)
-    record = {f.name: getattr(result, f.name) for f in fields(result) if f.repr and f.compare}
+    record = verdict_record(result)
     steps: list[Any] = result.trace.to_dict("records") if trace else []
     if as_json:
         record |= {"trace": steps} if trace else {}
@@ -141,6 +175,12 @@ def decide(
         print(result)
     print_notes(result.notes)
     save_plot(result, plot)
+    if report:
+        from dperf.report.page import write_report
+
+        facts = source.facts("Log" if threshold is None else "Scores")
+        written = write_report(result, report, title=title, facts=facts, overwrite=overwrite)
+        print_notes([f"Wrote {written}"])
 
 
 @app.command()
@@ -196,7 +236,7 @@ def simulate(
 
 def _show_simulation(result: "xr.Dataset", *, as_json: bool) -> None:
     if as_json:
-        show(result, as_json=True)
+        show(Printout.of(result), as_json=True)
         return
     values = {str(name): field.item() for name, field in result.data_vars.items()}
     for title, words in (
@@ -217,7 +257,8 @@ def correlations(
     from dperf import sequential
 
     data = _data(source, scores=threshold is not None)
-    show(sequential.correlations(data, error=error, threshold=threshold), as_json=as_json)
+    found = sequential.correlations(data, error=error, threshold=threshold)
+    show(Printout.of(found), as_json=as_json)
 
 
 def _options(flags: dict[str, Any], *own: str) -> dict[str, Any]:
@@ -233,7 +274,7 @@ def _options(flags: dict[str, Any], *own: str) -> dict[str, Any]:
 def _data(source: Source, *, scores: bool) -> Any:
     if scores:
         return source.load()
-    if source.options or len(source.paths) > 1:
+    if source.has_flags or len(source.paths) > 1:
         raise DperfError(
             "A log is one file, and takes no flags for scores. Scores need --threshold."
         )

@@ -1,6 +1,8 @@
 """The score files named on the command line, with `load`'s options as flags."""
 
+import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,6 +11,8 @@ from dperf.errors import DperfError
 
 if TYPE_CHECKING:
     import xarray as xr
+
+TO_COMPARE = "To set matchers side by side, use evaluate, predict, study or report with --compare."
 
 
 def _flag(*names: str, help: str, **options: Any) -> Any:
@@ -32,6 +36,8 @@ class Source:
 
     paths: list[str]
     options: dict[str, Any]
+    score_columns: list[str]
+    shards: bool = False
 
     @classmethod
     def from_flags(
@@ -56,7 +62,8 @@ class Source:
             bool | None, _flag(help="Whether one set of samples was compared with itself.")
         ] = None,
         score_column: Annotated[
-            str | None, _flag(metavar="NAME", help="The matcher to read, if there are several.")
+            list[str] | None,
+            _flag(metavar="NAME", help="The matcher to read, if there are several."),
         ] = None,
         column: Annotated[
             list[str] | None,
@@ -74,13 +81,15 @@ class Source:
         ] = None,
         references: Annotated[str | None, _file("The enrolled embeddings.")] = None,
         attributes: Annotated[str | None, _file("A table of groups, by subject or probe.")] = None,
+        shards: Annotated[
+            bool, _flag("--shards", help="The files are one matcher's, though their people recur.")
+        ] = False,
     ) -> "Source":
         options = {
             "format": format,
             "polarity": {True: "distance", False: "similarity", None: None}[distance],
             "failed_value": failed_value,
             "same_samples": same_samples,
-            "score_column": score_column,
             "columns": dict(map(_role_and_name, column)) if column else None,
             "impostors": impostors,
             "key": key,
@@ -91,9 +100,76 @@ class Source:
             "references": references,
             "attributes": attributes,
         }
-        return cls(paths, {name: value for name, value in options.items() if value is not None})
+        given = {name: value for name, value in options.items() if value is not None}
+        return cls(paths, given, score_column or [], shards)
+
+    @property
+    def has_flags(self) -> bool:
+        return bool(self.options or self.score_columns or self.shards)
 
     def load(self, **more: Any) -> "xr.Dataset":
         from dperf.readers.load import load
 
-        return load(self.paths, **self.options, **more)
+        if len(self.score_columns) > 1:
+            raise DperfError(f"Give one --score-column. {TO_COMPARE}")
+        scores = load(self.paths, **self._keywords(), **more)
+        if len(self.paths) > 1 and not self.shards and _alike(scores, len(self.paths)):
+            raise DperfError(
+                f"The {len(self.paths):,} files, from {self.paths[0]}, compare the same people, as "
+                f"those of different matchers would. {TO_COMPARE} If they are all from one "
+                "matcher, add --shards to pool them."
+            )
+        return scores
+
+    def facts(self, what: str) -> dict[str, str]:
+        """For an auditor: the files, and the flags that they were read with."""
+        from dperf.report.audit import heading
+        from dperf.sweep.sources import FILE_OPTIONS
+
+        facts = {
+            what + f" ({number})" * (len(self.paths) > 1): _with_digest(path)
+            for number, path in enumerate(self.paths, start=1)
+        }
+        for name, value in self._keywords().items():
+            facts[heading(name)] = _with_digest(value) if name in FILE_OPTIONS else str(value)
+        return facts
+
+    def _keywords(self) -> dict[str, Any]:
+        columns = ", ".join(self.score_columns)
+        return self.options | ({"score_column": columns} if columns else {})
+
+
+def _alike(scores: "xr.Dataset", files: int) -> bool:
+    """Whether every file brought the same ids, each as often, in whatever order."""
+    import dask.array as da
+
+    from dperf.scores import attributes, ids
+
+    names = {"probe_subject", "reference_subject", "probe", "reference"}
+    names &= set(attributes.attribute_names(scores))
+    columns = {name: ids.column(scores, name) for name in names}
+    if "probe" in columns and columns["probe"].labels.dtype.kind in "iu":
+        del columns["probe"]  # the rows' numbers
+    for codes, labels in columns.values():
+        rows, rest = divmod(len(codes), files)
+        if rest:
+            return False
+        parts = (da.asarray(codes[n * rows : (n + 1) * rows], name=False) for n in range(files))
+        first, *others = da.compute(*(da.bincount(p, minlength=len(labels)) for p in parts))
+        if any((first != counts).any() for counts in others):
+            return False
+    return bool(columns)
+
+
+def file_name(location: str) -> str:
+    """A report leaves the lab: folders, hosts and a URL's secrets stay out of it."""
+    if "://" in location:
+        return location.partition("?")[0].rstrip("/").rpartition("/")[2].rpartition("@")[2]
+    return Path(location).expanduser().absolute().name
+
+
+def _with_digest(location: str) -> str:
+    if not (path := Path(location).expanduser()).is_file():
+        return file_name(location)
+    with path.open("rb") as file:
+        return f"{path.name} (SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()})"

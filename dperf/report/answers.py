@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from typing import SupportsFloat
 
 import numpy as np
 import xarray as xr
 
-from dperf.formatting import interval_names, percent
+from dperf.formatting import counted, exact_percent, interval_names, percent
 from dperf.measure.evaluation import DEFAULT_FPIR
 from dperf.measure.verification import DEFAULT_FMR
 from dperf.report.series import each_along, over
@@ -26,21 +25,18 @@ def with_interval(point: xr.Dataset, name: str) -> str:
     return f"{rate} ({least} to {most})"
 
 
-def exact_percent(rate: SupportsFloat) -> str:
-    """A rate that the user chose, unrounded."""
-    return f"{100 * float(rate):.6g}%"
-
-
-def counted(count: float, one: str, many: str = "") -> str:
-    return f"{count:,.0f} {one if count == 1 else many or one + 's'}"
-
-
 def headline_point(result: xr.Dataset, dim: str) -> xr.Dataset | None:
     """The resolved target nearest to the usual one."""
     if dim not in result.coords:
         return None
     points = [point for _, point in each_along(result, dim, "") if point["resolved"]]
     return min(points, key=lambda p: abs(math.log(p[dim] / _USUAL[dim][1])), default=None)
+
+
+def headline_rate(result: xr.Dataset) -> xr.Dataset:
+    """The best rank in the largest gallery."""
+    rates = over(result, "gallery_size", "max_rank").sortby(["gallery_size", "max_rank"])
+    return rates.isel(gallery_size=-1, max_rank=0)
 
 
 def spoken_points(result: xr.Dataset, dim: str) -> list[xr.Dataset]:
@@ -98,8 +94,7 @@ def verification(result: xr.Dataset) -> Sentences:
 
 
 def identification(result: xr.Dataset) -> Sentences:
-    rates = over(result, "gallery_size", "max_rank").sortby(["gallery_size", "max_rank"])
-    point, facts = rates.isel(gallery_size=-1, max_rank=0), result.attrs
+    point, facts = headline_rate(result), result.attrs
     yield (
         f"In a gallery of {int(point['gallery_size']):,} people, the right person came "
         f"{found_within(int(point['max_rank']))} in {with_interval(point, 'rate')} of "
@@ -118,14 +113,18 @@ def identification(result: xr.Dataset) -> Sentences:
 
 
 def _extremes(rates: xr.Dataset, name: str, what: str) -> Sentences:
-    rates = over(rates, "group")
-    if rates.sizes["group"] > 1:
-        lowest, highest = (rates.isel(group=i) for i in np.argsort(rates[name].values)[[0, -1]])
-        yield (
-            f"By {rates.attrs['by']}, {what} runs from {with_interval(lowest, name)} for "
-            f"“{lowest['group'].item()}” to {with_interval(highest, name)} for "
-            f"“{highest['group'].item()}”."
-        )
+    rates = over(rates, "group").sortby(name)
+    if rates.sizes["group"] < 2:
+        return
+    lowest, highest = rates.isel(group=0), rates.isel(group=-1)
+    if lowest[name] == highest[name]:
+        yield f"By {rates.attrs['by']}, {what} is {percent(float(lowest[name]))} in every group."
+        return
+    yield (
+        f"By {rates.attrs['by']}, {what} runs from {with_interval(lowest, name)} for "
+        f"“{lowest['group'].item()}” to {with_interval(highest, name)} for "
+        f"“{highest['group'].item()}”."
+    )
 
 
 def verification_by_group(result: xr.Dataset) -> Sentences:
@@ -141,8 +140,7 @@ def verification_by_group(result: xr.Dataset) -> Sentences:
 
 def identification_by_group(result: xr.Dataset) -> Sentences:
     if "rate" in result:
-        point = over(result, "gallery_size", "max_rank").sortby(["gallery_size", "max_rank"])
-        point = point.isel(gallery_size=-1, max_rank=0)
+        point = headline_rate(result)
         place = found_within(int(point["max_rank"]))
         yield from _extremes(point, "rate", f"the share of searches with the right person {place}")
 

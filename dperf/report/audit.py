@@ -1,14 +1,13 @@
 """The last part of a report: every count, threshold and setting behind the answer."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import xarray as xr
-
-from dperf.formatting import cell, folded, text_columns
+from dperf.formatting import attributed, cell, folded, text_columns
 from dperf.measure.description import describe
-from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped, joined
+from dperf.report.pieces import pieces, verdict_record
+from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped
 from dperf.results import Record
 from dperf.sweep.export import joined_tables
 from dperf.sweep.results_store import CellResult
@@ -94,36 +93,25 @@ def _part(members: list[Series]) -> Part:
         ]
     ] * bool(varying)
     if first.kind == DECISION:
-        records.append([each.labels | _decided(each.result) for each in members])
+        records.append(
+            [each.labels | verdict_record(each.result, "assumption") for each in members]
+        )
     else:
         cells = (
             CellResult("", each.labels, piece, each.published)
             for each in members
-            for piece in _pieces(each.result)
+            for piece in pieces(each.result)
         )
         records += joined_tables(cells).values()
     described = len(members) == 1 and first.kind in ("verification", "identification")
-    noted = grouped(members, lambda each: tuple(each.settings["notes"]))
+    notes = attributed({each.name: each.settings["notes"] for each in members})
     return Part(
         title=TITLES[first.kind] + f" ({first.section})" * bool(first.section),
         description=describe(first.result).splitlines() if described else [],
         facts={heading(name): settings[0][name] for name in names if name not in varying},
         tables=[table for some in records for table in _tables(some)],
-        notes=[
-            joined(*(each.name for each in same)) + ": " + note if len(noted) > 1 else note
-            for notes, same in noted.items()
-            for note in notes
-            if first.kind != "evaluate"  # those open the report
-        ],
+        notes=notes if first.kind != "evaluate" else [],  # those open the report
     )
-
-
-def _pieces(result: xr.Dataset) -> list[xr.Dataset]:
-    """A backtest is about the predictor, and is not repeated beside each gallery size."""
-    if result.attrs["analysis"] == "predict":  # a note tells of a predictor that falls short
-        result = result.drop_vars("max_gallery_size")
-    backtest = [name for name in result.data_vars if str(name).startswith("backtest")]
-    return [result.drop_vars(backtest), result[backtest]] if backtest else [result]
 
 
 def _settings(each: Series) -> dict[str, str]:
@@ -140,11 +128,6 @@ def _setting(name: str, value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(_setting(name, item) for item in value)
     return str(value) if isinstance(value, float) or name == "seed" else cell(name, value)
-
-
-def _decided(decision: Any) -> Record:
-    shown = (field.name for field in fields(decision) if field.repr and field.compare)
-    return {name: getattr(decision, name) for name in shown if name != "assumption"}
 
 
 def _tables(records: list[Record]) -> Iterator[Table]:

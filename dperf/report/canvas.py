@@ -1,4 +1,4 @@
-"""What all plots share: axes, colours, labels, scales and thinning."""
+"""What all plots share: axes, colours, legends, bands and rows of dots."""
 
 import textwrap
 from collections.abc import Hashable
@@ -10,12 +10,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.scale import FuncScale
-from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
-from scipy.special import ndtr, ndtri
+from matplotlib.ticker import MaxNLocator
 
-from dperf.arrays import FloatArray, IntArray
+from dperf.arrays import FloatArray
 from dperf.formatting import interval_names, printable
+from dperf.report.scales import as_percent
 
 SIZE, TALLEST = (5.6, 3.8), 100.0  # inches
 LINE_HEIGHT, DOT_HEIGHT = 0.19, 0.11
@@ -25,9 +24,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8
 MARKERS = "os^DvPX<>"
 DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)), (0, (2, 2)))
 GUIDE = "#666666"
-STEPS = 1000  # across a plot: a thinned curve is never further than one from the whole curve
 FEW_POINTS = 4  # so few are marked, as the line between them is only a guide
-RAREST = 1e-15
 _SERIES: WeakKeyDictionary[Axes, dict[Hashable, int]] = WeakKeyDictionary()
 _HEIGHTS: WeakKeyDictionary[Axes, float] = WeakKeyDictionary()
 
@@ -150,93 +147,8 @@ def dot_rows(ax: Axes, series: list[Dots]) -> Axes:
     ax.tick_params(axis="y", length=0)
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     as_percent(ax.xaxis)
+    left, right = ax.get_xlim()  # no tick for a rate that cannot be
+    ax.set_xlim(max(left, -0.02 * (right - left)), min(right, 1 + 0.02 * (right - left)))
     lines = max((len(tick.splitlines()) for tick in ticks), default=1)
     row_height = max(LINE_HEIGHT * lines, DOT_HEIGHT * (len(series) + 1))
     return legend(ax, "below", height=min(max(SIZE[1], 1.1 + len(names) * row_height), TALLEST))
-
-
-def as_percent(axis: Any) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda rate, _: f"{100 * rate:.6g}%"))
-
-
-def share_axis(ax: Axes) -> None:
-    """Percentages up the side, in a range that fits all that is drawn and stays possible."""
-    as_percent(ax.yaxis)
-    low, high = ax.dataLim.intervaly
-    margin = 0.05 * (high - low) or 0.01
-    ax.set_ylim(max(low - margin, -margin / 4), min(high + margin, 1 + margin / 4))
-
-
-def count_axis(ax: Axes, *, log: bool) -> None:
-    """Whole numbers along the bottom."""
-    if log:
-        ax.set_xscale("log")
-        low, high = ax.get_xlim()
-        room = 200 if high < 2000 else 30  # long numbers need more of it
-        steps = (1, 2, 5) if high < room * low else (1, 3) if high < 400 * low else (1,)
-        ax.xaxis.set_major_locator(LogLocator(subs=steps, numticks=9))
-        ax.xaxis.set_minor_locator(NullLocator())
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=True))
-    ax.xaxis.set_major_formatter(FuncFormatter(_count))
-
-
-def _count(value: float, _: object = None) -> str:
-    for size, word in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
-        if value >= size:
-            return f"{value / size:g}{word}"
-    return f"{value:,.0f}" if value >= 1 or not value else ""
-
-
-def deviate(rate: Any) -> FloatArray:
-    """The normal deviate of a rate. 0 and 1 land far outside any plot."""
-    return np.asarray(ndtri(np.clip(rate, RAREST, 1 - RAREST)))
-
-
-def deviate_axis(ax: Axes, which: str, low: float, high: float) -> None:
-    """A normal-deviate scale that covers `low` to `high`, and whatever it covered before."""
-    axis = getattr(ax, f"{which}axis")
-    if axis.get_scale() == "function":
-        before = axis.get_view_interval()
-        low, high = min(low, before[0]), max(high, before[1])
-    ax.set(**{f"{which}scale": FuncScale(axis, (deviate, ndtr))})
-    ax.set(**{f"{which}lim": (low, high)})
-    gap, ticks = np.ptp(deviate([low, high])) / (8.5 if which == "x" else 14), [0.01]
-    decades = [10.0**-power for power in range(1, 13)]
-    for tick in (*decades, 0.5, 0.9, 0.99, 0.2, 0.05, 0.8, 0.02, 0.005, 0.002, 0.3, 0.7, 0.4):
-        if np.abs(deviate(ticks) - deviate(tick)).min() >= gap:
-            ticks.append(tick)
-    axis.set_major_locator(FixedLocator(sorted(ticks)))
-    axis.set_minor_locator(NullLocator())
-    as_percent(axis)
-
-
-def thin_curve(*coordinates: FloatArray) -> IntArray:
-    """The points that keep the shape of a curve of rates that only rise or only fall."""
-    count = len(coordinates[0])
-    if count <= 4 * STEPS:
-        return np.arange(count)
-    kept = [np.array([0, count - 1])]
-    for rates in coordinates:
-        falls = rates[0] > rates[-1]
-        rising = rates[::-1] if falls else rates
-        # Between the least rate above 0 and the greatest below 1, evenly in normal deviates.
-        ends = [np.searchsorted(rising, 0, "right"), np.searchsorted(rising, 1) - 1]
-        least, greatest = deviate(rising.take(ends, mode="clip"))
-        levels = ndtr(np.linspace(least, greatest, 2 * STEPS))
-        crossings = np.r_[np.searchsorted(rising, levels), ends[0], ends[1] + 1]
-        both_sides = np.r_[crossings - 1, crossings].clip(0, count - 1)
-        kept.append(count - 1 - both_sides if falls else both_sides)
-    return np.unique(np.concatenate(kept))
-
-
-def thin_path(heights: FloatArray) -> IntArray:
-    """The points that keep the shape of any path: the extremes of each short stretch."""
-    count = len(heights)
-    if count <= 4 * STEPS:
-        return np.arange(count)
-    length = -(-count // STEPS)
-    stretches = np.pad(heights, (0, -count % length), "edge").reshape(-1, length)
-    starts = np.arange(0, count, length)
-    extremes = starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1)
-    return np.unique(np.r_[0, *extremes, count - 1])

@@ -6,12 +6,13 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from dperf.arrays import FloatArray
 from dperf.errors import DperfError
 from dperf.measure.evaluation import DEFAULT_FPIR
 from dperf.measure.identification import identification
 from dperf.measure.verification import verification
 from dperf.options import choice
-from dperf.report import canvas
+from dperf.report import canvas, scales, thinning
 from dperf.report.curves import Searched
 from dperf.report.series import Results, Series, each_along, joined, of_kind, over
 
@@ -23,7 +24,7 @@ TITLES = {
     "eer": "Equal error rate (EER)",
     "rate": "Identification rate",
 }
-_POINTS = {"fmr_target": "FMR {:g}", "fpir_target": "FPIR {:g}", "max_rank": "rank {}"}
+_POINTS = {"fmr_target": "FMR {percent}", "fpir_target": "FPIR {percent}", "max_rank": "rank {}"}
 _POINTS |= {"gallery_size": "gallery of {:,}"}
 
 
@@ -48,8 +49,9 @@ def _tradeoff(found: list[Series], ax: Axes | None, across: str, up: str) -> Axe
     for each in found:
         result, look = each.result, canvas.style(ax, each.name)
         x, y = (result[f"curve_{name}"].values for name in (across, up))
-        kept = canvas.thin_curve(x, y)
-        x, y, label = x[kept], y[kept], canvas.literal(each.name)
+        kept = thinning.thin_curve(x, y)
+        x, y = x[kept], y[kept]
+        label = canvas.literal(joined(each.name, _why_no_curve(x, y)))
         ax.plot(x, y, color=look.colour, linestyle=look.dashes, label=label)
         shown = (x > 0) & (x <= 0.5) & (y > 0) & (y < 1)
         seen = {"x": [x[shown]], "y": [y[shown]]}
@@ -62,12 +64,16 @@ def _tradeoff(found: list[Series], ax: Axes | None, across: str, up: str) -> Axe
             for which, name in (("x", across), ("y", up)):
                 ends = (name, f"{name}_low", f"{name}_high")
                 seen[which] += [points[end].values for end in ends if end in points]
-        if not ((x > 0) & (y > 0) & (y < 1)).any():
-            words = "every mate is missed" if (y == 1).all() else "one error rate is always zero"
-            canvas.key(ax, canvas.literal(joined(each.name, f"no curve: {words}")), linestyle="")
         for which, parts in seen.items():
-            canvas.deviate_axis(ax, which, *_span(np.concatenate(parts), wide=which == "x"))
+            scales.deviate_axis(ax, which, *_span(np.concatenate(parts), wide=which == "x"))
     return canvas.legend(ax, "upper right")
+
+
+def _why_no_curve(x: FloatArray, y: FloatArray) -> str:
+    if ((x > 0) & (y > 0) & (y < 1)).any():
+        return ""
+    reason = "every mate is missed" if (y == 1).all() else "one error rate is always zero"
+    return f"no curve: {reason}"
 
 
 def _span(rates: Any, *, wide: bool) -> tuple[float, float]:
@@ -86,9 +92,12 @@ def cmc(results: Results, ax: Axes | None = None) -> Axes:
         for words, part in each_along(rates, "gallery_size", _POINTS["gallery_size"]):
             name = joined(each.name, words)
             look = canvas.style(ax, name)
-            canvas.line_with_band(ax, part, "max_rank", look, label=canvas.literal(name))
-    canvas.count_axis(ax, log=ax.dataLim.x1 > 20)
-    canvas.share_axis(ax)
+            label = canvas.literal(name)
+            canvas.line_with_band(ax, part, "max_rank", look, linestyle=look.dashes, label=label)
+    scales.count_axis(ax, log=ax.dataLim.x1 > 20)
+    if ax.dataLim.x1 <= 10:  # rank 1 matters most, and round ticks would skip it
+        ax.set_xticks(range(1, int(ax.dataLim.x1) + 1))
+    scales.share_axis(ax)
     return canvas.legend(ax, "lower right")
 
 
@@ -123,5 +132,5 @@ def groups(results: Results, ax: Axes | None = None, *, field: str = "fnmr") -> 
     if field == "fmr" and rates.max() > 30 * least:  # decades apart, and some may be 0
         ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.7)
         ax.set_xlim(-0.1 * least, 1.4 * ax.dataLim.x1)
-        canvas.as_percent(ax.xaxis)
+        scales.as_percent(ax.xaxis)
     return ax

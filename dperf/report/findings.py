@@ -1,6 +1,5 @@
 """From scores, every result that a report shows."""
 
-from contextlib import suppress
 from typing import Any
 
 import xarray as xr
@@ -51,11 +50,16 @@ def _asked(sizes: list[int] | None, options: dict[str, Any]) -> bool:
     return bool(sizes or options.keys() & {"predictors", "min_rate"})
 
 
+def distributions(scores: xr.Dataset) -> list[Series]:
+    try:
+        return [Series(histogram(scores), "histogram", only_for="distributions")]
+    except DperfError:  # every mated comparison failed, as the results say
+        return []
+
+
 def with_curves(scores: xr.Dataset, evaluation: xr.DataTree) -> list[Series]:
     """The results of `evaluate`, and the curves that go with them."""
-    found = list(unpacked(evaluation))
-    with suppress(DperfError):  # every mated comparison failed, as the results say
-        found.append(Series(histogram(scores), "histogram", only_for="distributions"))
+    found = [*unpacked(evaluation), *distributions(scores)]
     if "identification" in evaluation:
         measured = evaluation["identification"].to_dataset()
         searched = Searched(scores, measured.attrs.get("confidence"))

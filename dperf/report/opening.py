@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from dperf.formatting import exact_percent
 from dperf.report import answers, prediction_answers, sequential_answers
 from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped, joined
 
@@ -33,15 +34,27 @@ def topics(found: list[Series]) -> dict[str, list[Paragraph]]:
     for kind, (heading, sentences) in TOPICS.items():
         members = by_kind.get(kind, [])
         several = len({each.section for each in members}) > 1
-        for each in members[:MOST_PARAGRAPHS]:
-            name = joined(each.section * several, each.name)
-            texts = " ".join(sentences(each.result)).split(answers.BREAK)
-            for text in filter(None, map(str.strip, texts)):
-                said.setdefault(heading, []).append(Paragraph(name, text))
-                name = ""
+        written = [
+            (joined(each.section * several, each.name), _paragraphs(sentences(each.result)))
+            for each in members[:MOST_PARAGRAPHS]
+        ]
+        # What all results end with, such as a caveat, is said once.
+        endings = {tuple(texts[1:]) for _, texts in written}
+        common = endings.pop() if len(endings) == 1 else ()
+        paragraphs = [
+            Paragraph(name * (number == 0), text)
+            for name, texts in written
+            for number, text in enumerate(texts[:1] if common else texts)
+        ]
+        if paragraphs:
+            said.setdefault(heading, []).extend(paragraphs + [Paragraph("", t) for t in common])
         if rest := len(members[MOST_PARAGRAPHS:]):
             said.setdefault(heading, []).append(Paragraph("", f"The tables have {rest:,} more."))
     return said
+
+
+def _paragraphs(sentences: answers.Sentences) -> list[str]:
+    return list(filter(None, map(str.strip, " ".join(sentences).split(answers.BREAK))))
 
 
 def cautions(found: list[Series]) -> list[str]:
@@ -51,7 +64,7 @@ def cautions(found: list[Series]) -> list[str]:
     levels = sorted({level for each in ranged if (level := each.settings.get("confidence"))})
     kinds, said = {each.kind for each in results}, []
     if levels:
-        level = " or ".join(map(answers.exact_percent, levels))
+        level = " or ".join(map(exact_percent, levels))
         said.append(f"Ranges in brackets are two-sided {level} intervals.")
     if kinds - {PLAN, SIMULATION}:
         said.append("The figures hold for people, devices and conditions like those in the test.")

@@ -16,7 +16,7 @@ from dperf.files import staged
 from dperf.formatting import printable
 from dperf.options import whole_number, whole_numbers
 from dperf.prediction.predictors import Predictor, chosen
-from dperf.report import audit, drawing, opening
+from dperf.report import audit, drawing, opening, side_by_side
 from dperf.report.findings import findings
 from dperf.report.page_file import checked_page, sealed
 from dperf.report.panels import panels
@@ -30,7 +30,7 @@ def write_report(
     results: Results,
     path: str | os.PathLike[str],
     *,
-    title: str = TITLE,
+    title: str | None = None,
     facts: Mapping[str, object] | None = None,
     gallery_sizes: float | Iterable[float] | None = None,
     min_rate: float | Iterable[float] | None = None,
@@ -80,7 +80,7 @@ def write_report(
     if not any(each.kind in opening.TOPICS for each in found):
         raise DperfError("There is nothing to report. Give scores, or results of dperf's analyses.")
     sweep = results.root.attrs if isinstance(results, xr.DataTree) else {}
-    page = _page(found, str(title), facts or {}, sweep)
+    page = _page(found, str(title or TITLE), facts or {}, sweep)
     with staged(checked_page(target, overwrite=overwrite)) as beside:
         beside.write_bytes(sealed(printable(page).encode()))
     return target
@@ -118,10 +118,12 @@ def _page(
         title=title,
         today=datetime.date.today().isoformat(),
         topics=opening.topics(found),
+        side_by_side=side_by_side.rows(found),
         cautions=opening.cautions(found),
         left_out=left_out,
         figures=[(panel, base64.b64encode(drawing.svg(panel)).decode()) for panel in shown],
         provenance=provenance,
         parts=audit.parts(found),
+        measured=any(each.kind in ("verification", "identification") for each in found),
         wraps_at=audit.WRAPS_AT,
     )

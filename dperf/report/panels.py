@@ -7,6 +7,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from dperf.formatting import exact_percent
 from dperf.report import (
     canvas,
     error_plots,
@@ -15,7 +16,7 @@ from dperf.report import (
     sequential_plots,
     study_plots,
 )
-from dperf.report.answers import exact_percent, headline_point
+from dperf.report.answers import headline_point
 from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped, joined
 
 MOST_PANELS = 24

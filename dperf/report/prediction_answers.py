@@ -1,15 +1,16 @@
 """A prediction in plain sentences, with how far to trust it."""
 
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
+
 import xarray as xr
 
-from dperf.formatting import percent
+from dperf.formatting import exact_percent, percent
 from dperf.prediction.question import UNLIMITED
 from dperf.prediction.validation import MOST_TIMES
 from dperf.report.answers import (
     BREAK,
     MOST_POINTS,
     Sentences,
-    exact_percent,
     found_within,
     spoken_points,
     with_interval,
@@ -53,15 +54,17 @@ def _largest(wanted: xr.Dataset, place: str) -> str:
         return f"There is no gallery so small that {aim}."
     tested = wanted.attrs["tested_gallery_size"]
 
-    def size(field: str) -> str:
+    def size(field: str, rounding: str = ROUND_HALF_EVEN) -> str:
         found = int(wanted[field])
         if found > min(MOST_TIMES * tested, UNLIMITED - 1):
             return f"over {MOST_TIMES * tested:,}"
-        return f"{found if found <= tested else int(float(f'{found:.2g}')):,}"
+        two_digits = Context(prec=2, rounding=rounding).create_decimal(found)
+        return f"{found if found <= tested else int(two_digits):,}"
 
     text = f"The largest gallery in which {aim} is estimated at {size('largest_gallery')}"
     if "largest_gallery_low" in wanted:
-        ends = dict.fromkeys([size("largest_gallery_low"), size("largest_gallery_high")])
+        low, high = size("largest_gallery_low", ROUND_DOWN), size("largest_gallery_high", ROUND_UP)
+        ends = dict.fromkeys([low, high])
         text += f" ({' to '.join(ends)})" * (len(ends) > 1)
     return f"{text}."
 

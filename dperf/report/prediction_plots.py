@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 from matplotlib.axes import Axes
 
-from dperf.report import canvas
+from dperf.report import canvas, scales
 from dperf.report.curves import Searched
 from dperf.report.series import Results, Series, each_along, joined, of_kind, over
 
@@ -32,15 +32,16 @@ def gallery(results: Results, ax: Axes | None = None) -> Axes:
         look = looks[name]
         line: dict[str, Any] = {"zorder": 3} if kind == MEASURED else {"mfc": "white"}
         if rates.attrs["points"] > canvas.FEW_POINTS and rates["rate"].count() > 1:
-            line["marker"] = ""
+            # Several lines that cross must be told apart without their colours, too.
+            line |= {"marker": look.marker, "markevery": 0.15} if name else {"marker": ""}
         canvas.line_with_band(ax, rates, "gallery_size", look, linestyle=DASHES[kind], **line)
         if name:
-            canvas.key(ax, canvas.literal(name), color=look.colour, linewidth=3)
+            canvas.key(ax, canvas.literal(name), color=look.colour, marker=look.marker, ms=5)
     for kind in (kind for kind in DASHES if any(line[1] == kind for line in lines)):
         unnamed = [looks[name].colour for name, own, _ in lines if own == kind and not name]
         canvas.key(ax, kind, color=[*unnamed, canvas.GUIDE][0], linestyle=DASHES[kind])
-    canvas.count_axis(ax, log=True)
-    canvas.share_axis(ax)
+    scales.count_axis(ax, log=True)
+    scales.share_axis(ax)
     return canvas.legend(ax, "lower left")
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from dperf.formatting import percent
 from dperf.measure.thresholds import given_thresholds
-from dperf.report import canvas
+from dperf.report import canvas, scales, thinning
 from dperf.report.series import Results, Series, joined, of_kind
 from dperf.scores.histogram import histogram
 
@@ -38,10 +39,12 @@ def distributions(
     for threshold in marks:
         ax.axvline(threshold, color=canvas.GUIDE, linewidth=1, linestyle=":")
         canvas.key(ax, "threshold", linewidth=1, linestyle=":")
-    canvas.as_percent(ax.yaxis)
+    scales.as_percent(ax.yaxis)
     ax.minorticks_off()
-    if (limits := ax.get_ylim())[1] < DECADE * limits[0]:  # there would be no tick to read
-        ax.set_ylim(bottom=limits[1] / DECADE)
+    low, high = ax.get_ylim()
+    ax.set_ylim(bottom=min(low, high / DECADE))
+    if high < DECADE**2 * low:  # powers of ten alone would leave a single tick
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     return canvas.legend(ax, "below")
 
 
@@ -69,7 +72,7 @@ def _cumulative(ax: Axes, each: Series) -> None:
     thresholds, fmr, fnmr = (
         each.result[f"curve_{name}"].values for name in ("threshold", "fmr", "fnmr")
     )
-    kept = canvas.thin_curve(fmr, fnmr)
+    kept = thinning.thin_curve(fmr, fnmr)
     for kind, rates, colour, dashes in zip(
         ("FNMR", "FMR"), (fnmr, fmr), _colours(ax, each), canvas.DASHES, strict=False
     ):

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from dperf.formatting import percent
-from dperf.report.answers import Sentences, counted, exact_percent
+from dperf.formatting import counted, exact_percent, percent
+from dperf.report.answers import Sentences
 from dperf.report.series import each_along
 
 if TYPE_CHECKING:
@@ -37,9 +37,10 @@ def verdict(decision: "Decision") -> Sentences:
             f"or better fails at most {beta} of the time."
         )
     else:
+        wait = "The next look is after" if design["test"] == "lan-demets" else "It may take"
         yield (
             f"After {people} there is no verdict yet on whether the {error} is below {limit}. "
-            f"It may take about {decision.more_subjects:,} more."
+            f"{wait} about {decision.more_subjects:,} more."
         )
     if decision.rate is not None:
         rate = percent(decision.rate)
@@ -49,7 +50,10 @@ def verdict(decision: "Decision") -> Sentences:
     if decision.verdict == "pass" and (decision.high or 0) > design["limit"]:
         yield "That range is more cautious than the verdict, which rests on a one-sided test."
     name, _, meaning = decision.assumption.partition(": ")
-    yield f"The test's assumption is “{name}”: {meaning}"
+    if name == "none":
+        yield meaning[0].upper() + meaning[1:]
+    else:
+        yield f"The test's assumption is “{name}”: {meaning}"
 
 
 def simulation(result: xr.Dataset) -> Sentences:

@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from dperf.report import canvas
+from dperf.formatting import counted
+from dperf.report import canvas, scales, thinning
 from dperf.report.series import (
     DECISION,
     PLAN,
@@ -32,7 +33,9 @@ def trace(results: Results, ax: Axes | None = None) -> Axes:
         look, table = canvas.style(ax, name), decision.trace
         seen = table["comparison_pairs" if by_pairs else "subjects"].to_numpy(float)
         evidence = table["evidence"].to_numpy(float)
-        kept, few = canvas.thin_path(evidence), len(table) <= 20
+        kept, few = thinning.thin_path(evidence), len(table) <= 20
+        state = f"{decision.verdict} at {counted(decision.subjects, 'person', 'people')}"
+        reached = decision.comparison_pairs if by_pairs else decision.subjects
         ax.plot(
             seen[kept],
             evidence[kept],
@@ -41,10 +44,9 @@ def trace(results: Results, ax: Axes | None = None) -> Axes:
             markevery=None if few else [-1],
             markersize=5,
             linewidth=1.3,
-            label=canvas.literal(
-                joined(name, f"{decision.verdict} at {decision.subjects:,} people")
-            ),
+            label=canvas.literal(joined(name, state, "no look yet" * table.empty)),
         )
+        ax.update_datalim([(0, 0), (max(reached, 1), 0)])
         for side, dashes in (("pass", "--"), ("fail", ":")):
             boundary = table[f"{side}_boundary"].to_numpy(float)[kept]
             colour = look.colour if len(found) > 1 else canvas.GUIDE
@@ -52,11 +54,11 @@ def trace(results: Results, ax: Axes | None = None) -> Axes:
                 ax.axhline(boundary[0], color=colour, linestyle=dashes, linewidth=1.2)
             else:
                 ax.plot(seen[kept], boundary, dashes, color=colour, lw=1.2, marker="_" * few)
-    canvas.key(ax, "passes at or above", linestyle="--")
-    canvas.key(ax, "fails at or below", linestyle=":")
-    ax.update_datalim([(0, 0), (1, 0)])
+    if any(len(each.result.trace) for each in found):
+        canvas.key(ax, "passes at or above", linestyle="--")
+        canvas.key(ax, "fails at or below", linestyle=":")
     ax.autoscale_view()
-    canvas.count_axis(ax, log=False)
+    scales.count_axis(ax, log=False)
     return canvas.legend(ax, "below")
 
 
@@ -74,7 +76,7 @@ def stopping_times(results: Results, ax: Axes | None = None) -> Axes:
         stops = np.sort(result["stop"].values[result["verdict"].values != "continue"])
         sizes = np.r_[0, stops, result["stop"].values.max()]
         shares = np.r_[np.arange(len(stops) + 1), len(stops)] / result.sizes["run"]
-        kept, look = canvas.thin_path(shares), canvas.style(ax, name)
+        kept, look = thinning.thin_path(shares), canvas.style(ax, name)
         ax.step(
             sizes[kept] / (int(result["fixed_size"]) if relative else 1),
             shares[kept],
@@ -87,9 +89,9 @@ def stopping_times(results: Results, ax: Axes | None = None) -> Axes:
     ax.axvline(size, color=canvas.GUIDE, linewidth=1)
     canvas.key(ax, "fixed size n*" + f" = {size:,}" * (not relative), linewidth=1)
     if not relative:
-        canvas.count_axis(ax, log=False)
+        scales.count_axis(ax, log=False)
     ax.set_ylim(0, 1.02)
-    canvas.as_percent(ax.yaxis)
+    scales.as_percent(ax.yaxis)
     return canvas.legend(ax, "lower right")
 
 
@@ -104,7 +106,7 @@ def planned_sizes(results: Results, ax: Axes | None = None) -> Axes:
         ax.axhline(int(part["fixed_subjects"]), color=canvas.GUIDE, linewidth=1)
     canvas.key(ax, "97.5% of runs", linestyle=":")
     canvas.key(ax, "fixed size n*", linewidth=1)
-    canvas.as_percent(ax.xaxis)
+    scales.as_percent(ax.xaxis)
     ax.update_datalim([(0, 0)])
     ax.autoscale_view()
     ax.yaxis.set_major_formatter("{x:,.0f}")
@@ -134,9 +136,9 @@ def pass_chance(results: Results, ax: Axes | None = None) -> Axes:
         ax.plot(np.r_[design["limit"], acceptable], chances, "+", color="#222222", markersize=13)
     canvas.key(ax, "the design's risks", color="#222222", marker="+", markersize=10, linestyle="")
     ax.set_ylim(-0.02, 1.02)
-    canvas.as_percent(ax.xaxis)
-    canvas.as_percent(ax.yaxis)
-    return canvas.legend(ax, "lower left")
+    scales.as_percent(ax.xaxis)
+    scales.as_percent(ax.yaxis)
+    return canvas.legend(ax, "best")
 
 
 def by_true_rate(simulations: list[Series]) -> dict[str, list[tuple[float, float]]]:
@@ -161,7 +163,7 @@ def _test_name(each: Series, found: list[Series]) -> str:
 
 def _planned_tests(plans: list[Series]) -> Iterator[tuple[str, xr.Dataset]]:
     for each in plans:
-        for words, part in each_along(each.result, "acceptable", "acceptable {:g}"):
+        for words, part in each_along(each.result, "acceptable", "acceptable {percent}"):
             for _, one in each_along(over(part, "true_rate"), "test", ""):
                 yield joined(each.name, str(one["test"].item()), words), one
 

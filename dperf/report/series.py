@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import xarray as xr
 
 from dperf.errors import DperfError
+from dperf.formatting import exact_percent
 
 # A result, scores, the tree from `evaluate` or `run`, or a list or a dict by name of any of these.
 Results = Any
@@ -126,10 +127,14 @@ def over(result: xr.Dataset, *dims: str) -> xr.Dataset:
 
 
 def each_along(result: xr.Dataset, dim: str, wording: str) -> Iterator[tuple[str, xr.Dataset]]:
-    """The slices along `dim`, each with its label in `wording` if there are several."""
+    """The slices along `dim`, each with its label if there are several.
+
+    In `wording`, {} stands for the slice's value, and {percent} for it as a percentage.
+    """
     values = over(result, dim)[dim].values.tolist()
     for index, value in enumerate(values):
-        yield wording.format(value) * (len(values) > 1), over(result, dim).isel({dim: index})
+        words = wording.format(value, percent=exact_percent(value) if "percent" in wording else "")
+        yield words * (len(values) > 1), over(result, dim).isel({dim: index})
 
 
 def grouped(found: Iterable[Series], key: Callable[[Series], Key]) -> dict[Key, list[Series]]:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from dperf.arrays import FloatArray
 from dperf.errors import DperfError
 from dperf.prediction.binomial import POOL_PER_PERSON
-from dperf.report import canvas
+from dperf.report import canvas, scales
 from dperf.report.series import Results, Series, joined, of_kind, over
 
 TRUTH = canvas.Style("#222222", "*", "-")
@@ -64,8 +64,8 @@ def binomial_effect(results: Results, ax: Axes | None = None) -> Axes:
         _truth_band(ax, study, joined(each.name, "true rate"), colour, upright=False)
         ax.axvline(POOL_PER_PERSON * study.attrs["gallery_size"], color=canvas.GUIDE, ls=":", lw=1)
     canvas.key(ax, f"{POOL_PER_PERSON} scores a person", linestyle=":", linewidth=1)
-    canvas.count_axis(ax, log=True)
-    canvas.as_percent(ax.yaxis)
+    scales.count_axis(ax, log=True)
+    scales.as_percent(ax.yaxis)
     return canvas.legend(ax, "below")
 
 

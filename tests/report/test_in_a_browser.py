@@ -34,7 +34,8 @@ INSPECTOR = """<!DOCTYPE html><pre id="found"></pre>
 @pytest.fixture(scope="module")
 def folder(scores, sites, tmp_path_factory):
     folder = tmp_path_factory.mktemp("browser")
-    page = dperf.write_report({sites[0]: scores}, folder / "report.html", by="site", title=sites[0])
+    both = {sites[0]: scores, sites[3]: scores}
+    page = dperf.write_report(both, folder / "report.html", by="site", title=sites[0])
     printed = page.read_text(encoding="utf-8").replace("@media print", "@media screen")
     (folder / "printed.html").write_text(printed, encoding="utf-8")
     (folder / "inspector.html").write_text(INSPECTOR % PRINTED_WIDTH)
@@ -65,7 +66,7 @@ def test_it_fits_and_every_figure_loads(views, name, columns):
     view = views[name]
     assert view["sections"] == ["The answer", "Figures", "For the auditor"]
     assert (view["spill"], view["columns"]) == (0, columns)
-    assert len(view["images"]) == 8
+    assert len(view["images"]) == 9
     assert all(view["images"])
 
 

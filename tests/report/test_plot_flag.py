@@ -14,6 +14,7 @@ VERBS = {
     f"sequential plan {DESIGN} --runs 10": "The chance of a pass",
     f"sequential decide log.csv {DESIGN}": "The evidence at each look",
     f"sequential simulate log.csv {DESIGN} --runs 10": "Stopping times",
+    "info matrix.csv": "Score distributions",
     "run sweep.toml": "Stopping times (simulate)",
 }
 QUICK = f"sequential decide log.csv {DESIGN}".split()
@@ -56,6 +57,14 @@ def test_only_an_earlier_plot_is_replaced(cli, name, start):
     status, _, errors = cli(*QUICK, "--plot", name)
     assert (status, "did not draw it" in errors) == (2, True)
     assert Path(name).read_bytes() == start + b" of my own"
+
+
+def test_a_sweep_prints_its_cells_notes(cli):
+    config = '[scores.own]\npath = "matrix.csv"\n[analyses.predict]\ngallery_sizes = [1e9]'
+    Path("own.toml").write_text(config)
+    _, output, errors = cli("run", "own.toml")
+    assert "outside the validated range" in errors
+    assert "max_gallery_size" not in output
 
 
 def test_names_that_the_font_lacks_get_one_note(cli):

@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import matplotlib
@@ -14,7 +15,7 @@ from scipy.stats import norm
 
 import dperf
 from dperf import plot, sequential
-from dperf.report import canvas
+from dperf.report import canvas, scales, thinning
 from dperf.scores.histogram import histogram
 
 DESIGN = {"limit": 0.05, "acceptable": 0.025}
@@ -71,6 +72,28 @@ def test_a_perfect_matcher_says_why_it_has_no_curve(ax):
     assert "no curve: one error rate is always zero" in rendered_texts(ax)
 
 
+@pytest.mark.parametrize("span", [(1e-7, 0.6), (1e-3, 0.5), (0.1, 0.6), (0.22, 0.28)])
+def test_deviate_axes_have_ticks_that_do_not_touch(ax, span):
+    ax.figure.set_size_inches(canvas.SIZE)
+    scales.deviate_axis(ax, "x", *span)
+    ax.figure.draw_without_rendering()
+    shown = (t for t in ax.get_xticklabels() if span[0] <= t.get_position()[0] <= span[1])
+    boxes = [tick.get_window_extent() for tick in shown]
+    assert len(boxes) >= 3
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+@pytest.mark.parametrize("draw", [plot.cmc, plot.gallery, plot.det])
+def test_matchers_differ_in_more_than_colour(scores, ax, draw):
+    first, second = draw({"A": scores, "B": scores}, ax).get_legend().legend_handles[:2]
+    assert (first.get_marker(), first.is_dashed()) != (second.get_marker(), second.is_dashed())
+
+
+def test_no_axis_shows_a_rate_past_all(ax):
+    plot.methods(dperf.study(dperf.synthetic(30, separation=50), keep=9, iterations=2), ax)
+    assert 1 < ax.get_xlim()[1] < 1.005
+
+
 def test_cmc_counts_ranks(scores, ax):
     matrix = scores["score"].values
     rank = (matrix >= matrix.diagonal()[:, None]).sum(axis=1)
@@ -120,9 +143,10 @@ def test_the_binomial_effect_is_against_the_pool_that_was_there(scores, ax):
 
 
 def test_groups_show_each_rate(scores, ax):
-    result = dperf.evaluate(scores.isel(probe=np.arange(120) % 4 < 3), by="site", fmr=0.01)
+    result = dperf.evaluate(scores.isel(probe=np.arange(120) % 4 < 3), by="site", fmr=[1e-2, 1e-3])
     rates = plot.groups(result, ax, field="fmr").containers[0][0].get_xdata()
     np.testing.assert_array_equal(rates, result["verification_by_group"]["fmr"].values[:, 0])
+    assert labels(ax) == ["FMR 1%", "FMR 0.1%"]  # in the unit of the axis
 
 
 @pytest.mark.parametrize("test", ["robust", "beta-binomial", "lan-demets"])
@@ -136,7 +160,8 @@ def test_a_trace_ends_on_its_boundary(log, ax, test):
 
 def test_a_trace_before_any_look_is_drawn(log, ax):
     plot.trace(sequential.decide(log[:3], **DESIGN, test="lan-demets"), ax)
-    assert any("continue" in text for text in rendered_texts(ax))
+    assert labels(ax) == ["lan-demets, continue at 3 people, no look yet"]
+    assert ax.get_xlim()[1] >= 3
 
 
 def test_undecided_runs_never_count_as_stopped(log, ax):
@@ -243,19 +268,19 @@ def test_a_thinned_curve_stays_within_a_step_of_the_whole():
     rng = np.random.default_rng(0)
     rising, falling = (np.cumsum(rng.pareto(1.5, 10**6)) for _ in range(2))
     curve = rising / rising[-1], 1 - falling / falling[-1]
-    kept = canvas.thin_curve(*curve)
+    kept = thinning.thin_curve(*curve)
     assert len(kept) < 10_000
     skips = np.diff(kept) > 1
     for rates in curve:
-        deviates = canvas.deviate(rates)
-        assert np.abs(np.diff(deviates[kept]))[skips].max() < np.ptp(deviates[:-1]) / canvas.STEPS
+        deviates = scales.deviate(rates)
+        assert np.abs(np.diff(deviates[kept]))[skips].max() < np.ptp(deviates[:-1]) / thinning.STEPS
 
 
 @given(st.integers(0, 99), st.integers(1, 30_000))
 def test_a_thinned_path_keeps_its_ends_and_extremes(seed, count):
     path = np.random.default_rng(seed).standard_normal(count).cumsum()
-    kept = canvas.thin_path(path)
-    assert len(kept) <= 4 * canvas.STEPS
+    kept = thinning.thin_path(path)
+    assert len(kept) <= 4 * thinning.STEPS
     assert {0, count - 1, path.argmin(), path.argmax()} <= set(kept) <= set(range(count))
 
 

@@ -1,6 +1,7 @@
 """What the report says, and which files it will write."""
 
 import hashlib
+import json
 import re
 
 import numpy as np
@@ -143,6 +144,49 @@ def test_a_verdict_is_reported(log, page, section, people, options, words):
     assert decision.verdict.upper() in decision._repr_html_()
 
 
+def test_the_command_reports_a_verdict_with_its_log(cli, log, page, section, tmp_path):
+    log.to_csv(file := tmp_path / "log.csv", index=False)
+    asked = "sequential", "decide", file, "--limit", 0.05, "--acceptable", 0.025, "--json"
+    status, output, _ = cli(*asked, "--report", page, "--title", "Reader 2")
+    people = json.loads(output)["results"][0]["subjects"]
+    assert (status, "<h1>Reader 2</h1>" in page.read_text()) == (0, True)
+    assert f"The device passed after {people} people" in section(page, "answer")
+    assert hashlib.sha256(file.read_bytes()).hexdigest() in section(page, "audit")
+    assert "design effect" not in section(page, "audit")  # not how this interval is made
+    assert cli(*asked, "--report", file)[:2] == cli(*asked, "--title", "Lost")[:2] == (2, "")
+
+
+def test_matchers_stand_side_by_side(cli, matrix_file, page, section):
+    np.save(other := matrix_file.with_name("other.npy"), dperf.synthetic(150)["score"].values)
+    assert cli("report", matrix_file, other, "--compare", "--gallery-size", 1e3, "-o", page)[0] == 0
+    scores = dperf.load(other)
+    verified = dperf.verification(scores, fmr=1e-3)
+    rates = dperf.identification(scores), dperf.predict(scores, gallery_sizes=1e3)
+    row = "other", spoken(verified, "eer"), spoken(verified, "fnmr"), *map(spoken, rates)
+    assert " ".join(row) in section(page, "answer").partition("Side by side")[2]
+
+
+def test_a_caveat_that_all_matchers_share_is_said_once(scores, page, section):
+    prediction = dperf.predict(scores, gallery_sizes=1e3, confidence=None)
+    dperf.write_report({"A": prediction, "B": prediction}, page)
+    assert section(page, "answer").count("is predicted to come") == 2
+    assert section(page, "answer").count("not measurements") == 1
+
+
+def test_the_range_of_the_largest_gallery_is_rounded_outwards(scores, page, section):
+    result = dperf.predict(scores, min_rate=0.5)
+    for field, size in (("_low", 2790), ("", 3840), ("_high", 5210)):
+        result[f"largest_gallery{field}"][...] = size
+    dperf.write_report(result, page)
+    assert "estimated at 3,800 (2,700 to 5,300)" in section(page, "answer")
+
+
+def test_groups_with_one_rate_are_not_ranked(page, section):
+    perfect = dperf.from_matrix(np.eye(8), attributes={"site": ["a", "b"] * 4}, same_samples=False)
+    dperf.write_report(dperf.evaluate(perfect, by="site"), page)
+    assert "the right person first is 100% in every group" in section(page, "answer")
+
+
 def test_a_sweep_is_reported_with_what_failed(cli, sweep, page, section, tmp_path):
     sweep.write_text(sweep.read_text() + '\n[scores.lost]\npath = "gone/lost.csv"\n')
     assert cli("run", sweep, "--out", tmp_path / "out")[0] == 2
@@ -201,9 +245,9 @@ def test_a_bad_output_is_refused_before_the_scores_are_read(cli, tmp_path, name,
 def test_the_demo_replaces_its_own_report_and_no_other_file(cli, tmp_path, monkeypatch, log):
     monkeypatch.chdir(tmp_path)
     for _ in range(2):
-        status, output, _ = cli("demo")
+        status, output, _ = cli("demo", "--plot", "demo.png")
         assert (status, "Wrote dperf-demo.html" in output) == (0, True)
-    assert [path.name for path in tmp_path.iterdir()] == ["dperf-demo.html"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["demo.png", "dperf-demo.html"]
     decision = dperf.sequential.decide(log, limit=0.05, acceptable=0.025)
     mine = dperf.write_report(decision, "dperf-demo.html").read_bytes()
     assert "Wrote dperf-demo-2.html" in cli("demo")[1]
