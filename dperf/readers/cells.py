@@ -33,6 +33,11 @@ def bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower()) or name
 
 
+def without_zero_decimals(cell: str) -> str:
+    """1.00, and the 1.000e+00 of numpy.savetxt, as 1."""
+    return re.sub(r"(?<=\d)([.,]0*)?([eE]\+?0+)?$", "", cell)
+
+
 def is_total(label: str) -> bool:
     """Whether a row or column holds a spreadsheet's sums or means."""
     return bare(label) in ("total", "totals", "grandtotal", "sum", "mean", "average", "median")

@@ -1,6 +1,5 @@
 """Tables with a row for each comparison, such as bob's CSV, and the steps that they share."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +10,7 @@ import xarray as xr
 from dperf.arrays import BoolArray
 from dperf.errors import DperfError
 from dperf.readers import subjects
-from dperf.readers.cells import is_fraction, is_numeric, is_word
+from dperf.readers.cells import is_fraction, is_numeric, is_word, without_zero_decimals
 from dperf.readers.names import KNOWN, assign, attribute_name, group_names, listed
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, TextSpool
@@ -152,7 +151,7 @@ def collect(shards: Iterable[tuple[Table, Positions]], request: Request) -> Pair
 
 def mark(cell: str) -> bool | None:
     """Whether a label such as "target" or "0" says mated, or None if it is no such label."""
-    word = re.sub(r"(?<=\d)[.,]0*(e\+?0+)?$", "", cell.lower())  # 1.000e+00, from numpy.savetxt
+    word = without_zero_decimals(cell.lower())
     return MARKS.get(word[:1] + word[1:].translate(str.maketrans("", "", " -_")))
 
 

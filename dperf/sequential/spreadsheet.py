@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dperf.errors import DperfError
-from dperf.readers.cells import bare, is_total
+from dperf.readers.cells import bare, is_total, without_zero_decimals
 
 Column: TypeAlias = "pd.Series[Any]"
 Place: TypeAlias = Callable[[int], str]
@@ -108,7 +108,7 @@ def with_error_column(frame: pd.DataFrame, error: str, place: Place) -> pd.DataF
 def _meanings(column: Column, words: dict[str, int], place: Place) -> Any:
     codes, cells = pd.factorize(column, use_na_sentinel=False)
     meaning = {bare(word): value for word, value in words.items()}
-    spelled = [re.sub(r"(?<=\d)[.,]0*(e\+0+)?$", "", str(cell).strip()) for cell in cells]
+    spelled = [without_zero_decimals(str(cell).strip()) for cell in cells]
     # Digits keep their punctuation: -1 and 0.1 are not 1.
     known = [meaning.get(x if any(map(str.isdigit, x)) else bare(x), -1) for x in spelled]
     values = np.array(known, dtype=np.int64)[codes]

@@ -20,6 +20,7 @@ PEOPLE = {
     [
         ("fnmr", "Error", "TRUE", "FALSE"),
         ("fnmr", "error", "Yes", "no"),
+        ("fnmr", "error", "1E+00", "0.00"),
         ("fnmr", "Result", "FAIL", "Pass"),
         ("fnmr", "outcome", "No match", "match"),
         ("fnmr", "Success", "N", "Y"),
