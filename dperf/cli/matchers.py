@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dperf.cli.output import Printout, print_notes, show_matchers
+from dperf.cli.output import Printout, show_matchers
 from dperf.cli.plotting import save_plot
-from dperf.cli.source import Source, file_name
+from dperf.cli.provenance import file_name
+from dperf.cli.source import Source
 from dperf.errors import DperfError
 
 if TYPE_CHECKING:
@@ -24,9 +25,6 @@ def matchers(source: Source, *, compare: bool) -> Iterator[tuple[str, "xr.Datase
     """Each matcher's name and scores, read when its turn comes. A lone one has no name."""
     if not compare:
         yield "", source.load()
-        if len(source.paths) > 1 and not source.shards:
-            pooled = f"The {len(source.paths):,} files were pooled as shards of one matcher."
-            print_notes([f"{pooled} If they are different matchers, add --compare."])
         return
     if source.shards:
         raise DperfError("Give --compare or --shards, not both. Import each matcher's shards.")

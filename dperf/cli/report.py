@@ -21,7 +21,8 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.source import Source, file_name
+from dperf.cli.provenance import file_name, provenance
+from dperf.cli.source import Source
 from dperf.errors import DperfError
 from dperf.report.page_file import checked_page
 
@@ -64,7 +65,7 @@ def report(
         results, facts = open_tree(store), {"Sweep": file_name(source.paths[0])}
     else:
         named = dict(matchers(source, compare=compare))
-        results, facts = named.get("", named), source.facts("Scores")
+        results, facts = named.get("", named), provenance(source, "Scores")
     written = dperf.write_report(
         results,
         output,

@@ -20,6 +20,7 @@ from dperf.cli.options import (
 )
 from dperf.cli.output import Printout, print_json, print_notes, print_table, show
 from dperf.cli.plotting import Plot, save_plot
+from dperf.cli.provenance import provenance
 from dperf.cli.source import Source
 from dperf.errors import DperfError
 from dperf.formatting import exact_percent
@@ -178,7 +179,7 @@ def decide(
     if report:
         from dperf.report.page import write_report
 
-        facts = source.facts("Log" if threshold is None else "Scores")
+        facts = provenance(source, "Log" if threshold is None else "Scores")
         written = write_report(result, report, title=title, facts=facts, overwrite=overwrite)
         print_notes([f"Wrote {written}"])
 

@@ -1,12 +1,11 @@
 """The score files named on the command line, with `load`'s options as flags."""
 
-import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.output import print_notes
 from dperf.errors import DperfError
 
 if TYPE_CHECKING:
@@ -112,29 +111,20 @@ class Source:
 
         if len(self.score_columns) > 1:
             raise DperfError(f"Give one --score-column. {TO_COMPARE}")
-        scores = load(self.paths, **self._keywords(), **more)
-        if len(self.paths) > 1 and not self.shards and _alike(scores, len(self.paths)):
-            raise DperfError(
-                f"The {len(self.paths):,} files, from {self.paths[0]}, compare the same people, as "
-                f"those of different matchers would. {TO_COMPARE} If they are all from one "
-                "matcher, add --shards to pool them."
-            )
+        scores = load(self.paths, **self.keywords, **more)
+        if (files := len(self.paths)) > 1 and not self.shards:
+            if _alike(scores, files):
+                raise DperfError(
+                    f"The {files:,} files, from {self.paths[0]}, compare the same people, as those "
+                    f"of different matchers would. {TO_COMPARE} If they are all from one matcher, "
+                    "add --shards to pool them."
+                )
+            print_notes([f"The {files:,} files were pooled as shards of one matcher. {TO_COMPARE}"])
         return scores
 
-    def facts(self, what: str) -> dict[str, str]:
-        """For an auditor: the files, and the flags that they were read with."""
-        from dperf.report.audit import heading
-        from dperf.sweep.sources import FILE_OPTIONS
-
-        facts = {
-            what + f" ({number})" * (len(self.paths) > 1): _with_digest(path)
-            for number, path in enumerate(self.paths, start=1)
-        }
-        for name, value in self._keywords().items():
-            facts[heading(name)] = _with_digest(value) if name in FILE_OPTIONS else str(value)
-        return facts
-
-    def _keywords(self) -> dict[str, Any]:
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The options, as `dperf.load` takes them."""
         columns = ", ".join(self.score_columns)
         return self.options | ({"score_column": columns} if columns else {})
 
@@ -159,17 +149,3 @@ def _alike(scores: "xr.Dataset", files: int) -> bool:
         if any((first != counts).any() for counts in others):
             return False
     return bool(columns)
-
-
-def file_name(location: str) -> str:
-    """A report leaves the lab: folders, hosts and a URL's secrets stay out of it."""
-    if "://" in location:
-        return location.partition("?")[0].rstrip("/").rpartition("/")[2].rpartition("@")[2]
-    return Path(location).expanduser().absolute().name
-
-
-def _with_digest(location: str) -> str:
-    if not (path := Path(location).expanduser()).is_file():
-        return file_name(location)
-    with path.open("rb") as file:
-        return f"{path.name} (SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()})"
