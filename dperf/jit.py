@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from filelock import FileLock
+
+from dperf.arrays import AnyArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +26,13 @@ def kernel(function: Function) -> Function:
 def summing_kernel(function: Function) -> Function:
     """A `kernel` whose sums may be reordered, which lets them use vector instructions."""
     return _compiled(function, fastmath={"reassoc"})
+
+
+def read_only(values: Any) -> AnyArray:
+    """A contiguous view that cannot be written, so that one compiled kernel serves all arrays."""
+    view: AnyArray = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
 
 
 def _compiled(function: Function, *, fastmath: bool | set[str]) -> Function:

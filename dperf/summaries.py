@@ -29,6 +29,19 @@ class Trials:
     pooled_share: FloatArray
     tnorm_share: FloatArray
 
+    @classmethod
+    def of(
+        cls,
+        genuine: FloatArray,
+        top: FloatArray,
+        rivals: IntArray,
+        counts: IntArray,
+        person: IntArray,
+    ) -> "Trials":
+        """With no moments or shares yet. `counts` is (beaten_by, tied_with, failed)."""
+        (beaten_by, tied_with, failed), nan = counts, np.full(len(genuine), np.nan)
+        return cls(genuine, top, rivals, beaten_by, tied_with, failed, nan, nan, person, nan, nan)
+
     def __len__(self) -> int:
         return len(self.genuine)
 

@@ -1,11 +1,13 @@
-"""What the scans keep for verification. Larger scores are better, and parts add up with +."""
+"""What the scans keep for verification. Larger scores are better."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from dperf.arrays import AnyArray, FloatArray, IntArray
+from dperf.jit import kernel
 
 
 @dataclass(frozen=True)
@@ -20,38 +22,55 @@ class Frequencies:
         return cls(*np.unique(values, return_counts=True))
 
     @classmethod
-    def summed(cls, values: AnyArray, counts: IntArray) -> "Frequencies":
-        """From values that may repeat. Each may have a row of counts."""
-        if (values[1:] > values[:-1]).all():
-            return cls(values, counts.astype(np.int64, order="C"))
-        order = np.argsort(values, kind="stable")  # one pass, if they are sorted runs
-        values, counts = values[order], counts.take(order, axis=0).astype(np.int64)
-        starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
-        running = np.cumsum(counts, axis=0).take(np.append(starts[1:], len(values)) - 1, axis=0)
-        running[1:] -= running[:-1]
-        return cls(values[starts], running)
+    def joined(cls, parts: Sequence["Frequencies"]) -> "Frequencies":
+        """Each value may have a row of counts."""
+        parts = [part for part in parts if len(part.values)] or parts[:1]
+        if all(np.array_equal(part.values, parts[0].values) for part in parts[1:]):
+            return cls(parts[0].values, sum((part.counts for part in parts[1:]), parts[0].counts))
+        values = np.sort(np.concatenate([part.values for part in parts]))
+        values = values.compress(np.append(True, values[1:] != values[:-1]))
+        counts = np.zeros((len(values), *parts[0].counts.shape[1:]), np.int64)
+        for part in parts:
+            add_rows(
+                part.values,
+                part.counts.reshape(len(part.values), -1),
+                values,
+                counts.reshape(len(values), -1),
+            )
+        return cls(values, counts)
 
-    def __add__(self, other: "Frequencies") -> "Frequencies":
-        if np.array_equal(self.values, other.values):
-            return Frequencies(self.values, self.counts + other.counts)
-        few, many = sorted((self, other), key=lambda each: len(each.values))
-        if 4 * len(few.values) < len(many.values):  # such as a block's probes among the gallery
-            at = np.searchsorted(many.values[:-1], few.values)
-            if np.array_equal(many.values[at], few.values):
-                counts = many.counts.copy()
-                counts[at] += few.counts
-                return Frequencies(many.values, counts)
-        values = np.concatenate([self.values, other.values])
-        return self.summed(values, np.concatenate([self.counts, other.counts]))
+    @cached_property
+    def _running(self) -> IntArray:
+        return np.concatenate([[0], np.cumsum(self.counts)])
 
     @property
     def total(self) -> int:
-        return int(self.counts.sum())
+        return int(self._running[-1])
 
     def below(self, values: AnyArray) -> IntArray:
         """How many are strictly below each of `values`."""
-        running = np.concatenate([[0], np.cumsum(self.counts)])
-        return np.asarray(running[np.searchsorted(self.values, values)])
+        return np.asarray(self._running[np.searchsorted(self.values, values)])
+
+    def at_ranks(self, ranks: AnyArray) -> AnyArray:
+        """What stands at each place, from 0, when all are laid out in rising order."""
+        return np.asarray(self.values[np.searchsorted(self._running, ranks, side="right") - 1])
+
+
+@kernel
+def add_rows(values: AnyArray, counts: IntArray, among: AnyArray, totals: IntArray) -> None:
+    """Add each value's counts to its row of `totals`. Both lists of values rise."""
+    row = 0
+    for i, value in enumerate(values):
+        while among[row] < value:
+            row += 1
+        for column in range(counts.shape[1]):
+            totals[row, column] += counts[i, column]
+
+
+def pair_keys(first: IntArray, second: IntArray) -> IntArray:
+    """One number for each two codes, whichever comes first."""
+    keys: IntArray = (np.maximum(first, second).astype(np.int64) << 32) | np.minimum(first, second)
+    return keys
 
 
 @dataclass(frozen=True)
@@ -62,40 +81,38 @@ class Survey:
     genuine_person: list[IntArray]  # no pieces without subject ids
     genuine_pair: list[IntArray]  # no pieces unless one set met itself
     bins: Frequencies
-    mean: float
-    squares: float  # about the mean
+    stride: int  # `bins` holds one in so many of the impostor scores
     attempted: int
     not_compared: int
     person_pairs: Frequencies  # comparisons between each two people, if they were counted
 
-    def __add__(self, other: "Survey") -> "Survey":
-        share = other.bins.total / max(1, self.bins.total + other.bins.total)
-        gap = other.mean - self.mean
-        return Survey(
-            self.genuine + other.genuine,
-            self.genuine_person + other.genuine_person,
-            self.genuine_pair + other.genuine_pair,
-            self.bins + other.bins,
-            self.mean + share * gap,
-            self.squares + other.squares + self.bins.total * share * gap * gap,
-            self.attempted + other.attempted,
-            self.not_compared + other.not_compared,
-            self.person_pairs + other.person_pairs,
+    @classmethod
+    def joined(cls, parts: Sequence["Survey"]) -> "Survey":
+        return cls(
+            [piece for part in parts for piece in part.genuine],
+            [piece for part in parts for piece in part.genuine_person],
+            [piece for part in parts for piece in part.genuine_pair],
+            Frequencies.joined([part.bins for part in parts]),
+            parts[0].stride,
+            sum(part.attempted for part in parts),
+            sum(part.not_compared for part in parts),
+            Frequencies.joined([part.person_pairs for part in parts]),
         )
 
     @property
     def people(self) -> int | None:
         """How many have a mated pair, if there are subject ids."""
-        return len(np.unique(np.concatenate(self.genuine_person))) if self.genuine_person else None
+        if not self.genuine_person:
+            return None
+        return int(np.count_nonzero(np.bincount(np.concatenate(self.genuine_person))))
 
-    @property
-    def totals(self) -> dict[str, int]:
-        """The counts of comparisons that results report, by name."""
+    def totals(self, impostors: int) -> dict[str, int]:
+        """The counts of comparisons that results report, given how many impostors have a score."""
         return {
             "genuine_pairs": sum(map(len, self.genuine)),
-            "impostor_pairs": self.bins.total,
+            "impostor_pairs": impostors,
             "failed_genuine": sum(int((piece == -np.inf).sum()) for piece in self.genuine),
-            "failed_impostor": self.attempted - self.bins.total,
+            "failed_impostor": self.attempted - impostors,
             "not_compared": self.not_compared,
         }
 
@@ -127,24 +144,28 @@ class Counts:
     between: IntArray  # how many reach exactly i of the marks
     inside: Frequencies  # the scores inside the windows
     by_person: Frequencies  # each person's scores, in either role, that reach each threshold
-    # Pieces of the scores from `listed_from` up: keys for their two people, and the scores.
-    listed: list[tuple[IntArray, FloatArray]]
-    listed_from: float
-    crossed: bool  # whether each score counts for two people
+    listed: list[tuple[IntArray, FloatArray]]  # pieces of people, over (roles, scores), and scores
+    centre: float
+    moments: FloatArray  # the sums of the scores' distances from the centre, and of their squares
 
-    def __add__(self, other: "Counts") -> "Counts":
-        return Counts(
-            self.between + other.between,
-            self.inside + other.inside,
-            self.by_person + other.by_person,
-            self.listed + other.listed,
-            self.listed_from,
-            self.crossed,
+    @classmethod
+    def joined(cls, parts: Sequence["Counts"]) -> "Counts":
+        return cls(
+            sum((part.between for part in parts[1:]), parts[0].between),
+            Frequencies.joined([part.inside for part in parts]),
+            Frequencies.joined([part.by_person for part in parts]),
+            [piece for part in parts for piece in part.listed],
+            parts[0].centre,
+            np.sum([part.moments for part in parts], axis=0),
         )
 
-    def errors_by_pair(self, threshold: float) -> IntArray | None:
-        """How often each two people who ever reach the threshold do so, if that was listed."""
-        if not self.listed or threshold < self.listed_from:
-            return None
-        keys = np.concatenate([keys[scores >= threshold] for keys, scores in self.listed])
-        return Frequencies.of(keys).counts
+    @property
+    def mean_and_variance(self) -> tuple[float, float]:
+        offset, square = (self.moments / self.between.sum()).tolist()
+        return self.centre + offset, max(square - offset * offset, 0.0)
+
+    def all_listed(self, roles: int) -> tuple[IntArray, FloatArray]:
+        people, scores = zip(
+            (np.empty((roles, 0), np.int32), np.empty(0, "f4")), *self.listed, strict=True
+        )
+        return np.concatenate(people, axis=1), np.concatenate(scores)

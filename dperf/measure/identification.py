@@ -8,7 +8,6 @@ import numpy as np
 import xarray as xr
 
 from dperf.arrays import FloatArray
-from dperf.cluster import compute
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.intervals import rate_interval
@@ -53,7 +52,7 @@ def identification(
         ranks, gallery_sizes, fpir, thresholds, decision, enrolled_share, confidence
     )
     plan = searches(scores)
-    trials = Trials.join(compute(scan.trial_blocks(plan, depth=2), "Scanning scores"))
+    trials = scan.all_trials(plan, depth=2)
     return from_trials_summary(trials, request, distance=is_distance(plan.scores))
 
 

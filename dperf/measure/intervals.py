@@ -59,11 +59,11 @@ def people_interval(
     roles, people = 1 + crossed, len(order)
     size, rate = attempts.sum() / roles, min(1.0, events.sum() / attempts.sum())
     residuals, independent = events - rate * attempts, size * rate * (1 - rate)
-    heaviest = (attempts @ attempts) / attempts.sum()  # the design effect if each is all or none
+    heaviest = _squares(attempts) / attempts.sum()  # the design effect if each is all or none
 
     effect = heaviest
     if independent > 0 and people > roles:
-        variance = (residuals @ residuals) * people / (people - roles)
+        variance = _squares(residuals) * people / (people - roles)
         if crossed:
             variance -= independent if pair_squares is None else max(pair_squares, 0.0)
         level = (1 + confidence) / 2
@@ -71,16 +71,21 @@ def people_interval(
         effect = float(np.clip(variance * few_people / independent, 1.0, heaviest))
 
     def upper(counts: FloatArray, excess: FloatArray) -> float:
-        erring = counts.sum() ** 2 / (counts @ counts) / roles if counts.any() else 0.0
+        erring = counts.sum() ** 2 / _squares(counts) / roles if counts.any() else 0.0
         unseen = max(0.0, 1 - erring / ENOUGH_PEOPLE)
         # It is 1 for independent errors and near the worst person's excess for bunched ones.
         # A sample understates it, hence the doubling.
-        skew = (excess * excess) @ excess / max(float(excess @ excess), 1e-9)
+        skew = (excess * excess * excess).sum() / max(_squares(excess), 1e-9)
         weight = np.clip(2 * skew - 1, 1.0, heaviest) ** (1 - unseen) * heaviest**unseen
         return float(_upper(counts.sum() / roles, size, confidence, effect, weight))
 
     low, high = 1 - upper(attempts - events, -residuals), upper(events, residuals)
     return min(low, rate), max(high, rate)
+
+
+def _squares(values: FloatArray) -> float:
+    """Not by BLAS, whose threads are slow to wake and change the last digit."""
+    return float((values * values).sum())
 
 
 def rate_interval(events: AnyArray, person: AnyArray | None, confidence: float) -> Bounds:

@@ -1,27 +1,24 @@
 """`verification`: false match and false non-match rates."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from dperf.arrays import FloatArray, IntArray
-from dperf.cluster import compute
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.intervals import Bounds, people_interval, rate_interval, share_interval
-from dperf.measure.tradeoff import Tradeoff, crossing_bin, target_bins
+from dperf.measure.operating_points import PersonErrors, operating_points
 from dperf.options import probability
 from dperf.results import labelled
-from dperf.scores import counting
 from dperf.scores.comparisons import Comparisons, comparisons
 from dperf.scores.declaration import is_distance
-from dperf.verification_summaries import Counts, Frequencies, Survey
+from dperf.scores.survey import survey
+from dperf.verification_summaries import Survey
 
 DEFAULT_FMR = (1e-2, 1e-3, 1e-4)
-# The design effect may come from a nearby threshold whose errors are this close in number.
-NEAR_ENOUGH = 0.05
 
 
 def verification(
@@ -42,8 +39,7 @@ def verification(
     targets, given = convention.target_rates(fmr, "fmr"), convention.given_thresholds(thresholds)
     level = None if confidence is None else probability(confidence, "confidence")
     plan = comparisons(scores)
-    parts = compute(counting.survey_blocks(plan, by_person=level is not None), "Scanning scores")
-    return from_survey(plan, counting.surveyed(parts), targets, given, level)
+    return from_survey(plan, survey(plan, by_person=level is not None), targets, given, level)
 
 
 def from_survey(
@@ -53,43 +49,22 @@ def from_survey(
     (scores,), negate = survey.genuine, is_distance(plan.scores)
     if not len(scores):
         raise DperfError("There are no mated pairs, so there is no FNMR. Check the subject ids.")
-    if not survey.bins.total:
-        raise DperfError("There are no scores of non-mated pairs, so there is no FMR.")
-    genuine, dtype = Frequencies.of(scores), scores.dtype
-    scored = genuine.values[genuine.values > -np.inf]
-    allowed = convention.errors_allowed(targets, survey.bins.total)
-    fixed = convention.as_scores(given, dtype, negate=negate)
-    bins = [crossing_bin(survey.bins, counting.bins_of(scores)), target_bins(survey.bins, allowed)]
-    windows = np.column_stack(counting.bin_bounds(np.concatenate(bins))).astype(dtype)
-    marks = np.unique(np.r_[scored, convention.just_above(scored), fixed, windows.ravel()])
-
-    def count_at(thresholds: FloatArray) -> Counts:
-        everything = np.r_[-np.inf, thresholds].astype(dtype)
-        by_person = everything if level is not None and plan.people else everything[:0]
-        return counting.count(plan, survey, marks, windows, by_person)
-
-    # The exact thresholds are not known before this scan, but their windows are.
-    nearby = np.r_[windows[:, 1], fixed]
-    counts = count_at(nearby)
-    tradeoff = Tradeoff(genuine, marks, counts.between, counts.inside)
-    exact = np.r_[
-        tradeoff.equal_error_threshold(*windows[0]), tradeoff.most_lenient(allowed), fixed
-    ]
+    fixed = convention.as_scores(given, scores.dtype, negate=negate)
+    by_person = level is not None and plan.people > 0
+    points = operating_points(plan, survey, targets, fixed, by_person=by_person)
+    exact, tradeoff = points.thresholds, points.tradeoff
     matches, misses = tradeoff.false_matches(exact), tradeoff.false_non_matches(exact)
     rates: dict[str, Any] = {"fmr": matches / tradeoff.impostors, "fnmr": misses / len(scores)}
     rates |= {"false_matches": matches, "false_non_matches": misses}
     if level is not None:
-        if plan.people and (tradeoff.false_matches(nearby) < (1 - NEAR_ENOUGH) * matches).any():
-            counts, nearby = count_at(exact), exact
         person = survey.genuine_person[0] if plan.people else None
+        people: Sequence[PersonErrors | None] = points.people or [None] * len(exact)
         bounds = [
             (
-                *_fmr_interval(
-                    plan, survey, counts, index, nearby[index], int(matches[index]), level
-                ),
+                *_fmr_interval(plan, survey, errors, int(count), tradeoff.impostors, level),
                 *rate_interval((scores < threshold) | (scores == -np.inf), person, level),
             )
-            for index, threshold in enumerate(exact)
+            for threshold, count, errors in zip(exact, matches, people, strict=True)
         ]
         names = ["fmr_low", "fmr_high", "fnmr_low", "fnmr_high"]
         rates |= dict(zip(names, np.transpose(bounds), strict=True))
@@ -101,17 +76,23 @@ def from_survey(
         for end in (["", "_low", "_high"] if level else [""])
     }
     fields |= {"eer_threshold": own_units[0], "auc": tradeoff.area_under_roc()}
-    fields["d_prime"] = _d_prime(np.sort(scores[scores > -np.inf]), survey)
+    fields["d_prime"] = _d_prime(
+        np.sort(scores[scores > -np.inf]), *points.counts.mean_and_variance
+    )
     coords: dict[str, Any] = {}
     if targets:
         coords["fmr_target"] = targets
         fields["threshold"] = ("fmr_target", own_units[at_targets])
         fields |= {name: ("fmr_target", rate[at_targets]) for name, rate in rates.items()}
-        fields["resolved"] = ("fmr_target", allowed > 0)
+        fields["resolved"] = (
+            "fmr_target",
+            convention.errors_allowed(targets, tradeoff.impostors) > 0,
+        )
     if given:
         coords["given_threshold"] = given
         fields |= {f"given_{n}": ("given_threshold", rate[at_given]) for n, rate in rates.items()}
-    corners = np.unique(np.r_[scored, convention.just_above(scored), exact])
+    scored = tradeoff.genuine.values[tradeoff.genuine.values > -np.inf]
+    corners = np.unique(np.concatenate([scored, convention.just_above(scored), exact]))
     curve = {
         "curve_threshold": convention.in_own_units(corners, negate=negate),
         "curve_fmr": tradeoff.false_matches(corners) / tradeoff.impostors,
@@ -124,32 +105,27 @@ def from_survey(
             "Without subject ids the intervals assume that all scores are independent. If people "
             "recur, the true intervals are wider."
         )
-    return labelled(
-        "verification", fields, coords, settings=_settings(plan, survey, level), notes=notes
-    )
+    settings = _settings(plan, survey, tradeoff.impostors, level)
+    return labelled("verification", fields, coords, settings=settings, notes=notes)
 
 
 def _fmr_interval(
     plan: Comparisons,
     survey: Survey,
-    counts: Counts,
-    index: int,
-    counted_at: float,
+    people: PersonErrors | None,
     matches: int,
+    total: int,
     level: float,
 ) -> Bounds:
-    total = survey.bins.total
-    if not plan.people:
+    if people is None:
         low, high = share_interval(matches / total, total, level)
         return float(low), float(high)
-    attempts, seen = counts.by_person.counts[:, 0], counts.by_person.counts[:, 1 + index]
-    scale = matches * (1 + counts.crossed) / max(1, seen.sum())  # from the nearby threshold
     squares = None
-    if (errors := counts.errors_by_pair(counted_at)) is not None:
+    if people.by_pair is not None:
         repeats = plan.repeats or _sum_of_squares(survey.person_pairs.counts) / total
-        squares = scale**2 * _sum_of_squares(errors) - repeats * matches**2 / total
+        squares = _sum_of_squares(people.by_pair) - repeats * matches**2 / total
     return people_interval(
-        seen * scale, attempts, level, crossed=counts.crossed, pair_squares=squares
+        people.errors, people.attempts, level, crossed=plan.crossed, pair_squares=squares
     )
 
 
@@ -157,24 +133,26 @@ def _sum_of_squares(counts: IntArray) -> float:
     return float(counts.astype(float) @ counts)
 
 
-def _d_prime(genuine: FloatArray, survey: Survey) -> float:
+def _d_prime(genuine: FloatArray, impostor_mean: float, impostor_variance: float) -> float:
     """The gap between the two means, over the root mean of the two variances."""
     if not len(genuine):
         return np.nan
-    variance = (genuine.var(dtype=float) + max(survey.squares, 0.0) / survey.bins.total) / 2
+    variance = (genuine.var(dtype=float) + impostor_variance) / 2
     if not variance:
         return np.nan
     # Rounded, as the last digits of a sum depend on the order of its terms.
-    return float(f"{(genuine.mean(dtype=float) - survey.mean) / np.sqrt(variance):.9g}")
+    return float(f"{(genuine.mean(dtype=float) - impostor_mean) / np.sqrt(variance):.7g}")
 
 
-def _settings(plan: Comparisons, survey: Survey, level: float | None) -> dict[str, Any]:
+def _settings(
+    plan: Comparisons, survey: Survey, impostors: int, level: float | None
+) -> dict[str, Any]:
     unit = "people" if plan.people else "scores"
     return {
         "polarity": plan.scores.attrs["polarity"],
         "same_samples": plan.scores.attrs["same_samples"],
         "people": survey.people,
-        **survey.totals,
+        **survey.totals(impostors),
         "confidence": level,
         "interval": level and f"two-sided, with {unit} as the independent units",
     }

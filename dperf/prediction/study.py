@@ -57,7 +57,7 @@ def study(
     )
 
     plan = searches(scores)
-    everyone = Trials.join(compute(scan.trial_blocks(plan, depth=0), "Scanning scores"))
+    everyone = scan.all_trials(plan, depth=0)
     mated = everyone.mated
     _check(mated, keep)
     size = scan.measurable_size(mated, wanted_size)

@@ -2,19 +2,43 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
 
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 
+from dperf.arrays import AnyArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
 
 # Large enough to hide the cost of a task, small enough to stay in a processor's cache.
 BLOCK_SCORES = 2**22
-# About 500,000 blocks, which is as many as one Dask scheduler handles well.
+BLOCKS_A_TASK = 16  # at most, where a task can take them one at a time
+# About 500,000 blocks, which is as many as one Dask client and scheduler handle well.
 MOST_SCORES = 2 * 10**12
+
+
+class MappedArray(Protocol):
+    """The source of a lazy array, if it can map its chunks of rows into memory."""
+
+    def mapped(self, start: int, stop: int) -> AnyArray: ...
+
+
+@dataclass(frozen=True)
+class Read:
+    """A chunk that the task which needs it maps for itself, which spares a task and a copy."""
+
+    source: MappedArray
+    start: int
+    stop: int
+
+    def __call__(self) -> AnyArray:
+        return self.source.mapped(self.start, self.stop)
+
+
+Part: TypeAlias = Delayed | Read | None
 
 
 def row_chunks(shape: Sequence[int]) -> tuple[int, ...]:
@@ -24,9 +48,12 @@ def row_chunks(shape: Sequence[int]) -> tuple[int, ...]:
 
 
 def row_blocks(
-    first: Any, *others: Any, most: int | None = None
-) -> list[tuple[slice, list[Delayed | None]]]:
-    """Each block's rows, and that part of each array (or None), however they were chunked."""
+    first: Any, *others: Any, most: int | None = None, mapped: bool = False
+) -> list[tuple[slice, list[Part]]]:
+    """Each block's rows, and that part of each array (or None), however they were chunked.
+
+    `mapped` allows a `Read` in place of a task.
+    """
     height = most or row_chunks(first.shape)[0]
     if not most and isinstance(first, da.Array) and max(first.chunks[0]) <= max(16, 8 * height):
         heights = [each for each in first.chunks[0] if each]
@@ -34,11 +61,13 @@ def row_blocks(
         if not most and len(first) > height:  # an even number of like blocks keeps cores busy
             height = -(-len(first) // (2 * -(-len(first) // (2 * height))))
         heights = [min(height, len(first) - start) for start in range(0, len(first), height)]
-    rows = _slices(heights)
+    rows = slices(heights)
 
-    def cut(array: Any) -> Sequence[Delayed | None]:
+    def cut(array: Any) -> Sequence[Part]:
         if array is None:
             return [None] * len(rows)
+        if mapped and (source := _mappable(array)) and list(array.chunks[0]) == heights:
+            return [Read(source, part.start, part.stop) for part in rows]
         if isinstance(array, da.Array):
             return list(array.rechunk((tuple(heights), *array.shape[1:])).to_delayed().ravel())
         return [constant(array[part]) for part in rows]
@@ -47,24 +76,41 @@ def row_blocks(
     return [(part, list(arrays)) for part, arrays in zip(rows, parts, strict=True)]
 
 
-def tiles(first: Any, *others: Any) -> list[tuple[slice, slice, list[Delayed | None]]]:
+def tiles(first: Any, *others: Any) -> list[tuple[slice, slice, list[Part]]]:
     """`row_blocks` with the columns of each, for work that needs no whole rows.
 
     An array that is alone and already in tiles of a good size keeps them.
     """
     tiled = isinstance(first, da.Array) and all(other is None for other in others)
+    tiled = tiled and first.numblocks[1] > 1
     if not tiled or not BLOCK_SCORES / 8 <= math.prod(first.chunksize) <= 8 * BLOCK_SCORES:
         columns = slice(0, first.shape[1])
-        return [(rows, columns, arrays) for rows, arrays in row_blocks(first, *others)]
+        return [(rows, columns, arrays) for rows, arrays in row_blocks(first, *others, mapped=True)]
     return [
         (rows, columns, [tile, *others])
-        for rows, strip in zip(_slices(first.chunks[0]), first.to_delayed(), strict=True)
-        for columns, tile in zip(_slices(first.chunks[1]), strip, strict=True)
+        for rows, strip in zip(slices(first.chunks[0]), first.to_delayed(), strict=True)
+        for columns, tile in zip(slices(first.chunks[1]), strip, strict=True)
         if rows.stop > rows.start and columns.stop > columns.start
     ]
 
 
-def _slices(lengths: Sequence[int]) -> list[slice]:
+def _mappable(array: Any) -> MappedArray | None:
+    """The source of an array that is just as `da.from_array` made it."""
+    key = f"original-{array.name}" if isinstance(array, da.Array) else None
+    source = key and array.dask.layers.get(key, {}).get(key)
+    return source if getattr(source, "mappable", False) else None  # type: ignore[return-value]
+
+
+def most_together(first: Any, *others: Any) -> int:
+    """How many blocks one task may take. Dask holds those that it computes all at once."""
+    lazy = [a for a in (first, *others) if isinstance(a, da.Array) and not _mappable(a)]
+    if not lazy:
+        return BLOCKS_A_TASK
+    block = int(lazy[0].chunksize[0] * math.prod(first.shape[1:]))
+    return min(BLOCKS_A_TASK, BLOCK_SCORES // block)
+
+
+def slices(lengths: Sequence[int]) -> list[slice]:
     ends = np.cumsum(lengths).tolist()
     return [slice(end - length, end) for end, length in zip(ends, lengths, strict=True)]
 

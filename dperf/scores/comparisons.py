@@ -9,53 +9,32 @@ import pandas as pd
 import xarray as xr
 from dask.delayed import Delayed
 
-from dperf.arrays import BoolArray, FloatArray, IntArray
+from dperf.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
-from dperf.scores import embeddings, ids
-from dperf.scores.chunks import row_blocks, tiles
+from dperf.scores import embeddings, ids, products
+from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, tiles
+from dperf.scores.comparison_block import ComparisonBlock, as_genuine
 from dperf.scores.declaration import confirmed, is_distance
 from dperf.scores.pairs import PairIds
 from dperf.scores.plan import Block, Plan
-
-
-@dataclass(frozen=True)
-class ComparisonBlock:
-    """Larger scores are better: distances arrive negated. People are codes, or None if unknown."""
-
-    genuine: FloatArray  # -inf where the comparison failed
-    genuine_person: IntArray | None
-    genuine_pair: IntArray | None  # in one set against itself, equal for both directions of a pair
-    impostors: FloatArray  # 2-D, and NaN where there is no impostor score
-    attempted: int  # impostor comparisons, the failed ones included
-    not_compared: int
-    probe_person: IntArray | None  # by row
-    reference_person: IntArray | None  # a row or a column that broadcasts to `impostors`
+from dperf.verification_summaries import pair_keys
 
 
 @dataclass(frozen=True)
 class Comparisons(Plan):
+    size: int  # scores, mated or not
     people: int  # codes in use; 0 without subject ids
+    crossed: bool  # whether references' people are known, so that a score counts for two
     # The sum of squares of the comparisons made between each two people, over the plain sum.
     # It is None where only a scan can tell, or where the references are anonymous.
     repeats: float | None = None
+    tolerance: float = 0.0  # above 0, the blocks are cosines that may be tallied roughly
 
 
 def comparisons(scores: xr.Dataset) -> Comparisons:
     scores = embeddings.refreshed(confirmed(scores))
     plan = {"matrix": _of_matrix, "trials": _of_trials, "pairs": _of_pairs}
     return plan[scores.attrs["layout"]](scores)
-
-
-def pair_keys(first: IntArray, second: IntArray) -> IntArray:
-    """One number for each two codes, whichever comes first."""
-    keys: IntArray = (np.maximum(first, second).astype(np.int64) << 32) | np.minimum(first, second)
-    return keys
-
-
-def _oriented(values: FloatArray, negate: bool) -> FloatArray:
-    """A copy that the block may overwrite."""
-    copy = np.empty(values.shape, np.result_type(values, "f4"))
-    return np.subtract(0, values, out=copy) if negate else np.add(0, values, out=copy)
 
 
 @dataclass(frozen=True)
@@ -93,37 +72,67 @@ def _of_matrix(scores: xr.Dataset) -> Comparisons:
         by_person = np.argsort(side.person, kind="stable")
         return constant((side, by_person, side.person[by_person]))
 
+    values, negate = scores["score"].data, is_distance(scores)
+    on_vectors = compared is None and embeddings.rests_on_vectors(scores)
+
     @cache
     def blocks() -> list[Block]:
-        build = partial(_split_matrix, is_distance(scores))
+        split = partial(_split_products, scores.attrs["metric"]) if on_vectors else _split_matrix
+        parts = products.tiles(scores) if on_vectors else tiles(values, compared, reverse_compared)
         return [
-            (rows, partial(build, probes[rows]), [*arrays, strip(columns.start, columns.stop)])
-            for rows, columns, arrays in tiles(scores["score"].data, compared, reverse_compared)
+            Block(
+                rows,
+                partial(split, negate, probes[rows], (rows.start, columns.start)),
+                [*arrays, strip(columns.start, columns.stop)],
+            )
+            for rows, columns, arrays in parts
         ]
 
     # People i and j meet a_i b_j + a_j b_i times.
     a, b = (np.bincount(side.person, minlength=len(labels)) * 1.0 for side in (probes, references))
     squares = (a @ a) * (b @ b) + (a @ b) ** 2 - 2 * (a * b) @ (a * b)
     repeats = squares / max(a.sum() * b.sum() - a @ b, 1) / (1 + scores.attrs["same_samples"])
-    return Comparisons(scores, blocks, len(labels), max(1.0, float(repeats)))
+    return Comparisons(
+        scores,
+        blocks,
+        BLOCKS_A_TASK if on_vectors else most_together(values, compared),
+        values.size,
+        len(labels),
+        crossed=True,
+        repeats=max(1.0, float(repeats)),
+        tolerance=products.tolerance(scores) if on_vectors else 0.0,
+    )
+
+
+def _split_products(
+    metric: str,
+    negate: bool,
+    probes: _Side,
+    corner: tuple[int, int],
+    left: embeddings.FixedPoint,
+    right: embeddings.FixedPoint,
+    shared: tuple[_Side, IntArray, IntArray],
+) -> ComparisonBlock:
+    scores = products.Products(left, right, metric)
+    return _split_matrix(negate, probes, corner, scores, None, None, shared)
 
 
 def _split_matrix(
     negate: bool,
     probes: _Side,
-    values: FloatArray,
+    corner: tuple[int, int],
+    values: FloatArray | products.Products,
     compared: BoolArray | None,
     reverse_compared: BoolArray | None,
     shared: tuple[_Side, IntArray, IntArray],
 ) -> ComparisonBlock:
     references, by_person, people = shared
-    impostors = _oriented(values, negate)
+    values = values if isinstance(values, products.Products) else _floats(values)
     ends = np.searchsorted(people, probes.person, side="right")
-    mates = ends - np.searchsorted(people, probes.person)
-    row = np.repeat(np.arange(len(mates)), mates)
-    column = by_person[np.arange(len(row)) + (ends - np.cumsum(mates))[row]]
-    genuine, person = np.fmax(impostors[row, column], -np.inf), probes.person[row]
-    impostors[row, column] = np.nan
+    counts = ends - np.searchsorted(people, probes.person)
+    row = np.repeat(np.arange(len(counts)), counts)
+    column = by_person[np.arange(len(row)) + (ends - np.cumsum(counts))[row]]
+    mates = row * values.shape[1] + column
 
     counted = np.ones(len(row), bool) if compared is None else compared[row, column]
     dropped = None if compared is None else ~compared
@@ -133,20 +142,23 @@ def _split_matrix(
         pair = pair_keys(probes.sample[row], references.sample[column])[counted]
         second = _second_direction(probes, references, reverse_compared)
         dropped = second if dropped is None else second | dropped
-    attempted = impostors.size - len(row)
-    if dropped is not None:
-        np.putmask(impostors, dropped, np.nan)
-        attempted -= int(np.count_nonzero(dropped) - np.count_nonzero(dropped[row, column]))
     return ComparisonBlock(
-        genuine[counted],
-        person[counted],
-        pair,
-        impostors,
-        attempted,
+        values,
+        negate,
+        mates,
+        None if dropped is None else np.ascontiguousarray(dropped),
         int(not_compared),
-        probes.person,
+        as_genuine(values.take(mates[counted]), negate),
+        probes.person[row[counted]],
+        pair,
+        probes.person[:, None],
         references.person[None, :],
+        corner,
     )
+
+
+def _floats(values: AnyArray, *others: AnyArray) -> FloatArray:
+    return np.ascontiguousarray(values, np.result_type(values, "f4", *others))
 
 
 def _second_direction(probes: Any, references: Any, reverse_compared: Any) -> BoolArray:
@@ -160,28 +172,37 @@ def _second_direction(probes: Any, references: Any, reverse_compared: Any) -> Bo
 def _of_trials(scores: xr.Dataset) -> Comparisons:
     person, labels = ids.column(scores, "probe_subject")
     compared = scores["compared"].data if "compared" in scores else None
-    blocks: list[Block] = [
-        (rows, partial(_split_trials, person[rows], is_distance(scores)), arrays)
-        for rows, arrays in row_blocks(scores["impostor"].data, compared, scores["genuine"].data)
+    arrays = scores["impostor"].data, compared, scores["genuine"].data
+    blocks = [
+        Block(rows, partial(_split_trials, person[rows], is_distance(scores), rows.start), parts)
+        for rows, parts in row_blocks(*arrays, mapped=True)
     ]
-    return Comparisons(scores, lambda: blocks, len(labels))
+    together, size = most_together(*arrays), scores["impostor"].size
+    return Comparisons(scores, lambda: blocks, together, size, len(labels), crossed=False)
 
 
 def _split_trials(
     person: IntArray,
     negate: bool,
+    start: int,
     values: FloatArray,
     compared: BoolArray | None,
     genuine: FloatArray,
 ) -> ComparisonBlock:
-    dtype = np.result_type(values, genuine)
-    impostors = _oriented(values.astype(dtype, copy=False), negate)
-    genuine = np.fmax(_oriented(genuine.astype(dtype), negate), -np.inf)
-    attempted = values.size if compared is None else int(np.count_nonzero(compared))
-    if compared is not None:
-        np.putmask(impostors, ~compared, np.nan)
+    values = _floats(values, genuine)
+    dropped = None if compared is None else np.ascontiguousarray(~compared)
     return ComparisonBlock(
-        genuine, person, None, impostors, attempted, values.size - attempted, person, None
+        values,
+        negate,
+        np.empty(0, np.int64),
+        dropped,
+        0 if dropped is None else int(np.count_nonzero(dropped)),
+        as_genuine(genuine.astype(values.dtype), negate),
+        person,
+        None,
+        person[:, None],
+        None,
+        (start,),
     )
 
 
@@ -194,12 +215,14 @@ def _of_pairs(scores: xr.Dataset) -> Comparisons:
         tables[1], tables[0], _ = ids.common_codes(sides[1], sides[0])
     codes = [*(side.codes for side in sides), None, None][:2]
     build, shared = partial(_split_pairs, is_distance(scores)), constant(tables)
-    blocks: list[Block] = [
-        (rows, build, [*arrays, shared])
-        for rows, arrays in row_blocks(used["score"].data, used["mated"].data, pair, *codes)
+    arrays = used["score"].data, used["mated"].data, pair, *codes
+    blocks = [
+        Block(rows, partial(build, rows.start), [*parts, shared])
+        for rows, parts in row_blocks(*arrays, mapped=True)
     ]
     people = max((int(table.max()) + 1 for table in tables), default=0)
-    return Comparisons(scores, lambda: blocks, people)
+    together, size = most_together(*arrays), used.sizes["pair"]
+    return Comparisons(scores, lambda: blocks, together, size, people, crossed=len(sides) == 2)
 
 
 def _each_pair_once(scores: xr.Dataset) -> tuple[xr.Dataset, IntArray]:
@@ -220,6 +243,7 @@ def _each_pair_once(scores: xr.Dataset) -> tuple[xr.Dataset, IntArray]:
 
 def _split_pairs(
     negate: bool,
+    start: int,
     values: FloatArray,
     mated: BoolArray,
     pair: IntArray | None,
@@ -227,17 +251,18 @@ def _split_pairs(
     reference_code: IntArray | None,
     tables: list[IntArray],
 ) -> ComparisonBlock:
-    impostors, mates = _oriented(values, negate), np.flatnonzero(mated)
-    genuine = np.fmax(impostors[mates], -np.inf)
-    impostors[mates] = np.nan
+    values, mates = _floats(values), np.flatnonzero(mated)
     probe = None if probe_code is None else tables[0].take(probe_code)
     return ComparisonBlock(
-        genuine,
+        values[None, :],
+        negate,
+        mates,
+        None,
+        0,
+        as_genuine(values[mates], negate),
         None if probe is None else probe[mates],
         None if pair is None else pair[mates],
-        impostors[:, None],
-        len(values) - len(mates),
-        0,
-        probe,
-        None if reference_code is None else tables[1].take(reference_code)[:, None],
+        None if probe is None else probe[None, :],
+        None if reference_code is None else tables[1].take(reference_code)[None, :],
+        (start,),
     )

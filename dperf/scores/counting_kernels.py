@@ -8,108 +8,156 @@ from dperf.jit import kernel, summing_kernel
 # A bin is the leading 20 bits of a score as a float32: 2,048 bins to each doubling, at any scale.
 BIN_SHIFT = 12
 BINS = 2 ** (32 - BIN_SHIFT)
-CELLS = 2**16
-_RUN = 2048  # scores whose bins are worked out together, with vector instructions
+BINS_A_DOUBLING = 2 ** (23 - BIN_SHIFT)
+_RUN = 2048  # scores that stay in the nearest cache, for several passes of vector instructions
+
+
+@kernel
+def add_to_bins(scores: FloatArray, counts: AnyArray, doublings_used: BoolArray) -> None:
+    rounded = np.empty(1, np.float32)
+    bits = rounded.view(np.int32)
+    for score in scores:
+        if score == score:
+            rounded[0] = score
+            ordered = np.uint32(bits[0] ^ ((bits[0] >> 31) | np.int32(-(2**31))))
+            counts[ordered >> BIN_SHIFT] += 1
+            doublings_used[ordered >> 23] = True
+
+
+@kernel
+def cells_of(scores: FloatArray, grid: FloatArray, cells: AnyArray) -> None:
+    """Even cells that never fall as the score rises. `grid` is (origin, scale, step, last cell).
+
+    A score that is exactly (cell + origin) x step, as whole numbers are, goes to a second set of
+    cells after the first, so that its value is known. NaN goes to the one cell after those.
+    """
+    origin, scale, step, last = grid[0], grid[1], grid[2], grid[3]
+    first, size = last - last, np.int32(last + 1)
+    for j in range(len(scores)):
+        place = np.floor(scores[j] * scale) - origin
+        place = place if place > first else first
+        place = place if place < last else last
+        cell = np.int32(place)
+        cell = np.int32(cell + size) if (place + origin) * step == scores[j] else cell
+        cells[j] = cell if scores[j] == scores[j] else np.int32(2 * size)
 
 
 @summing_kernel
-def histogram(scores: FloatArray, centre: float, counts: AnyArray) -> tuple[float, float]:
-    """Add the scores to their bins; NaN goes to bin 0. Returns two moments about `centre`."""
-    rounded = np.empty(_RUN, np.float32)
-    bits, bins = rounded.view(np.int32), rounded.view(np.uint32)
+def _moments(scores: FloatArray, centre: float) -> tuple[float, float]:
     total = squares = 0.0
-    for start in range(0, len(scores), _RUN):
-        run = scores[start : start + _RUN]
-        for j in range(len(run)):
-            away = run[j] - centre if run[j] == run[j] else 0.0
-            total, squares = total + away, squares + away * away
-            rounded[j] = run[j]
-        for j in range(len(run)):
-            ordered = np.uint32(bits[j] ^ ((bits[j] >> 31) | np.int32(-(2**31))))
-            bins[j] = ordered >> BIN_SHIFT if run[j] == run[j] else 0
-        for j in range(len(run)):
-            counts[bins[j]] += 1
+    for j in range(len(scores)):
+        away = scores[j] - centre if scores[j] == scores[j] else 0.0
+        total, squares = total + away, squares + away * away
     return total, squares
 
 
 @kernel
-def cells_of(scores: FloatArray, low: float, scale: float, cells: AnyArray) -> None:
-    """Even cells over the marks, which never fall as the score rises. NaN goes to the last one."""
+def _count_reaching(scores: FloatArray, threshold: float, totals: IntArray) -> int:
+    count = np.int32(0)
     for j in range(len(scores)):
-        place = (scores[j] - low) * scale + 1.0
-        place = place if place > 0.0 else 0.0
-        place = place if place < CELLS - 2.0 else CELLS - 2.0
-        cells[j] = np.int32(place) if scores[j] == scores[j] else np.int32(CELLS - 1)
+        reached = np.int32(scores[j] >= threshold)
+        totals[j] += reached
+        count = np.int32(count + reached)
+    return int(count)
+
+
+@kernel
+def sweep(
+    scores: FloatArray,
+    negate: bool,
+    mates: IntArray,
+    dropped: BoolArray,
+    centre: float,
+    grid: FloatArray,
+    tally: AnyArray,
+    thresholds: FloatArray,
+    by_line: tuple[IntArray, IntArray],
+    picked: tuple[AnyArray, FloatArray],
+) -> tuple[int, float, float]:
+    """Count a block's impostors in one read: all but the flat positions `mates` and the `dropped`.
+
+    `tally` counts in twos, cell by cell. The scores of a cell whose tally is odd are `picked`, with
+    their flat positions. `by_line` gains the scores that reach each threshold, over (thresholds,
+    rows) and (thresholds, columns). Returns the number picked, and two moments about `centre`.
+    """
+    height, width = scores.shape
+    space, cells = np.empty(_RUN, scores.dtype), np.empty(_RUN, np.uint32)
+    pending, next_mate = (
+        np.empty(_RUN, np.uint32),
+        np.searchsorted(mates, np.arange(height) * width),
+    )
+    found, total, squares = np.uint64(0), 0.0, 0.0
+    for start in range(0, width, _RUN):  # rows are inside, so that columns' counts stay in cache
+        for i in range(height):
+            given, first = scores[i, start : start + _RUN], i * width + start
+            run = space[: len(given)]
+            for j in range(len(run)):
+                run[j] = -given[j] if negate else given[j]
+            if dropped.size:
+                mask = dropped[i, start : start + _RUN]
+                for j in range(len(run)):
+                    run[j] = np.nan if mask[j] else run[j]
+            while next_mate[i] < len(mates) and mates[next_mate[i]] < first + len(run):
+                run[mates[next_mate[i]] - first] = np.nan
+                next_mate[i] += 1
+            moments = _moments(run, centre)
+            total, squares = total + moments[0], squares + moments[1]
+            for t, threshold in enumerate(thresholds):
+                columns = by_line[1][t, start : start + _RUN]
+                by_line[0][t, i] += _count_reaching(run, threshold, columns)
+            cells_of(run, grid, cells)
+            count = np.uint64(0)
+            for j in range(len(run)):
+                so_far = tally[cells[j]]
+                tally[cells[j]] = so_far + np.uint32(2)
+                pending[count] = j
+                count += np.uint64(so_far & np.uint32(1))
+            for j in pending[:count]:
+                picked[0][found], picked[1][found] = first + j, run[j]
+                found += np.uint64(1)
+    return int(found), total, squares
 
 
 @kernel
 def count_between_marks(
     scores: FloatArray,
+    grid: FloatArray,
     marks: FloatArray,
     marks_before: IntArray,
-    low: float,
-    scale: float,
-    wanted: BoolArray,
-    tally: AnyArray,
-) -> tuple[IntArray, FloatArray]:
-    """How many scores reach exactly i marks, for each i; and the scores whose i is `wanted`.
+    counts: IntArray,
+    gaps: AnyArray,
+) -> None:
+    """Put in `gaps` how many marks each score reaches, and add to the `counts` of each number.
 
-    `tally` counts in twos, cell by cell. It arrives as 1 where a cell holds a mark or wanted
-    scores, and only the scores of those cells are searched for.
+    `marks_before` holds, for each cell of the first set, how many marks lie in earlier ones.
     """
-    counts, found = np.zeros(len(marks) + 1, np.int64), 0
-    cells, searched, kept = (
-        np.empty(_RUN, np.uint32),
-        np.empty(_RUN, np.uint32),
-        np.empty_like(scores),
-    )
-    for start in range(0, len(scores), _RUN):
-        run, pending = scores[start : start + _RUN], np.uint64(0)
-        cells_of(run, low, scale, cells)
-        for j in range(len(run)):
-            so_far = tally[cells[j]]
-            tally[cells[j]] = so_far + np.uint32(2)
-            searched[pending] = j
-            pending += np.uint64(so_far & np.uint32(1))
-        for j in searched[:pending]:
-            reached = marks_before[cells[j]]
-            left = marks_before[cells[j] + 1] - reached
-            while left > 0:
-                half = (left + 1) // 2
-                reached += half * (marks[np.uint64(reached + half - 1)] <= run[j])
-                left -= half
-            counts[np.uint64(reached)] += 1
-            kept[np.uint64(found)] = run[j]
-            found += wanted[np.uint64(reached)]
-    for cell in range(CELLS - 1):
-        if not tally[cell] & 1:
-            counts[marks_before[cell]] += tally[cell] >> 1
-    return counts, kept[:found]
+    cells_of(scores, grid, gaps)
+    size = np.uint32(grid[3] + 1)
+    for j in range(len(scores)):
+        cell = np.uint32(gaps[j] - size) if gaps[j] >= size else gaps[j]
+        reached = marks_before[cell]
+        left = marks_before[cell + 1] - reached
+        while left > 0:
+            half = (left + 1) // 2
+            reached += half * (marks[np.uint64(reached + half - 1)] <= scores[j])
+            left -= half
+        counts[np.uint64(reached)] += 1
+        gaps[j] = reached
 
 
 @kernel
-def count_by_line(scores: FloatArray, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
-    """How many scores reach each threshold, over (rows, thresholds) and (columns, thresholds)."""
-    rows = np.zeros((len(scores), len(thresholds)), np.int32)
-    columns = np.zeros((len(thresholds), scores.shape[1]), np.int32)
-    for start in range(0, scores.shape[1], _RUN):  # so that the columns' counts stay in cache
-        for i in range(len(scores)):
-            run = scores[i, start : start + _RUN]
-            for t, threshold in enumerate(thresholds):
-                totals, count = columns[t, start : start + _RUN], np.int32(0)
-                for j in range(len(run)):
-                    reached = np.int32(run[j] >= threshold)
-                    totals[j] += reached
-                    count = np.int32(count + reached)
-                rows[i, t] += count
-    return rows, columns.T
+def add_by_owner(lines: IntArray, owner: IntArray, totals: IntArray) -> None:
+    """Add counts over (thresholds, lines) to those over (thresholds, people)."""
+    for t in range(len(lines)):
+        for j in range(len(owner)):
+            totals[t, np.uint64(owner[j])] += lines[t, j]
 
 
 @kernel
 def count_by_owner(
-    scores: FloatArray, owner: IntArray, thresholds: FloatArray, counts: IntArray
+    scores: FloatArray, owner: IntArray, thresholds: FloatArray, totals: IntArray
 ) -> None:
-    """Add to each owner's row of `counts` their scores that reach each threshold."""
-    for j in range(len(scores)):
-        for t in range(len(thresholds)):
-            counts[owner[j], t] += scores[j] >= thresholds[t]
+    """Add to the counts over (thresholds, people) each owner's scores that reach each threshold."""
+    for t, threshold in enumerate(thresholds):
+        for j in range(len(scores)):
+            totals[t, np.uint64(owner[j])] += scores[j] >= threshold

@@ -1,6 +1,7 @@
 """Scores and a threshold as a log of decisions, in the order in which a lab would meet them."""
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from dperf.cluster import compute
 from dperf.errors import DperfError
 from dperf.options import probability
 from dperf.scores import ids
-from dperf.scores.comparisons import ComparisonBlock
+from dperf.scores.comparison_block import ComparisonBlock
 from dperf.scores.comparisons import comparisons as comparison_blocks
 from dperf.scores.declaration import confirmed, is_distance
 from dperf.scores.plan import Plan
@@ -125,8 +126,18 @@ def _count(scores: xr.Dataset, mated: bool) -> int:
     return mates if mated else scores["score"].size - mates
 
 
+def _collected(plan: Plan, take: Callable[[ComparisonBlock], Any]) -> Iterator[Any]:
+    """Each of the things taken, over the blocks."""
+    runs = compute(plan.map(_take_from_each, take=take), "Reading scores")
+    return zip(*(taken for run in runs for taken in run), strict=True)
+
+
+def _take_from_each(blocks: Iterable[ComparisonBlock], *, take: Callable[..., Any]) -> list[Any]:
+    return [take(block) for block in blocks]
+
+
 def _mated(plan: Plan) -> list[AnyArray]:
-    people, scores, pairs = zip(*compute(plan.map(_genuine), "Reading scores"), strict=True)
+    people, scores, pairs = _collected(plan, _genuine)
     person, score = np.concatenate(people), np.concatenate(scores)
     kept = np.sort(one_direction(score, [keys for keys in pairs if keys is not None]))
     person, score = person[kept], score[kept]
@@ -138,17 +149,13 @@ def _genuine(block: ComparisonBlock) -> tuple[Any, ...]:
 
 
 def _non_mated(plan: Plan) -> list[AnyArray]:
-    found = zip(*compute(plan.map(_impostors), "Reading scores"), strict=True)
+    found = _collected(plan, _impostors)
     return [np.concatenate(parts) for parts in found]
 
 
 def _impostors(block: ComparisonBlock) -> list[AnyArray]:
-    assert block.probe_person is not None
-    assert block.reference_person is not None
-    scored = ~np.isnan(block.impostors)
-    sides = block.probe_person[:, None], block.reference_person
-    people = [np.broadcast_to(side.astype(np.int32), scored.shape)[scored] for side in sides]
-    return [*people, block.impostors[scored]]
+    scored = np.flatnonzero(~np.isnan(block.impostors))
+    return [*(side.astype(np.int32) for side in block.people_at(scored)), block.impostors[scored]]
 
 
 def _as_people_arrive(found: list[AnyArray], *, once: bool) -> list[AnyArray]:

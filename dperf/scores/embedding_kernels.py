@@ -56,6 +56,21 @@ def dots_to_scores(
 
 
 @kernel
+def scores_at(
+    probes: tuple[FloatArray, FloatArray],
+    references: tuple[FloatArray, FloatArray],
+    metric: int,
+    positions: IntArray,
+    scores: FloatArray,
+) -> None:
+    """The scores at flat positions of the matrix of all probes against all references."""
+    for n, position in enumerate(positions):
+        i, j = divmod(position, len(references[1]))
+        dot = _dot(probes[0][i], references[0][j])
+        scores[n] = _score(dot, probes[1][i], references[1][j], metric)
+
+
+@kernel
 def _rough(score: float, probe_square: float, metric: int) -> float:
     """Where an oriented score lies on the scale of the rough product."""
     return probe_square - score * score if metric == EUCLIDEAN else score

@@ -105,7 +105,7 @@ def with_scores(vectors: xr.Dataset, *, whole_rows: bool = False) -> xr.Dataset:
     score = da.blockwise(
         compare,
         "pr",
-        *(_lazily_rounded(probes, rows), "p", _lazily_rounded(references, columns), "r"),
+        *(lazily_rounded(probes, rows), "p", lazily_rounded(references, columns), "r"),
         metric=vectors.attrs["metric"],
         align_arrays=False,  # the two sides share no axis
         meta=np.empty((0, 0)),
@@ -121,7 +121,7 @@ def _product_name(vectors: xr.Dataset) -> str:
     return f"{_PRODUCT_LAYER}-{tokenize(names)}"
 
 
-def _lazily_rounded(vectors: Any, height: int) -> Any:
+def lazily_rounded(vectors: Any, height: int) -> Any:
     """A Dask array along the rows, each of whose blocks is a `FixedPoint`."""
     if isinstance(vectors, da.Array):
         blocks = vectors.rechunk((height, -1))

@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 
 from dperf.arrays import FloatArray, IntArray
-from dperf.cluster import compute
 from dperf.errors import DperfError
 from dperf.scores import counting
-from dperf.scores.comparisons import comparisons
+from dperf.scores import survey as surveys
+from dperf.scores.comparisons import Comparisons, comparisons
 from dperf.scores.declaration import is_distance
 from dperf.verification_summaries import Survey
 
@@ -30,24 +30,25 @@ class Histogram:
 def histogram(scores: xr.Dataset) -> Histogram:
     """Even bins over all but stray scores. Failed comparisons have no score, and are in none."""
     plan = comparisons(scores)
-    blocks = counting.survey_blocks(plan, by_person=True)  # the one that `evaluate` can share
-    survey = counting.surveyed(compute(blocks, "Scanning scores"))
+    survey = surveys.survey(plan, by_person=False, sampled=False)
     genuine = survey.genuine[0][survey.genuine[0] > -np.inf]
     if not len(genuine) or not survey.bins.total:
         raise DperfError("Distributions need scores of both mated and non-mated pairs.")
-    edges = np.unique(_edges(genuine, survey).astype(genuine.dtype))
-    impostor = counting.count(plan, survey, edges, np.empty((0, 2), edges.dtype), edges[:0]).between
+    edges = np.unique(_edges(genuine, plan, survey).astype(genuine.dtype))
+    impostor = counting.count(plan, survey, edges).between
     mated = np.bincount(np.searchsorted(edges, genuine, "right"), minlength=len(edges) + 1)
     if is_distance(plan.scores):
         return Histogram(-edges[::-1], mated[::-1], impostor[::-1])
     return Histogram(edges, mated, impostor)
 
 
-def _edges(genuine: FloatArray, survey: Survey) -> FloatArray:
-    under, over = np.nan_to_num(counting.bin_bounds(survey.bins.values)).astype(float)
-    if len(under) < BINS / 4 and (spread := math.sqrt(max(survey.squares, 0) / survey.bins.total)):
+def _edges(genuine: FloatArray, plan: Comparisons, survey: Survey) -> FloatArray:
+    under, over = np.nan_to_num(surveys.bin_bounds(survey.bins.values)).astype(float)
+    if len(under) < BINS / 4:
         # Scores that share their first digits fall in a few coarse bins: their spread says more.
-        under, over = np.clip([under, over], survey.mean - 6 * spread, survey.mean + 6 * spread)
+        mean, variance = counting.count(plan, survey, genuine[:1]).mean_and_variance
+        if reach := 6 * math.sqrt(variance):
+            under, over = np.clip([under, over], mean - reach, mean + reach)
     shares, mated = np.array([STRAY_SHARE, 1 - STRAY_SHARE]), genuine.astype(float)
     first, last = np.searchsorted(np.cumsum(survey.bins.counts), shares * survey.bins.total)
     bulk = np.r_[under[first], over[last], np.quantile(mated, shares, method="nearest")]

@@ -28,14 +28,14 @@ def sample_counts(scores: xr.Dataset) -> dict[str, int]:
 def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[str]]:
     """Facts by name, and notes on what the scores cannot do. It reads them once."""
     pairs = comparisons(scores)
-    survey, searched = overview(pairs, depth=0, by_person=False)
+    survey, searched = overview(pairs, depth=0, by_person=False, sampled=False)
     attrs, sizes = pairs.scores.attrs, pairs.scores.sizes
     facts = {
         **{n: attrs[n] for n in ("layout", "metric", "polarity", "same_samples") if n in attrs},
         "precision": str(survey.genuine[0].dtype),
         **{f"{dim}s": sizes[dim] for dim in ("probe", "reference", "pair") if dim in sizes},
         "people_with_a_mate": survey.people,
-        **survey.totals,
+        **survey.totals(survey.bins.total),
     }
     if isinstance(searched, Searched) and len(mated := searched.trials.mated):
         facts["searches"] = len(mated)

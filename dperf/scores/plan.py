@@ -1,18 +1,24 @@
-"""A scan: a step for each block of scores, and a way to combine the steps' results."""
+"""A scan: tasks that each take a run of blocks of scores, and a way to combine their results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import xarray as xr
 from dask.delayed import Delayed
 
 from dperf.cluster import task
+from dperf.scores.chunks import Part, Read
 
 _FAN_IN = 8
-# A block's rows, the function that builds it, and that function's lazy inputs.
-Block = tuple[slice, Callable[..., Any], Sequence[Delayed | None]]
+_LEAST_TASKS = 16  # blocks share a task only while that leaves enough to keep cores busy
+
+
+class Block(NamedTuple):
+    rows: slice
+    build: Callable[..., Any]
+    parts: Sequence[Part]  # the inputs of `build`
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Plan:
 
     scores: xr.Dataset
     blocks: Callable[[], list[Block]]  # called when needed: a large graph takes a while
+    most_together: int  # blocks in one task
 
     def map(
         self,
@@ -29,34 +36,65 @@ class Plan:
         by_rows: Callable[[slice], dict[str, Any]] = lambda rows: {},
         **settings: Any,
     ) -> list[Delayed]:
-        """One task a block: `step(block, *shared, **settings, **by_rows(rows))`."""
-        return [
-            task(
-                _scan_block,
-                *inputs,
-                *shared,
-                own=len(inputs),
-                build=build,
-                step=partial(step, **settings, **by_rows(rows)),
+        """One task a run of blocks: `step(blocks, *shared, **settings, **by_rows(their rows))`.
+
+        Each block is built when the step asks for it.
+        """
+        blocks, tasks = self.blocks(), []
+        length = max(1, min(self.most_together, len(blocks) // _LEAST_TASKS))
+        for start in range(0, len(blocks), length):
+            run = blocks[start : start + length]
+            inputs = {p.key: p for block in run for p in block.parts if isinstance(p, Delayed)}
+            recipes = [(b.build, [_name(part) for part in b.parts]) for b in run]
+            own = by_rows(slice(run[0].rows.start, run[-1].rows.stop))
+            bound = partial(step, **settings, **own)
+            tasks.append(
+                task(_scan, *inputs.values(), *shared, keys=[*inputs], recipes=recipes, step=bound)
             )
-            for rows, build, inputs in self.blocks()
-        ]
+        return tasks
 
 
-def _scan_block(*inputs: Any, own: int, build: Callable[..., Any], step: Callable[..., Any]) -> Any:
-    return step(build(*inputs[:own]), *inputs[own:])
+def _name(part: Part) -> Any:
+    return part.key if isinstance(part, Delayed) else part
 
 
-def combined(parts: Sequence[Delayed], merge: Callable[[Any, Any], Any]) -> list[Delayed]:
-    """`parts` merged in a tree until few are left, so that they are never all in memory."""
+def _scan(*inputs: Any, keys: list[Any], recipes: list[Any], step: Callable[..., Any]) -> Any:
+    given = {None: None, **dict(zip(keys, inputs, strict=False))}
+
+    def blocks() -> Iterator[Any]:
+        for build, names in recipes:
+            values = given | {name: name() for name in set(names) if isinstance(name, Read)}
+            yield build(*(values[name] for name in names))
+
+    return step(blocks(), *inputs[len(keys) :])
+
+
+def side_by_side(first: Plan, second: Plan) -> Plan | None:
+    """Pairs of the two plans' blocks, from one read; or None if they cut the scores differently."""
+    ones, others = first.blocks(), second.blocks()
+    if [_name(block.parts[0]) for block in ones] != [_name(block.parts[0]) for block in others]:
+        return None
+    blocks = [
+        Block(a.rows, partial(_build_both, a.build, b.build, len(a.parts)), [*a.parts, *b.parts])
+        for a, b in zip(ones, others, strict=True)
+    ]
+    return Plan(first.scores, lambda: blocks, first.most_together)
+
+
+def _build_both(first: Any, second: Any, split: int, *parts: Any) -> tuple[Any, Any]:
+    return first(*parts[:split]), second(*parts[split:])
+
+
+def combined(parts: Sequence[Delayed], join: Callable[[Sequence[Any]], Any]) -> list[Delayed]:
+    """`parts` joined in a tree until few are left, so that they are never all in memory."""
     level = list(parts)
-    while len(level) > 4 * _FAN_IN:
+    while len(level) > _LEAST_TASKS:
         level = [
-            task(_merge, *level[start : start + _FAN_IN], merge=merge)
+            task(_join, *level[start : start + _FAN_IN], join=join)
             for start in range(0, len(level), _FAN_IN)
         ]
     return level
 
 
-def _merge(*parts: Any, merge: Callable[[Any, Any], Any]) -> Any:
-    return reduce(merge, parts)
+def _join(*parts: Any, join: Callable[[Sequence[Any]], Any]) -> Any:
+    return join(parts)

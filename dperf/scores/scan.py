@@ -1,5 +1,7 @@
 """Scans over searches: summaries of each, pooled counts, and random draws."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +18,7 @@ from dperf.scores.sharing import shared
 from dperf.summaries import Trials, count_at_or_above, t_normalised
 
 MOST_KEPT_SCORES = 2**29
+_LEAST_LANES = 128  # fewer leave vector instructions too little to do
 
 
 def trial_blocks(searches: Searches, *, depth: int, moments: bool = False) -> list[Delayed]:
@@ -30,36 +33,40 @@ def trial_blocks(searches: Searches, *, depth: int, moments: bool = False) -> li
     def blocks() -> list[Delayed]:
         if not moments and vector_scan.applies(searches, depth):
             return vector_scan.trial_blocks(searches, depth=depth)
-        return searches.map(summarise, depth=depth, moments=moments)
+        return searches.map(_summaries, depth=depth, moments=moments)
 
     return shared(searches.scores, ("trials", depth, moments), blocks)
 
 
+def all_trials(searches: Searches, *, depth: int) -> Trials:
+    return Trials.join(compute(trial_blocks(searches, depth=depth), "Scanning scores"))
+
+
+def _summaries(blocks: Iterable[SearchBlock], *, depth: int, moments: bool) -> Trials:
+    return Trials.join([summarise(block, depth=depth, moments=moments) for block in blocks])
+
+
 def summarise(block: SearchBlock, *, depth: int, moments: bool) -> Trials:
-    """The summary of one block. It reorders the block's impostors."""
-    unknown = np.full(len(block.genuine), np.nan)
-    beaten_by, tied_with, failed = search_kernels.count_against_genuine(
-        block.genuine, block.impostors, block.rivals
-    )
-    mean, std = search_kernels.moments(block.impostors) if moments else (unknown, unknown)
-    return Trials(
-        genuine=block.genuine,
-        top=_best(block.impostors, depth),
-        rivals=block.rivals,
-        beaten_by=beaten_by,
-        tied_with=tied_with,
-        failed=failed,
-        mean=mean,
-        std=std,
-        person=block.person,
-        pooled_share=unknown,
-        tnorm_share=unknown,
-    )
+    """One read of a wide row finds the best of each lane; the best scores lie in the best lanes."""
+    (height, width), dtype = block.scores.shape, block.scores.dtype
+    lanes = _LEAST_LANES * max(2 if depth else 8, math.isqrt(2 * width * depth) // _LEAST_LANES)
+    best = np.empty((height, width if width < 2 * lanes or lanes < 4 * depth else lanes), dtype)
+    rows = block.scores, block.negate, block.mate, block.rivals
+    counts = search_kernels.sweep_rows(*rows, block.genuine, best)
+    if depth and best.shape[1] < width:
+        chosen = np.ascontiguousarray(best.argpartition(-depth, axis=1)[:, -depth:])
+        best = np.empty((height, -(-width // lanes), depth), dtype)
+        search_kernels.gather_lanes(*rows, chosen, lanes, best)
+    top = _best(best.reshape(height, -1), depth) if depth else np.empty((height, 0), dtype)
+    trials = Trials.of(block.genuine, top, block.rivals, counts, block.person)
+    if not moments:
+        return trials
+    mean, std = search_kernels.moments(block.impostors)
+    return replace(trials, mean=mean, std=std)
 
 
 def _best(impostors: FloatArray, depth: int) -> FloatArray:
-    if depth <= 4:
-        return search_kernels.best_few(impostors, depth)
+    """It reorders `impostors`."""
     if impostors.shape[1] > 2 * depth:
         impostors.partition(-depth, axis=1)
         impostors = impostors[:, -depth:]
@@ -75,21 +82,24 @@ def pooled_shares(searches: Searches, mated: Trials, *, tnorm: bool) -> FloatArr
     genuine = mated.genuine[:, None]
     genuine = t_normalised(genuine, mated.mean, mated.std) if tnorm else genuine
     counts = searches.map(_count_pooled, constant(genuine[:, 0]), tnorm=tnorm)
-    total = sum(compute(combined(counts, np.add), "Pooling impostors"))
+    total = sum(compute(combined(counts, sum), "Pooling impostors"))
     return np.where(mated.genuine > -np.inf, total / mated.rivals.sum(), 1.0)
 
 
-def _count_pooled(block: SearchBlock, genuine: FloatArray, *, tnorm: bool) -> IntArray:
-    pool = block.impostors[~np.isnan(block.genuine)]
-    if tnorm:
-        pool = t_normalised(pool, *search_kernels.moments(pool))
-    return count_at_or_above(pool, genuine)
+def _count_pooled(blocks: Iterable[SearchBlock], genuine: FloatArray, *, tnorm: bool) -> IntArray:
+    counts = np.zeros(len(genuine), np.int64)
+    for block in blocks:
+        pool = block.impostors[~np.isnan(block.genuine)]
+        if tnorm:
+            pool = t_normalised(pool, *search_kernels.moments(pool))
+        counts += count_at_or_above(pool, genuine)
+    return counts
 
 
 def drawn_impostors(
     searches: Searches, wanted: BoolArray, keys: AnyArray, *, keep: int
 ) -> list[Delayed]:
-    """For each block, a list over draws of `keep` random impostors from each wanted search.
+    """For each task, a list over draws of `keep` random impostors from each wanted search.
 
     `wanted` is (draws, searches), and `keys` holds a 64-bit seed for each draw.
     """
@@ -98,19 +108,26 @@ def drawn_impostors(
     )
 
 
-def _draw(block: SearchBlock, *, wanted: BoolArray, keys: AnyArray, keep: int) -> list[FloatArray]:
-    drawn = np.empty((wanted.sum(), keep), block.impostors.dtype)
-    search_kernels.draw_impostors(
-        block.impostors, block.rivals, block.rows.start, wanted, keys, drawn
-    )
-    return np.split(drawn, np.cumsum(wanted.sum(axis=1))[:-1])
+def _draw(
+    blocks: Iterable[SearchBlock], *, wanted: BoolArray, keys: AnyArray, keep: int
+) -> list[FloatArray]:
+    pieces = []
+    for block in blocks:
+        own, wanted = (
+            np.ascontiguousarray(part) for part in np.hsplit(wanted, [len(block.rivals)])
+        )
+        drawn = np.empty((own.sum(), keep), block.scores.dtype)
+        rows = block.scores, block.negate, block.mate, block.rivals
+        search_kernels.draw_impostors(*rows, block.rows.start, own, keys, drawn)
+        pieces.append(np.split(drawn, np.cumsum(own.sum(axis=1))[:-1]))
+    return [np.concatenate(draw) for draw in zip(*pieces, strict=True)]
 
 
 def thinned(trials: Trials, impostors: FloatArray) -> Trials:
     """`trials` as if these had been their only impostors."""
     keep = impostors.shape[1]
     rivals = np.full(len(trials), keep)
-    block = SearchBlock(slice(None), trials.genuine, impostors, rivals, trials.person)
+    block = SearchBlock.packed(slice(None), trials.genuine, impostors, rivals, trials.person)
     return summarise(block, depth=keep, moments=True)
 
 

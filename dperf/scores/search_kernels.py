@@ -7,25 +7,24 @@ from dperf.jit import kernel, summing_kernel
 
 
 @kernel
+def _oriented(score: float, negate: bool) -> float:
+    score = -score if negate else score
+    return score if score == score else np.float32(-np.inf)  # type: ignore[return-value]
+
+
+@kernel
 def _orient(scores: FloatArray, negate: bool, out: FloatArray) -> None:
     for j in range(len(scores)):
-        score = -scores[j] if negate else scores[j]
-        out[j] = score if score == score else -np.inf
+        out[j] = _oriented(scores[j], negate)
 
 
 @kernel
 def drop_mates(
-    scores: FloatArray, negate: bool, mate: IntArray, genuine: FloatArray, impostors: FloatArray
+    scores: FloatArray, negate: bool, mate: IntArray, rivals: IntArray, impostors: FloatArray
 ) -> None:
-    """Split rows in which each column is a different person; `mate` is a column or past the end."""
-    width = scores.shape[1]
     for i in range(len(scores)):
-        at = min(mate[i], width)
-        _orient(scores[i, :at], negate, impostors[i, :at])
-        if at < width:
-            _orient(scores[i, at : at + 1], negate, genuine[i : i + 1])
-            _orient(scores[i, at + 1 :], negate, impostors[i, at:])
-            impostors[i, width - 1] = -np.inf
+        _orient(scores[i, : mate[i]], negate, impostors[i, : mate[i]])
+        _orient(scores[i, mate[i] + 1 : rivals[i] + 1], negate, impostors[i, mate[i] :])
 
 
 @kernel
@@ -104,19 +103,63 @@ def group_pairs(
 
 
 @kernel
-def count_against_genuine(genuine: FloatArray, impostors: FloatArray, rivals: IntArray) -> IntArray:
-    """For each search: the impostors at or above the genuine score, equal to it, and failed."""
-    counts = np.empty((3, len(genuine)), np.int64)
-    floor = np.full(1, -np.inf, impostors.dtype)[0]
-    for i in range(len(genuine)):
-        row, score = impostors[i, : rivals[i]], genuine[i]
-        beaten = tied = failed = np.int32(0)
-        for j in range(len(row)):
-            beaten = np.int32(beaten + (row[j] >= score))
-            tied = np.int32(tied + (row[j] == score))
-            failed = np.int32(failed + (row[j] == floor))
-        counts[0, i], counts[1, i], counts[2, i] = beaten, tied, failed
+def _sweep(run: FloatArray, negate: bool, genuine: float, best: FloatArray) -> tuple[int, int, int]:
+    beaten = tied = failed = np.int32(0)
+    for j in range(len(run)):
+        score = _oriented(run[j], negate)
+        beaten = np.int32(beaten + (score >= genuine))
+        tied = np.int32(tied + (score == genuine))
+        failed = np.int32(failed + (score == np.float32(-np.inf)))
+        best[j] = score if score > best[j] else best[j]
+    return int(beaten), int(tied), int(failed)
+
+
+@kernel
+def sweep_rows(
+    scores: FloatArray,
+    negate: bool,
+    mate: IntArray,
+    rivals: IntArray,
+    genuine: FloatArray,
+    lanes: FloatArray,
+) -> IntArray:
+    """For each search: the impostors at or above the genuine score, equal to it, and failed.
+
+    Impostor j belongs to lane j mod the number of lanes, and `lanes` gets the best of each.
+    """
+    counts, width = np.zeros((3, len(scores)), np.int64), lanes.shape[1]
+    for i in range(len(scores)):
+        lanes[i], start = -np.inf, 0
+        while start < rivals[i]:
+            lane, skip = start % width, start >= mate[i]
+            stop = min(start - lane + width, rivals[i] if skip else mate[i])
+            run = scores[i, start + skip : stop + skip]
+            found = _sweep(run, negate, genuine[i], lanes[i, lane:])
+            for kind in range(3):
+                counts[kind, i] += found[kind]
+            start = stop
     return counts
+
+
+@kernel
+def gather_lanes(
+    scores: FloatArray,
+    negate: bool,
+    mate: IntArray,
+    rivals: IntArray,
+    chosen: IntArray,
+    width: int,
+    out: FloatArray,
+) -> None:
+    """Put the impostors of each search's `chosen` lanes in `out`, over (searches, turns, lanes)."""
+    for i in range(len(scores)):
+        for turn in range(out.shape[1]):
+            for k in range(chosen.shape[1]):
+                j = turn * width + chosen[i, k]
+                inside = j < rivals[i]
+                out[i, turn, k] = (
+                    _oriented(scores[i, j + (j >= mate[i])], negate) if inside else -np.inf
+                )
 
 
 @summing_kernel
@@ -137,26 +180,6 @@ def moments(impostors: FloatArray) -> FloatArray:
 
 
 @kernel
-def best_few(impostors: FloatArray, depth: int) -> FloatArray:
-    """The `depth` best of each row, best first. Quick only for a small depth."""
-    top = np.full((len(impostors), depth), -np.inf, impostors.dtype)
-    for i in range(len(impostors) if depth else 0):
-        best = top[i]
-        for start in range(0, impostors.shape[1], 256):
-            run, floor, better = impostors[i, start : start + 256], best[-1], np.int32(0)
-            for j in range(len(run)):  # vector instructions pass over most runs
-                better = np.int32(better + (run[j] > floor))
-            for j in range(len(run) if better else 0):
-                if run[j] > best[-1]:
-                    at = depth - 1
-                    while at and best[at - 1] < run[j]:
-                        best[at] = best[at - 1]
-                        at -= 1
-                    best[at] = run[j]
-    return top
-
-
-@kernel
 def _mix(state: np.uint64) -> np.uint64:
     """The output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -166,7 +189,9 @@ def _mix(state: np.uint64) -> np.uint64:
 
 @kernel
 def draw_impostors(
-    impostors: FloatArray,
+    scores: FloatArray,
+    negate: bool,
+    mate: IntArray,
     rivals: IntArray,
     first_search: int,
     wanted: BoolArray,
@@ -180,9 +205,9 @@ def draw_impostors(
     """
     keep, step = out.shape[1], np.uint64(0x9E3779B97F4A7C15)
     place = np.cumsum(wanted.sum(axis=1)) - wanted.sum(axis=1)
-    taken_by = np.full(impostors.shape[1], -1, np.int32)
-    for i in range(len(impostors)):  # a row stays in cache for all its draws
-        row, spare = impostors[i], rivals[i] - keep
+    taken_by = np.full(scores.shape[1], -1, np.int32)
+    for i in range(len(scores)):  # a row stays in cache for all its draws
+        row, spare = scores[i], rivals[i] - keep
         for draw in range(len(keys)):
             if wanted[draw, i]:
                 state = _mix(keys[draw] + step * np.uint64(first_search + i))
@@ -193,5 +218,5 @@ def draw_impostors(
                     if taken_by[pick] == mark:
                         pick = spare + k
                     taken_by[pick] = mark
-                    kept[k] = row[pick]
+                    kept[k] = _oriented(row[pick + (pick >= mate[i])], negate)
                 place[draw] += 1

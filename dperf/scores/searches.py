@@ -1,7 +1,7 @@
 """Scores of any layout as blocks of searches: one probe sample against a gallery of people."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,10 @@ import xarray as xr
 from dperf.arrays import BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
+from dperf.jit import read_only
 from dperf.scores import embeddings, ids, search_kernels
-from dperf.scores.chunks import row_blocks, row_chunks
+from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, row_chunks
+from dperf.scores.comparison_block import as_genuine
 from dperf.scores.declaration import confirmed, is_distance
 from dperf.scores.pairs import PairIds
 from dperf.scores.plan import Block, Plan
@@ -23,13 +25,34 @@ class NoSearchesError(DperfError):
 
 @dataclass(frozen=True)
 class SearchBlock:
-    """Consecutive searches, with the conventions of `Trials`. A step may overwrite the arrays."""
+    """Consecutive searches, with the conventions of `Trials`. The scores are not copied."""
 
     rows: slice
     genuine: FloatArray
-    impostors: FloatArray  # row i holds rivals[i] scores in no order, and then -inf
+    scores: FloatArray  # row i starts with its rivals[i] impostors, and perhaps its mate among them
+    negate: bool
+    mate: IntArray  # the column to pass over, or else the number of rivals
     rivals: IntArray
     person: IntArray
+
+    @classmethod
+    def packed(
+        cls,
+        rows: slice,
+        genuine: FloatArray,
+        impostors: FloatArray,
+        rivals: IntArray,
+        person: IntArray,
+    ) -> "SearchBlock":
+        """From oriented impostors, with no mate among them."""
+        return cls(rows, genuine, read_only(impostors), False, rivals, rivals, person)
+
+    @cached_property
+    def impostors(self) -> FloatArray:
+        """Row i holds its rivals[i] scores in no order, and then -inf."""
+        impostors = np.full_like(self.scores, -np.inf)
+        search_kernels.drop_mates(self.scores, self.negate, self.mate, self.rivals, impostors)
+        return impostors
 
 
 @dataclass(frozen=True)
@@ -83,11 +106,16 @@ def _of_rows(
         tiled = embeddings.rests_on_vectors(scores) and scores[field].data.numblocks[1] > 1
         values = (embeddings.with_scores(scores, whole_rows=True) if tiled else scores)[field].data
         return [
-            (rows, partial(build, rows=rows, person=probe[rows], own=own[rows]), [*arrays, shared])
-            for rows, arrays in row_blocks(values, *extras)
+            Block(
+                rows,
+                partial(build, rows=rows, person=probe[rows], own=own[rows]),
+                [*arrays, shared],
+            )
+            for rows, arrays in row_blocks(values, *extras, mapped=True)
         ]
 
-    return Searches(scores, blocks, len(probe), people, (np.arange(len(probe)),) * 2)
+    together = most_together(scores[field].data, *extras)
+    return Searches(scores, blocks, together, len(probe), people, (np.arange(len(probe)),) * 2)
 
 
 def _split_rows(
@@ -103,19 +131,23 @@ def _split_rows(
     negate: bool,
 ) -> SearchBlock:
     dtype = np.result_type(values, "f4", "f4" if given_genuine is None else given_genuine)
-    values = np.ascontiguousarray(values, dtype)
-    genuine, impostors = np.full(len(values), np.nan, dtype), np.empty((len(values), people), dtype)
+    values = read_only(values.astype(dtype, copy=False))
+    genuine, mated = np.full(len(values), np.nan, dtype), np.flatnonzero(person < people)
     rivals = people - (person < people).astype(np.int64)
     if compared is None and people == len(reference_person) and own.max() < 0:
-        search_kernels.drop_mates(values, negate, person, genuine, impostors)
+        mate = np.minimum(person, people).astype(np.int64)
+        genuine[mated] = as_genuine(values[mated, mate[mated]], negate)
+        block = SearchBlock(rows, genuine, values, negate, mate, rivals, person)
     else:
         mask = np.empty((0, 0), bool) if compared is None else np.ascontiguousarray(compared)
+        impostors = np.empty((len(values), people), dtype)
         search_kernels.fuse_rows(
             values, negate, mask, own, person, reference_person, genuine, impostors, rivals
         )
+        block = SearchBlock.packed(rows, genuine, impostors, rivals, person)
     if given_genuine is not None:
-        genuine[:] = np.fmax(-given_genuine if negate else given_genuine, -np.inf)
-    return SearchBlock(rows, genuine, impostors, rivals, person)
+        genuine[:] = as_genuine(given_genuine, negate)
+    return block
 
 
 def _of_pairs(scores: xr.Dataset) -> Searches:
@@ -153,8 +185,9 @@ def _of_pairs(scores: xr.Dataset) -> Searches:
         rows = slice(start, min(start + height, len(genuine)))
         packed = impostors[ends[start] - rivals[start] : ends[rows.stop - 1]]
         parts = genuine[rows], packed, rivals[rows], pairs.probe_person[member[rows]]
-        blocks.append((rows, partial(_pad_searches, rows=rows), [constant(part) for part in parts]))
-    return Searches(scores, lambda: blocks, len(genuine), width, (pairs.rows, search))
+        blocks.append(Block(rows, partial(_pad_searches, rows=rows), [*map(constant, parts)]))
+    members = pairs.rows, search
+    return Searches(scores, lambda: blocks, BLOCKS_A_TASK, len(genuine), width, members)
 
 
 def _pad_searches(
@@ -162,4 +195,4 @@ def _pad_searches(
 ) -> SearchBlock:
     impostors = np.full((len(rivals), max(1, rivals.max())), -np.inf, packed.dtype)
     impostors[np.arange(impostors.shape[1]) < rivals[:, None]] = packed
-    return SearchBlock(rows, genuine, impostors, rivals, person)
+    return SearchBlock.packed(rows, genuine, impostors, rivals, person)

@@ -40,11 +40,12 @@ _ACTIVE: ContextVar[SharedScans | None] = ContextVar("shared_scans", default=Non
 
 def shared(scores: xr.Dataset, kind: Hashable, tasks: Callable[[], list[Delayed]]) -> list[Delayed]:
     """`tasks()`, or the results that an earlier scan of this kind left."""
+    scans = sharer(scores)
+    return tasks() if scans is None else scans.of(kind, tasks)
+
+
+def sharer(scores: xr.Dataset) -> SharedScans | None:
+    """The active scans, if they are of these very scores."""
     scans, field = _ACTIVE.get(), SCORE_FIELDS[scores.attrs["layout"]][-1]
-    if (
-        scans is None
-        or field not in scans.scores
-        or scans.scores[field].data is not scores[field].data
-    ):
-        return tasks()
-    return scans.of(kind, tasks)
+    same = scans and field in scans.scores and scans.scores[field].data is scores[field].data
+    return scans if same else None

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -119,7 +118,7 @@ def _open_variable(source: StoredArray, chunks_found: int) -> xr.Variable:
             "Copy or import it again."
         )
     dims = array.metadata.dimension_names or ()  # type: ignore[union-attr]
-    source = replace(source, shape=array.shape, dtype=array.dtype)
+    source = source.described(array)
     if array.ndim < 2 and dims != ("pair",):
         values = source[(slice(None),)]
         return xr.Variable(dims, values.astype(object) if values.dtype.kind == "T" else values)

@@ -1,6 +1,8 @@
 """One array of a store, as a path that each task opens for itself. A graph holds no scores."""
 
-from dataclasses import dataclass
+import json
+import mmap
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +21,15 @@ class StoredArray:
     store_id: str
     shape: tuple[int, ...] = ()
     dtype: np.dtype[Any] | None = None
+    raw_height: int = 0  # the rows of a chunk, if chunks are local files of whole, plain rows
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def mappable(self) -> bool:
+        return self.raw_height > 0
 
     def open(self, mode: Any = "r") -> "zarr.Array[Any]":
         try:
@@ -32,36 +39,58 @@ class StoredArray:
                 f"Cannot find {self.name} in {self.location}. On a cluster, every worker must see "
                 "that path: use a shared file system, or a URL such as s3://bucket/scores.zarr."
             ) from error
-        if array.attrs.get("store_id") != self.store_id:
-            raise DperfError(f"{self.location} was replaced after it was opened. Load it again.")
+        self._require_same_store(array.attrs)
         return array
 
+    def described(self, array: "zarr.Array[Any]") -> "StoredArray":
+        """With the shape and type of `array`, which is the opened self."""
+        layout = array.metadata.to_dict()
+        raw = all(layout.get(key) == value for key, value in _RAW.items())
+        raw = raw and array.chunks[1:] == array.shape[1:] and not is_url(self.location)
+        return replace(self, shape=array.shape, dtype=array.dtype, raw_height=raw * array.chunks[0])
+
+    def _require_same_store(self, attributes: Any) -> None:
+        if attributes.get("store_id") != self.store_id:
+            raise DperfError(f"{self.location} was replaced after it was opened. Load it again.")
+
     def __getitem__(self, part: Any) -> AnyArray:
+        if self.mappable and all(isinstance(each, slice) and not each.step for each in part):
+            start, stop, _ = part[0].indices(self.shape[0])
+            if start // self.raw_height == (stop - 1) // self.raw_height:
+                return self.mapped(start, stop)[:, *part[1:]].copy()
         with reaching(self.location):
             array = self.open()
             try:
-                values = self._raw_chunk(array, part)
-                return np.asarray(array[part]) if values is None else values
+                return np.asarray(array[part])
             except ValueError as error:
-                raise DperfError(f"{self.location} has a damaged chunk of {self.name}.") from error
+                raise self._damaged() from error
 
-    def _raw_chunk(self, array: "zarr.Array[Any]", part: Any) -> AnyArray | None:
-        """A whole uncompressed local chunk, without the two copies that Zarr would make of it."""
-        codecs = array.metadata.to_dict().get("codecs")
-        if is_url(self.location) or codecs != ({"name": "bytes", "configuration": _LITTLE},):
-            return None
-        index, offset = divmod(getattr(part[0], "start", None) or 0, height := array.chunks[0])
-        stop = min((index + 1) * height, self.shape[0])
-        whole = (slice(index * height, stop), *(slice(0, size) for size in self.shape[1:]))
-        if offset or part != whole or array.chunks[1:] != self.shape[1:]:
-            return None
-        key = array.metadata.encode_chunk_key((index, *[0] * (self.ndim - 1)))
-        values = np.fromfile(Path(self.location, self.name, key), array.dtype.newbyteorder("<"))
-        return values.reshape(array.chunks)[: stop - index * height]
+    def mapped(self, start: int, stop: int) -> AnyArray:
+        """Rows of one chunk, without the two copies that Zarr would make of them."""
+        folder, (index, first) = Path(self.location, self.name), divmod(start, self.raw_height)
+        with reaching(self.location):
+            try:
+                with folder.joinpath("c", str(index), *"0" * (self.ndim - 1)).open("rb") as file:
+                    memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                # After the chunk, so that it cannot belong to a store that took this one's place.
+                self._require_same_store(
+                    json.loads((folder / "zarr.json").read_bytes())["attributes"]
+                )
+                chunk = np.frombuffer(memory, np.dtype(self.dtype).newbyteorder("<"))
+                return chunk.reshape(self.raw_height, *self.shape[1:])[first : first + stop - start]
+            except (FileNotFoundError, ValueError) as error:
+                self.open()  # names a missing or replaced store
+                raise self._damaged() from error
+
+    def _damaged(self) -> DperfError:
+        return DperfError(f"{self.location} has a damaged chunk of {self.name}.")
 
     def write(self, values: AnyArray, *, rows: slice) -> None:
         with reaching(self.location):
             self.open("r+").with_config({"write_empty_chunks": True})[rows] = values
 
 
-_LITTLE = {"endian": "little"}
+_RAW = {
+    "codecs": ({"name": "bytes", "configuration": {"endian": "little"}},),
+    "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+}

@@ -1,0 +1,129 @@
+"""The exact thresholds of verification and each person's errors there, in as few scans as can be.
+
+The survey's sample narrows each threshold to a window. One more scan keeps the scores inside the
+windows, with their people, and counts all others. If that falls short, a further scan mends it, so
+no result depends on the sample.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dperf.arrays import FloatArray, IntArray
+from dperf.errors import DperfError
+from dperf.measure import thresholds as convention
+from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, crossing_bins, target_bins
+from dperf.scores import counting
+from dperf.scores import survey as surveys
+from dperf.scores.comparisons import Comparisons
+from dperf.verification_summaries import Counts, Frequencies, Survey, pair_keys
+
+# Past this many errors at a threshold, errors that share both people are not told apart, which
+# can only widen an interval.
+MOST_ERRORS_BY_PAIR = 2**21
+MOST_LISTED = 2**24  # scores in the windows, with their people
+
+
+@dataclass(frozen=True)
+class PersonErrors:
+    """The false matches at one threshold."""
+
+    attempts: IntArray  # by person, in either role
+    errors: IntArray
+    by_pair: IntArray | None  # of each two people who have any
+
+
+@dataclass(frozen=True)
+class OperatingPoints:
+    thresholds: FloatArray  # of the EER, then of each target, then those that were given
+    tradeoff: Tradeoff
+    counts: Counts
+    people: list[PersonErrors]  # for each threshold, if they were asked for
+
+
+def operating_points(
+    plan: Comparisons, survey: Survey, targets: list[float], given: FloatArray, *, by_person: bool
+) -> OperatingPoints:
+    try:
+        return _located(plan, survey, targets, given, by_person)
+    except OutsideWindowsError:
+        whole = surveys.survey(plan, by_person=False, sampled=False)
+        if not whole.bins.total:
+            raise DperfError(
+                "There are no scores of non-mated pairs, so there is no FMR."
+            ) from None
+        return _located(plan, whole, targets, given, by_person)
+
+
+def _located(
+    plan: Comparisons, survey: Survey, targets: list[float], given: FloatArray, by_person: bool
+) -> OperatingPoints:
+    if not survey.bins.total:
+        raise OutsideWindowsError
+    genuine, windows = Frequencies.of(survey.genuine[0]), _windows(survey, targets)
+    scored = genuine.values[genuine.values > -np.inf]
+    bounds = np.concatenate([windows, np.column_stack([given, given])])
+    marks = np.unique(np.concatenate([scored, convention.just_above(scored), bounds.ravel()]))
+    tallied, listed = bounds[:0, 1], bounds[:0]
+    if by_person:
+        least, most = _reaching(survey, bounds[:, 1]), _reaching(survey, bounds[:, 0])
+        few = least <= 1.1 * MOST_ERRORS_BY_PAIR
+        tallied, listed = np.append(-np.inf, bounds[:, 1]), _from(bounds[few & plan.crossed, 0])
+        if (most - least).sum() <= MOST_LISTED:
+            listed = np.concatenate([listed, windows])
+    counts = counting.count(plan, survey, marks, windows=windows, listed=listed, thresholds=tallied)
+    tradeoff = Tradeoff(genuine, marks, counts.between, counts.inside)
+    allowed = convention.errors_allowed(targets, tradeoff.impostors)
+    exact = np.concatenate(
+        [tradeoff.equal_error_threshold(), tradeoff.most_lenient(allowed), given]
+    )
+    if not by_person:
+        return OperatingPoints(exact, tradeoff, counts, [])
+    matches = tradeoff.false_matches(exact)
+    people = _by_person(plan, counts, tallied[1:], exact, matches)
+    if people is None:
+        listed = _from(exact[(matches <= MOST_ERRORS_BY_PAIR) & plan.crossed])
+        tallied = np.append(-np.inf, exact)
+        again = counting.count(plan, survey, np.unique(exact), listed=listed, thresholds=tallied)
+        people = _by_person(plan, again, exact, exact, matches)
+    assert people is not None
+    return OperatingPoints(exact, tradeoff, counts, people)
+
+
+def _windows(survey: Survey, targets: list[float]) -> FloatArray:
+    """(low, high) around the score that decides the EER, and that of each target."""
+    (genuine,), allowed = survey.genuine, convention.errors_allowed(targets, survey.bins.total)
+    crossing = crossing_bins(survey.bins, surveys.bins_of([genuine]), survey.stride)
+    bins = np.concatenate([crossing, target_bins(survey.bins, allowed, survey.stride)])
+    under, over = surveys.bin_bounds(bins)
+    return np.column_stack([under[:, 0], over[:, 1]]).astype(genuine.dtype)
+
+
+def _reaching(survey: Survey, thresholds: FloatArray) -> IntArray:
+    """About how many impostors reach each threshold."""
+    middles = np.mean(surveys.bin_bounds(survey.bins.values), axis=0, dtype=float)
+    below = Frequencies(middles, survey.bins.counts).below(thresholds)
+    return np.asarray((survey.bins.total - below) * survey.stride)
+
+
+def _from(thresholds: FloatArray) -> FloatArray:
+    """The window of all scores from the lowest threshold up, if there is one."""
+    return np.array([[thresholds.min(), np.inf]] if len(thresholds) else [], float).reshape(-1, 2)
+
+
+def _by_person(
+    plan: Comparisons, counts: Counts, tallied: FloatArray, exact: FloatArray, matches: IntArray
+) -> list[PersonErrors] | None:
+    """Those tallied at a stricter threshold, plus those listed in between; None if some lack."""
+    found, (people, scores) = [], counts.all_listed(1 + plan.crossed)
+    for index, (threshold, above, total) in enumerate(zip(exact, tallied, matches, strict=True)):
+        between = people.compress((scores >= threshold) & (scores < above), axis=1).ravel()
+        more = np.bincount(between, minlength=plan.people)[counts.by_person.values]
+        errors, by_pair = counts.by_person.counts[:, 1 + index] + more, None
+        if plan.crossed and total <= MOST_ERRORS_BY_PAIR:
+            keys = pair_keys(*people.compress(scores >= threshold, axis=1))
+            by_pair = Frequencies.of(keys).counts
+        if errors.sum() != len(people) * total or (by_pair is not None and by_pair.sum() != total):
+            return None
+        found.append(PersonErrors(counts.by_person.counts[:, 0], errors, by_pair))
+    return found

@@ -1,0 +1,113 @@
+"""Verification where its windows are narrow: whichever way the scans go, the result is the same."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dperf
+from dperf.measure.intervals import people_interval
+from dperf.scores import counting
+
+TARGETS = [0.3, 0.01, 1e-4]
+SCALES = {
+    "plain": lambda scores: scores.astype("f4"),
+    "whole numbers": lambda scores: (3 * scores).round().astype("f4"),
+    "hundredths": lambda scores: scores.round(2),
+    "far from zero": lambda scores: 1e9 + scores,
+    "past float32": lambda scores: 1e60 * scores,
+    "skewed": lambda scores: np.exp(8 * scores).astype("f4"),
+    "half of them zero": lambda scores: -(-scores).clip(max=0).astype("f4"),
+}
+
+
+def experiment(seed, scale):
+    """Probes' and references' people, and their scores with a few failures."""
+    rng = np.random.default_rng(seed)
+    probes, references = rng.integers(60, size=40), rng.integers(60, size=2500)
+    matrix = rng.normal(size=(40, 2500)) + rng.choice([1, 4, 12]) * (probes[:, None] == references)
+    matrix[rng.random(matrix.shape) < 0.01] = np.nan
+    return SCALES[scale](matrix.clip(max=10)), probes, references
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    made, count = [], counting.count
+    monkeypatch.setattr(counting, "count", lambda *a, **k: made.append(1) or count(*a, **k))
+    return made
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 10**6), st.sampled_from(list(SCALES)))
+def test_thresholds_and_intervals_are_those_of_a_full_sort(seed, scale):
+    matrix, probes, references = experiment(seed, scale)
+    scores = dperf.from_matrix(matrix, probes, references).chunk(probe=1 + seed % 40)
+    result = dperf.verification(scores, fmr=TARGETS)
+    row, column = np.nonzero((probes[:, None] != references) & ~np.isnan(matrix))
+    impostors, sides = matrix[row, column], (probes[row], references[column])
+    ranked, attempts = np.sort(impostors), sum(np.bincount(side, minlength=60) for side in sides)
+    meetings = np.outer(np.bincount(probes, minlength=60), np.bincount(references, minlength=60))
+    meetings = np.triu(meetings + meetings.T, 1)
+    for target in TARGETS:
+        found = result.sel(fmr_target=target)
+        past = ranked[-1 - round(target * 10**4) * len(ranked) // 10**4]
+        assert found.threshold == np.nextafter(past, past.dtype.type(np.inf))
+        wrong = impostors > past
+        by_pair = np.zeros((60, 60))
+        np.add.at(by_pair, (np.minimum(*sides), np.maximum(*sides)), wrong)
+        expected = (meetings**2).sum() / meetings.sum() * wrong.sum() ** 2 / len(ranked)
+        errors, squares = by_pair.sum(axis=0) + by_pair.sum(axis=1), (by_pair**2).sum() - expected
+        bounds = people_interval(errors, attempts, 0.95, crossed=True, pair_squares=squares)
+        assert (found.fmr_low, found.fmr_high) == pytest.approx(bounds)
+    reaching = len(ranked) - np.searchsorted(ranked, result.curve_threshold.values)
+    np.testing.assert_array_equal(result.curve_fmr, reaching / len(ranked))
+    genuine = np.sort(np.nan_to_num(matrix[probes[:, None] == references], nan=-np.inf))
+    every = np.r_[ranked, genuine[genuine > -np.inf], np.inf, result.eer_threshold]
+    fmr, fnmr = 1 - ranked.searchsorted(every) / len(ranked), genuine.searchsorted(every)
+    gaps = np.abs(fmr - fnmr / len(genuine))
+    assert gaps[-1] == pytest.approx(gaps.min(), abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("tradeoff.doubt", lambda counts, stride: 0 * counts), ("operating_points.MOST_LISTED", 0)],
+)
+def test_a_further_scan_mends_what_the_first_missed(monkeypatch, scans, name, value):
+    monkeypatch.setattr("dperf.measure.operating_points.MOST_ERRORS_BY_PAIR", 100)
+    scores = dperf.from_matrix(*experiment(3, "plain"))
+    expected = dperf.verification(scores, fmr=TARGETS)
+    assert len(scans) == 1
+    monkeypatch.setattr(f"dperf.measure.{name}", value)
+    xr.testing.assert_identical(dperf.verification(scores, fmr=TARGETS), expected)
+    assert len(scans) == 3
+
+
+def test_a_few_impostors_among_many_failures_are_found():
+    matrix = np.where(np.eye(300), 2.0, np.nan)
+    with pytest.raises(dperf.DperfError, match="no scores of non-mated pairs"):
+        dperf.verification(dperf.from_matrix(matrix))
+    matrix[7, 9], matrix[200, 3] = 1, 3
+    result = dperf.verification(dperf.from_matrix(matrix, polarity="similarity"), fmr=0.5)
+    assert (result.impostor_pairs, result.threshold) == (2, np.nextafter(1, 2))
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.booleans(), st.sampled_from(["cosine", "euclidean"]))
+def test_float32_products_change_no_count(seed, one_set, metric):
+    rng = np.random.default_rng(seed)
+    people = rng.integers(100, size=300)
+    # Near copies, so that many impostors are within float32's rounding of a genuine score.
+    vectors = rng.normal(size=(40, 16))[rng.integers(40, size=300)] + rng.normal(size=(100, 16))[
+        people
+    ] * rng.choice([1e-8, 1e-6, 1])
+    vectors[rng.integers(300)] = 0
+    sides = (vectors, None, people) if one_set else (vectors[:90], vectors, people[:90], people)
+    scores = dperf.from_embeddings(*sides, metric=metric)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("dperf.scores.products.LEAST_ROUGH", 0)
+        patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 1500)
+        found = dperf.verification(scores, fmr=TARGETS, thresholds=[1.0])
+    expected = dperf.verification(scores.compute(), fmr=TARGETS, thresholds=[1.0])
+    xr.testing.assert_identical(found.drop_vars("d_prime"), expected.drop_vars("d_prime"))
+    assert float(found.d_prime) == pytest.approx(float(expected.d_prime), abs=1e-6)
