@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
 from queue import Empty, SimpleQueue
@@ -15,9 +15,10 @@ from uuid import uuid4
 import dask
 import dask.local
 from dask.callbacks import Callback
-from dask.delayed import Delayed, delayed
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 from dask.system import CPU_COUNT
-from dask.task_spec import DataNode
+from dask.task_spec import DataNode, Task, TaskRef
 from threadpoolctl import ThreadpoolController
 
 from dperf.errors import DperfError
@@ -33,14 +34,23 @@ _REUSE_MEMORY = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
 }
+_BLAS_LOCK = threading.Lock()
+_BLAS_USERS: list[Any] = []
 _STOP: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 def task(function: Callable[..., Any], *inputs: Any, **settings: Any) -> Delayed:
     """A lazy call. `inputs` may be other tasks; `settings` are passed unseen by Dask."""
     name = f"{function.__name__.strip('_')}-{uuid4().hex}"
-    call: Delayed = delayed(partial(function, **settings))(*inputs, dask_key_name=name)
-    return call
+    lazy = [each for each in inputs if isinstance(each, Delayed)]
+    arguments = (TaskRef(each.key) if isinstance(each, Delayed) else each for each in inputs)
+    node = Task(name, partial(_call, partial(function, **settings)), *arguments)
+    return Delayed(name, HighLevelGraph.from_collections(name, {name: node}, lazy))
+
+
+def _call(function: Callable[..., Any], *inputs: Any) -> Any:
+    with one_blas_thread():  # on a worker too, where more threads would change the last digits
+        return function(*inputs)
 
 
 def constant(value: object) -> Delayed:
@@ -63,8 +73,11 @@ def compute(tasks: Sequence[Delayed], label: str) -> list[Any]:
             report(done, done + sum(len(state[k]) for k in ("ready", "waiting", "running")))
 
         callbacks = [*Callback.active, Callback(posttask=after_task)._callback]
-        run = dask.base.get_scheduler() or partial(dask.local.get_async, pool.submit, threads)
-        return list(run(_graph(tasks), [each.key for each in tasks], callbacks=callbacks))
+        on_threads = partial(dask.local.get_async, pool.submit, threads)
+        graph = _graph(tasks)
+        alone = sum(not isinstance(node, DataNode) for node in graph.values()) == 1
+        run = dask.base.get_scheduler() or (dask.local.get_sync if alone else on_threads)
+        return list(run(graph, [each.key for each in tasks], callbacks=callbacks))
 
 
 def hold(tasks: Sequence[Delayed], label: str) -> list[Delayed]:
@@ -173,10 +186,19 @@ def use_cluster(*, workers: int | None = None, scheduler: str | None = None) -> 
         yield
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Dask's threads already fill the cores."""
-    limited: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
-    return limited
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Dask's threads already fill the cores. The limit holds until the last thread has left."""
+    with _BLAS_LOCK:
+        limit = _BLAS_USERS[0] if _BLAS_USERS else _thread_pools().limit(limits=1, user_api="blas")
+        _BLAS_USERS.append(limit)
+    try:
+        yield
+    finally:
+        with _BLAS_LOCK:
+            _BLAS_USERS.pop()
+            if not _BLAS_USERS:
+                limit.restore_original_limits()
 
 
 @cache

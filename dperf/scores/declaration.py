@@ -35,13 +35,13 @@ def declare(
     # Scores computed from vectors are clean, and must stay as they are to be saved as vectors.
     from_vectors = "probe_embedding" in scores and failed_value is None
     for name in [] if from_vectors else SCORE_FIELDS[scores.attrs["layout"]]:
-        values = scores[name].data
+        values = scores.variables[name].data
         dtype = np.dtype("f4" if np.can_cast(values.dtype, "f4") else "f8")
         if isinstance(values, da.Array):
             values = values.map_blocks(_cleaned, dtype, failed_value, meta=np.empty(0, dtype))
         else:
             values = _cleaned(values, dtype, failed_value)
-        scores[name] = scores[name].copy(deep=False, data=values)
+        scores.variables[name].data = values
     if polarity is not None:
         scores.attrs["polarity"] = choice(polarity, "polarity", ["similarity", "distance"])
     if same_samples is not None:
@@ -50,7 +50,7 @@ def declare(
         scores = one_set.completed(scores)
     if scores.attrs["layout"] == "matrix":
         require_mates(scores)
-    lazy = any(isinstance(field.data, da.Array) for field in scores.data_vars.values())
+    lazy = any(isinstance(scores.variables[name].data, da.Array) for name in scores)
     return scores if lazy else confirmed(scores)
 
 
@@ -68,19 +68,21 @@ def confirmed(scores: object) -> xr.Dataset:
             f"The selection holds no scores along {' and '.join(dims[layout])}. "
             "To select a single one, pass a list."
         )
-    if any("pair" in scores[name].dims for name in scores.coords if str(name).endswith("_label")):
+    variables = scores.variables
+    if any("pair" in variables[name].dims for name in variables if str(name).endswith("_label")):
         raise DperfError("Pairs with different ids cannot be joined here. Join their tables first.")
-    scores = scores.transpose(*dims[layout], ...)
+    if any(each.ndim > 1 and each.dims != dims[layout] for each in variables.values()):
+        scores = scores.transpose(*dims[layout], ...)
     for name in {"compared", "mated"} & set(scores):
         if scores[name].dtype != bool:  # as xarray's `where` leaves a mask
             scores = scores.assign({name: scores[name] == 1})
     if "same_samples" not in scores.attrs:
         one_set.refuse_self_comparisons(one_set.corner(scores), distance=is_distance(scores))
-        scores = scores.assign_attrs(same_samples=False)
     if "polarity" not in scores.attrs:
         _refuse_reversed(*_sample(scores))
-        scores = scores.assign_attrs(polarity="similarity")
-    return scores
+    settled = {"same_samples": False, "polarity": "similarity"}
+    unsaid = {name: value for name, value in settled.items() if name not in scores.attrs}
+    return scores.assign_attrs(unsaid) if unsaid else scores
 
 
 def is_distance(scores: xr.Dataset) -> bool:
@@ -132,7 +134,7 @@ def _sample(scores: xr.Dataset) -> tuple[FloatArray, FloatArray]:
         step = (len(mated) - len(mates)) // SAMPLE_SCORES + 1
         others = np.flatnonzero(~mated[::step]) * step
         return np.asarray(values[_thinned(mates)]), np.asarray(values[others])
-    wide = scores[SCORE_FIELDS[scores.attrs["layout"]][-1]]
+    wide = scores.variables[SCORE_FIELDS[scores.attrs["layout"]][-1]]
     most = max(8, min(one_set.SAMPLE_ROWS, row_chunks(wide.shape)[0]))
     if scores.attrs["layout"] == "trials":
         part = scores.isel(probe=_some_runs(np.arange(len(wide)), most))
@@ -140,11 +142,18 @@ def _sample(scores: xr.Dataset) -> tuple[FloatArray, FloatArray]:
         return genuine, values[part["compared"].values] if "compared" in part else values.ravel()
     probe, reference, _ = ids.both_sides(scores)
     chosen = _some_runs(np.flatnonzero(probe <= reference.max()), most)
-    part = scores.isel(probe=chosen)
-    values, mated = part["score"].values, probe[chosen, None] == reference
-    used = part["compared"].values if "compared" in part else np.ones_like(mated)
-    if scores.attrs["same_samples"]:
-        used = used & (part["probe"].values[:, None] != part["reference"].values)
+    of_mates = np.flatnonzero(np.isin(reference, probe[chosen]))
+    columns = np.union1d(of_mates[:SAMPLE_SCORES], _thinned(np.arange(len(reference)), most // 4))
+
+    def part(name: str) -> AnyArray:
+        whole = scores.variables[name].data
+        lazy = isinstance(whole, da.Array)
+        return np.asarray(whole[chosen][:, columns] if lazy else whole[np.ix_(chosen, columns)])
+
+    values, mated = part("score"), probe[chosen, None] == reference[columns]
+    used = part("compared") if "compared" in scores else np.ones_like(mated)
+    if scores.attrs.get("same_samples"):
+        used &= scores["probe"].values[chosen, None] != scores["reference"].values[columns]
     return values[used & mated], values[used & ~mated]
 
 
@@ -153,8 +162,8 @@ def _some_runs(rows: AnyArray, most: int) -> AnyArray:
     return np.concatenate([part[: most // 4] for part in np.array_split(rows, 4)])
 
 
-def _thinned(values: AnyArray) -> AnyArray:
-    return values[:: len(values) // SAMPLE_SCORES + 1]
+def _thinned(values: AnyArray, most: int = SAMPLE_SCORES) -> AnyArray:
+    return values[:: len(values) // most + 1]
 
 
 def _refuse_reversed(genuine: FloatArray, impostor: FloatArray) -> None:

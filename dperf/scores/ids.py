@@ -74,9 +74,9 @@ def has_column(scores: xr.Dataset, name: str) -> bool:
 
 def column(scores: xr.Dataset, name: str) -> Coded:
     """An id or attribute of any layout, such as "probe_subject", as codes and labels."""
-    if name not in scores.variables:
-        return Coded(scores[f"{name}_code"].data, scores[f"{name}_label"].values)
-    codes, labels = pd.factorize(scores[name].values, use_na_sentinel=False)
+    if name not in (variables := scores.variables):
+        return Coded(variables[f"{name}_code"].data, variables[f"{name}_label"].values)
+    codes, labels = pd.factorize(variables[name].values, use_na_sentinel=False)
     return Coded(codes, np.asarray(labels))
 
 

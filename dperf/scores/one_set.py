@@ -18,7 +18,7 @@ VARIED = 30  # so many different scores are not exactly symmetric by chance
 def corner(scores: xr.Dataset) -> FloatArray:
     """The first samples against each other, if the scores could be one set against itself."""
     if scores.attrs["layout"] == "matrix" and scores.sizes["probe"] == scores.sizes["reference"]:
-        return np.asarray(scores["score"].data[:SAMPLE_ROWS, :SAMPLE_ROWS])
+        return np.asarray(scores.variables["score"].data[:SAMPLE_ROWS, :SAMPLE_ROWS])
     if scores.attrs["layout"] != "pairs" or not _has_sample_ids(scores):
         return np.empty((0, 0))
     first = scores.isel(pair=slice(BLOCK_SCORES))
@@ -33,16 +33,20 @@ def corner(scores: xr.Dataset) -> FloatArray:
 
 def refuse_self_comparisons(square: FloatArray, *, distance: bool) -> None:
     """Stop at scores that mirror each other, unless their diagonal looks like any other."""
-    others = ~np.eye(len(square), dtype=bool)
-    values = square.astype("f8") * (-1 if distance else 1)
-    known = others & ~np.isnan(values + values.T)
-    if len(square) < 3 or not known.any():
+    if len(square) < 3:
         return
+    values, others = -square if distance else square, ~np.eye(len(square), dtype=bool)
     with np.errstate(over="ignore", invalid="ignore"):
-        skew, spread = (values - values.T)[known].std(), values[known].std()
+        gaps = values - values.T
+        known = others & ~np.isnan(gaps)
+        if not known.any():
+            return
+        skew, spread = (each[known].std(dtype=float) for each in (gaps, values))
+    if not skew <= NEARLY_SYMMETRIC * spread:
+        return
     best = not (others & (values >= values.diagonal()[:, None])).any()
     mirrored = skew <= 1e-5 * spread and len(np.unique(values[known])) > VARIED
-    if mirrored or (best and skew <= NEARLY_SYMMETRIC * spread):
+    if mirrored or best:
         raise DperfError(
             "The scores are symmetric, or nearly so with the best on the diagonal, as when one set "
             "of samples is compared with itself. If so, pass --same-samples (same_samples=True), "
