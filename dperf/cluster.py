@@ -42,7 +42,7 @@ _STOP: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 def task(function: Callable[..., Any], *inputs: Any, **settings: Any) -> Delayed:
     """A lazy call. `inputs` may be other tasks; `settings` are passed unseen by Dask."""
     name = f"{function.__name__.strip('_')}-{uuid4().hex}"
-    lazy = [each for each in inputs if isinstance(each, Delayed)]
+    lazy: list[Any] = [each for each in inputs if isinstance(each, Delayed)]
     arguments = (TaskRef(each.key) if isinstance(each, Delayed) else each for each in inputs)
     node = Task(name, partial(_call, partial(function, **settings)), *arguments)
     return Delayed(name, HighLevelGraph.from_collections(name, {name: node}, lazy))

@@ -143,15 +143,17 @@ def _sample(scores: xr.Dataset) -> tuple[FloatArray, FloatArray]:
     probe, reference, _ = ids.both_sides(scores)
     chosen = _some_runs(np.flatnonzero(probe <= reference.max()), most)
     of_mates = np.flatnonzero(np.isin(reference, probe[chosen]))
-    columns = np.union1d(of_mates[:SAMPLE_SCORES], _thinned(np.arange(len(reference)), most // 4))
+    columns = np.union1d(
+        of_mates[:SAMPLE_SCORES], _thinned(np.arange(len(reference)), SAMPLE_SCORES // len(chosen))
+    )
 
-    def part(name: str) -> AnyArray:
+    def cut(name: str) -> AnyArray:
         whole = scores.variables[name].data
         lazy = isinstance(whole, da.Array)
         return np.asarray(whole[chosen][:, columns] if lazy else whole[np.ix_(chosen, columns)])
 
-    values, mated = part("score"), probe[chosen, None] == reference[columns]
-    used = part("compared") if "compared" in scores else np.ones_like(mated)
+    values, mated = cut("score"), probe[chosen, None] == reference[columns]
+    used = cut("compared") if "compared" in scores else np.ones_like(mated)
     if scores.attrs.get("same_samples"):
         used &= scores["probe"].values[chosen, None] != scores["reference"].values[columns]
     return values[used & mated], values[used & ~mated]

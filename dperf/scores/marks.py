@@ -99,7 +99,7 @@ def _bulk(bins: Frequencies) -> tuple[float, tuple[float, float], float]:
 
 def _grid(low: float, high: float, marks: FloatArray, tolerance: float) -> FloatArray:
     """A step that is a power of two, so that no rounding moves a score to another cell."""
-    low, high = np.clip([low, max(low, high)], -1e38, 1e38).tolist()
+    low, high = np.clip([low - tolerance, max(low, high) + tolerance], -1e38, 1e38).tolist()
     cells = min(max(8 * len(marks), _CELLS[0]), _CELLS[1])
     finest = max(abs(low) * float(np.finfo(marks.dtype).eps), tolerance / 4, 2.0**-100)
     step = 2.0 ** math.ceil(math.log2(max((high - low) / cells, finest)))
