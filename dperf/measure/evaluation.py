@@ -9,13 +9,13 @@ from dperf.errors import DperfError
 from dperf.measure import groups
 from dperf.measure import thresholds as convention
 from dperf.measure.identification import Request, from_trials_summary
-from dperf.measure.verification import DEFAULT_FMR, from_survey
+from dperf.measure.operating_points import operating_points
+from dperf.measure.verification import DEFAULT_FMR, from_operating_points
 from dperf.results import labelled
 from dperf.scores import attributes, embeddings, scan
 from dperf.scores.comparisons import comparisons
 from dperf.scores.declaration import confirmed, is_distance
-from dperf.scores.overview import overview
-from dperf.scores.searches import NoSearchesError
+from dperf.scores.searches import NoSearchesError, searches_if_any
 
 DEFAULT_RANKS = (1, 5, 10)
 DEFAULT_FPIR = (0.1, 0.01)
@@ -52,20 +52,19 @@ def evaluate(
     level = request(DEFAULT_RANKS, ()).level
     scores = embeddings.refreshed(confirmed(scores))
     grouped = None if by is None else attributes.groups(scores, by)
-    pairs, left_out = comparisons(scores), []
-    survey, searched = overview(pairs, depth=2, by_person=level is not None)
-    parts = [from_survey(pairs, survey, targets, given, level)]
+    pairs, (plan, reasons) = comparisons(scores), searches_if_any(scores)
+    points = operating_points(pairs, targets, given, intervals=level is not None, searches=plan)
+    parts, trials = [from_operating_points(pairs, points, targets, given, level)], points.trials
     if by is not None:
         parts.append(groups.verification_by(scores, by, parts[0]))
 
     try:
-        if isinstance(searched, NoSearchesError):
-            raise searched
-        scan.require_searches(searched.trials.mated)
+        if trials:
+            scan.require_searches(trials.mated)
     except NoSearchesError as error:
-        left_out.append(f"Identification is left out. {error}")
-    else:
-        trials = searched.trials
+        reasons.append(str(error))
+    left_out = [f"Identification is left out. {reason}" for reason in reasons]
+    if plan and trials and not reasons:
         met = trials.rivals + ~np.isnan(trials.genuine)
         one_gallery = met.max() - met.min() <= 1  # one set against itself differs by its own mate
         usual_ranks = [rank for rank in DEFAULT_RANKS if rank <= trials.mated.rivals.min()]
@@ -78,7 +77,7 @@ def evaluate(
         parts.append(from_trials_summary(trials, asked, distance=is_distance(scores)))
         if by is not None and grouped is not None:
             try:
-                group = searched.plan.of_each_search(grouped[0])
+                group = plan.of_each_search(grouped[0])
                 parts.append(groups.identification_by(trials, group, grouped[1], by, parts[-1]))
             except DperfError as error:
                 left_out.append(f"Identification by {by} is left out. {error}")

@@ -16,6 +16,9 @@ from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, crossing_bins,
 from dperf.scores import counting
 from dperf.scores import survey as surveys
 from dperf.scores.comparisons import Comparisons
+from dperf.scores.declaration import is_distance
+from dperf.scores.searches import Searches
+from dperf.summaries import Trials
 from dperf.verification_summaries import Counts, Frequencies, Survey, pair_keys
 
 # Past this many errors at a threshold, errors that share both people are not told apart, which
@@ -37,26 +40,43 @@ class PersonErrors:
 class OperatingPoints:
     thresholds: FloatArray  # of the EER, then of each target, then those that were given
     tradeoff: Tradeoff
+    survey: Survey
     counts: Counts
     people: list[PersonErrors]  # for each threshold, if they were asked for
+    trials: Trials | None  # of the searches, if they were
 
 
 def operating_points(
-    plan: Comparisons, survey: Survey, targets: list[float], given: FloatArray, *, by_person: bool
+    plan: Comparisons,
+    targets: list[float],
+    given: list[float],
+    *,
+    intervals: bool,
+    searches: Searches | None = None,
 ) -> OperatingPoints:
+    survey = surveys.survey(plan, by_person=intervals)
+    if not len(genuine := survey.genuine[0]):
+        raise DperfError("There are no mated pairs, so there is no FNMR. Check the subject ids.")
+    fixed = convention.as_scores(given, genuine.dtype, negate=is_distance(plan.scores))
+    asked = targets, fixed, intervals and plan.people > 0, searches
     try:
-        return _located(plan, survey, targets, given, by_person)
+        return _located(plan, survey, *asked)
     except OutsideWindowsError:
-        whole = surveys.survey(plan, by_person=False, sampled=False)
+        whole = surveys.survey(plan, by_person=intervals, sampled=False)
         if not whole.bins.total:
             raise DperfError(
                 "There are no scores of non-mated pairs, so there is no FMR."
             ) from None
-        return _located(plan, whole, targets, given, by_person)
+        return _located(plan, whole, *asked)
 
 
 def _located(
-    plan: Comparisons, survey: Survey, targets: list[float], given: FloatArray, by_person: bool
+    plan: Comparisons,
+    survey: Survey,
+    targets: list[float],
+    given: FloatArray,
+    by_person: bool,
+    searches: Searches | None,
 ) -> OperatingPoints:
     if not survey.bins.total:
         raise OutsideWindowsError
@@ -71,23 +91,25 @@ def _located(
         tallied, listed = np.append(-np.inf, bounds[:, 1]), _from(bounds[few & plan.crossed, 0])
         if (most - least).sum() <= MOST_LISTED:
             listed = np.concatenate([listed, windows])
-    counts = counting.count(plan, survey, marks, windows=windows, listed=listed, thresholds=tallied)
+    counts, trials = counting.count(
+        plan, survey, marks, windows=windows, listed=listed, thresholds=tallied, searches=searches
+    )
     tradeoff = Tradeoff(genuine, marks, counts.between, counts.inside)
     allowed = convention.errors_allowed(targets, tradeoff.impostors)
     exact = np.concatenate(
         [tradeoff.equal_error_threshold(), tradeoff.most_lenient(allowed), given]
     )
     if not by_person:
-        return OperatingPoints(exact, tradeoff, counts, [])
+        return OperatingPoints(exact, tradeoff, survey, counts, [], trials)
     matches = tradeoff.false_matches(exact)
     people = _by_person(plan, counts, tallied[1:], exact, matches)
     if people is None:
         listed = _from(exact[(matches <= MOST_ERRORS_BY_PAIR) & plan.crossed])
         tallied = np.append(-np.inf, exact)
-        again = counting.count(plan, survey, np.unique(exact), listed=listed, thresholds=tallied)
+        again, _ = counting.count(plan, survey, np.unique(exact), listed=listed, thresholds=tallied)
         people = _by_person(plan, again, exact, exact, matches)
     assert people is not None
-    return OperatingPoints(exact, tradeoff, counts, people)
+    return OperatingPoints(exact, tradeoff, survey, counts, people, trials)
 
 
 def _windows(survey: Survey, targets: list[float]) -> FloatArray:

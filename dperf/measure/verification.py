@@ -7,15 +7,13 @@ import numpy as np
 import xarray as xr
 
 from dperf.arrays import FloatArray, IntArray
-from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.intervals import Bounds, people_interval, rate_interval, share_interval
-from dperf.measure.operating_points import PersonErrors, operating_points
+from dperf.measure.operating_points import OperatingPoints, PersonErrors, operating_points
 from dperf.options import probability
 from dperf.results import labelled
 from dperf.scores.comparisons import Comparisons, comparisons
 from dperf.scores.declaration import is_distance
-from dperf.scores.survey import survey
 from dperf.verification_summaries import Survey
 
 DEFAULT_FMR = (1e-2, 1e-3, 1e-4)
@@ -39,19 +37,19 @@ def verification(
     targets, given = convention.target_rates(fmr, "fmr"), convention.given_thresholds(thresholds)
     level = None if confidence is None else probability(confidence, "confidence")
     plan = comparisons(scores)
-    return from_survey(plan, survey(plan, by_person=level is not None), targets, given, level)
+    points = operating_points(plan, targets, given, intervals=level is not None)
+    return from_operating_points(plan, points, targets, given, level)
 
 
-def from_survey(
-    plan: Comparisons, survey: Survey, targets: list[float], given: list[float], level: float | None
+def from_operating_points(
+    plan: Comparisons,
+    points: OperatingPoints,
+    targets: list[float],
+    given: list[float],
+    level: float | None,
 ) -> xr.Dataset:
-    """The second scan, and the result."""
-    (scores,), negate = survey.genuine, is_distance(plan.scores)
-    if not len(scores):
-        raise DperfError("There are no mated pairs, so there is no FNMR. Check the subject ids.")
-    fixed = convention.as_scores(given, scores.dtype, negate=negate)
-    by_person = level is not None and plan.people > 0
-    points = operating_points(plan, survey, targets, fixed, by_person=by_person)
+    survey, negate = points.survey, is_distance(plan.scores)
+    (scores,) = survey.genuine
     exact, tradeoff = points.thresholds, points.tradeoff
     matches, misses = tradeoff.false_matches(exact), tradeoff.false_non_matches(exact)
     rates: dict[str, Any] = {"fmr": matches / tradeoff.impostors, "fnmr": misses / len(scores)}

@@ -23,7 +23,7 @@ class ComparisonBlock:
     genuine_pair: IntArray | None  # in one set against itself, equal for both directions of a pair
     probe_person: IntArray | None  # a row or a column that broadcasts to `scores`
     reference_person: IntArray | None
-    seed: tuple[int, ...]  # differs between blocks
+    corner: tuple[int, int]  # where it starts among all the scores
 
     @property
     def size(self) -> int:
@@ -51,7 +51,7 @@ class ComparisonBlock:
         if stride == 1:
             return self.impostors
         places = np.arange(0, self.size, stride)
-        places += np.random.default_rng(self.seed).integers(stride, size=len(places), dtype="u2")
+        places += np.random.default_rng(self.corner).integers(stride, size=len(places), dtype="u2")
         runs = self.mates // stride
         places[runs[places[runs] == self.mates]] = self.size
         places = places[places < self.size]

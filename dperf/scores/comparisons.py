@@ -202,7 +202,7 @@ def _split_trials(
         None,
         person[:, None],
         None,
-        (start,),
+        (start, 0),
     )
 
 
@@ -264,5 +264,5 @@ def _split_pairs(
         None if pair is None else pair[mates],
         None if probe is None else probe[None, :],
         None if reference_code is None else tables[1].take(reference_code)[None, :],
-        (start,),
+        (0, start),
     )

@@ -1,19 +1,22 @@
 """The second scan of verification: exact counts of the impostor scores, where they matter."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
 from dperf.arrays import AnyArray, FloatArray, IntArray
-from dperf.cluster import compute, constant
+from dperf.cluster import constant
 from dperf.errors import DperfError
 from dperf.jit import read_only
 from dperf.scores import counting_kernels as kernels
 from dperf.scores.comparison_block import ComparisonBlock, oriented
 from dperf.scores.comparisons import Comparisons
+from dperf.scores.joint_scan import scanned
 from dperf.scores.marks import Marks
-from dperf.scores.plan import combined
 from dperf.scores.products import Products
+from dperf.scores.searches import Searches
+from dperf.summaries import Trials
 from dperf.verification_summaries import Counts, Frequencies, Survey
 
 MOST_DISTINCT_SCORES = 2**27
@@ -29,11 +32,13 @@ def count(
     windows: AnyArray | tuple[()] = (),
     listed: AnyArray | tuple[()] = (),
     thresholds: AnyArray | tuple[()] = (),
-) -> Counts:
+    searches: Searches | None = None,
+) -> tuple[Counts, Trials | None]:
     """Count the impostors against sorted `marks`, and by person at `thresholds`, which are marks.
 
     `windows` and `listed` hold (low, high) pairs of marks. The scores in the first are kept as
-    frequencies, and those in the second one by one, with their people.
+    frequencies, and those in the second one by one, with their people. Any `searches` are
+    summarised on the way.
     """
     if len(thresholds) * plan.people > MOST_TALLIES:
         raise DperfError(
@@ -42,8 +47,8 @@ def count(
         )
     table = constant(Marks.of(marks, survey, windows, listed, tolerance=plan.tolerance))
     at = np.asarray(thresholds, marks.dtype)
-    parts = plan.map(_count, table, thresholds=at, people=plan.people)
-    return _joined(compute(combined(parts, _joined), "Counting errors"))
+    step = partial(_count, thresholds=at, people=plan.people)
+    return scanned(plan, searches, step, _joined, table, label="Counting errors")
 
 
 def _joined(parts: Sequence[Counts]) -> Counts:
@@ -100,7 +105,7 @@ class _Counter:
         """Tally the block, and return the positions and scores that the tally cannot place."""
         marks, given = self.marks, block.scores
         scores = read_only(
-            given.rough_cosines() if marks.tolerance and isinstance(given, Products) else given
+            given.rough_cosines if marks.tolerance and isinstance(given, Products) else given
         )
         if len(self.room[0]) < block.size:
             self.room = np.empty(block.size, np.uint32), np.empty(block.size, scores.dtype)

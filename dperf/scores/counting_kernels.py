@@ -62,6 +62,42 @@ def _count_reaching(scores: FloatArray, threshold: float, totals: IntArray) -> i
 
 
 @kernel
+def _add_to_cell(tally: AnyArray, cell: int) -> np.uint64:
+    """Returns 1 if the cell's scores are to be picked."""
+    so_far = tally[cell]
+    tally[cell] = so_far + np.uint32(2)
+    return np.uint64(so_far & np.uint32(1))
+
+
+@kernel
+def _tally(cells: AnyArray, tally: AnyArray, busy: AnyArray, picked: AnyArray) -> np.uint64:
+    """Add to the tally of each cell, and list those to be picked. Returns their number."""
+    nan, lowest, others, count = np.uint32(len(tally) - 1), np.int32(0), np.int32(0), np.uint64(0)
+    for j in range(len(cells)):
+        busy[j] = other = (cells[j] != 0) & (cells[j] != nan)
+        lowest, others = np.int32(lowest + (cells[j] == 0)), np.int32(others + other)
+    if 3 * others > 2 * len(cells) or tally[0] & 1:
+        for j in range(len(cells)):
+            picked[count] = j
+            count += _add_to_cell(tally, cells[j])
+        return count
+    # Additions to one cell wait for each other, and a good matcher's impostors are nearly all in
+    # the lowest. So those are added at once, and passed over eight at a time.
+    tally[0] += 2 * lowest
+    busy[len(cells) : len(cells) + 8] = 0
+    eights, end = busy.view(np.uint64), np.uint64(0)
+    for k in range((len(cells) + 7) // 8):
+        if eights[k]:
+            for j in range(8):
+                picked[end] = 8 * k + j
+                end += np.uint64(busy[np.uint64(8 * k + j)])
+    for j in picked[:end]:
+        picked[count] = j
+        count += _add_to_cell(tally, cells[j])
+    return count
+
+
+@kernel
 def sweep(
     scores: FloatArray,
     negate: bool,
@@ -82,10 +118,8 @@ def sweep(
     """
     height, width = scores.shape
     space, cells = np.empty(_RUN, scores.dtype), np.empty(_RUN, np.uint32)
-    pending, next_mate = (
-        np.empty(_RUN, np.uint32),
-        np.searchsorted(mates, np.arange(height) * width),
-    )
+    busy, pending = np.empty(_RUN + 8, np.uint8), np.empty(_RUN + 8, np.uint32)
+    next_mate = np.searchsorted(mates, np.arange(height) * width)
     found, total, squares = np.uint64(0), 0.0, 0.0
     for start in range(0, width, _RUN):  # rows are inside, so that columns' counts stay in cache
         for i in range(height):
@@ -106,13 +140,7 @@ def sweep(
                 columns = by_line[1][t, start : start + _RUN]
                 by_line[0][t, i] += _count_reaching(run, threshold, columns)
             cells_of(run, grid, cells)
-            count = np.uint64(0)
-            for j in range(len(run)):
-                so_far = tally[cells[j]]
-                tally[cells[j]] = so_far + np.uint32(2)
-                pending[count] = j
-                count += np.uint64(so_far & np.uint32(1))
-            for j in pending[:count]:
+            for j in pending[: _tally(cells[: len(run)], tally, busy, pending)]:
                 picked[0][found], picked[1][found] = first + j, run[j]
                 found += np.uint64(1)
     return int(found), total, squares

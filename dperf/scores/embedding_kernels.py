@@ -120,16 +120,16 @@ def sift(
                 doubts = np.int32(
                     doubts + (((run[j] >= low) & (run[j] <= high)) | (not run[j] < floor))
                 )
-            counts[i, 0] += above
+            counts[0, i] += above
             for j in range(len(run) if doubts else 0):
                 if (run[j] < floor and not low <= run[j] <= high) or start + j == mate[i]:
                     continue
                 dot = _dot(probes[0][i], references[0][start + j])
                 score = _score(dot, square, references[1][start + j], metric)
                 score = -np.inf if np.isnan(score) else -score if metric == EUCLIDEAN else score
-                counts[i, 0] += score >= own and not run[j] > high
-                counts[i, 1] += score == own
-                counts[i, 2] += score == -np.inf
+                counts[0, i] += score >= own and not run[j] > high
+                counts[1, i] += score == own
+                counts[2, i] += score == -np.inf
                 if score > heap[0]:
                     _replace_least(heap, score)
                     floor = np.float32(_rough(heap[0], square, metric) - tolerance[i])

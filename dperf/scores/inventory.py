@@ -1,5 +1,6 @@
 """What a set of scores holds."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -7,8 +8,11 @@ import xarray as xr
 
 from dperf.scores import attributes, ids, scan
 from dperf.scores.comparisons import comparisons
-from dperf.scores.overview import Searched, overview
+from dperf.scores.joint_scan import scanned
 from dperf.scores.pairs import PairIds
+from dperf.scores.searches import searches_if_any
+from dperf.scores.survey import survey_run
+from dperf.verification_summaries import Survey
 
 
 def sample_counts(scores: xr.Dataset) -> dict[str, int]:
@@ -28,7 +32,10 @@ def sample_counts(scores: xr.Dataset) -> dict[str, int]:
 def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[str]]:
     """Facts by name, and notes on what the scores cannot do. It reads them once."""
     pairs = comparisons(scores)
-    survey, searched = overview(pairs, depth=0, by_person=False, sampled=False)
+    plan, notes = searches_if_any(pairs.scores)
+    step = partial(survey_run, stride=1, count_pairs=False)
+    survey, trials = scanned(pairs, plan, step, Survey.joined, label="Scanning scores")
+    survey = survey.with_each_pair_once()
     attrs, sizes = pairs.scores.attrs, pairs.scores.sizes
     facts = {
         **{n: attrs[n] for n in ("layout", "metric", "polarity", "same_samples") if n in attrs},
@@ -37,9 +44,8 @@ def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[str]]:
         "people_with_a_mate": survey.people,
         **survey.totals(survey.bins.total),
     }
-    if isinstance(searched, Searched) and len(mated := searched.trials.mated):
+    if trials and len(mated := trials.mated):
         facts["searches"] = len(mated)
-        facts["searches_without_mate"] = len(searched.trials) - len(mated)
+        facts["searches_without_mate"] = len(trials) - len(mated)
         facts["tested_gallery_size"] = scan.measurable_size(mated)
-    notes = [] if isinstance(searched, Searched) else [str(searched)]
     return {**facts, "attributes": ", ".join(attributes.attribute_names(scores))}, notes

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import xarray as xr
@@ -36,6 +37,7 @@ class Products:
         kernels.scores_at(*sides, metric, positions.astype(np.int64, copy=False), scores)
         return scores
 
+    @cached_property
     def rough_cosines(self) -> FloatArray:
         """In float32, which is twice as quick. Each is within `rounding_error` of the exact one."""
         left, right = (

@@ -78,6 +78,14 @@ def searches(scores: xr.Dataset) -> Searches:
     return plan[scores.attrs["layout"]](scores)
 
 
+def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[str]]:
+    """The searches, or else the reason why the scores form none."""
+    try:
+        return searches(scores), []
+    except NoSearchesError as error:
+        return None, [str(error)]
+
+
 def _of_matrix(scores: xr.Dataset) -> Searches:
     probe_person, reference_person, _ = ids.both_sides(scores)
     own_column = np.full(len(probe_person), -1)

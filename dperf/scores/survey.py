@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from dask.delayed import Delayed
 
 from dperf.arrays import FloatArray, IntArray
 from dperf.cluster import compute
@@ -20,19 +20,15 @@ _WIDEST_STRIDE = 256
 
 def survey(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> Survey:
     """A sample depends on the chunks, so it may steer the work but never decide a result."""
-    options = survey_options(plan, by_person=by_person, sampled=sampled)
-    tasks = shared(
-        plan.scores,
-        ("survey", *options.values()),
-        lambda: combined(plan.map(survey_run, **options), Survey.joined),
-    )
-    return Survey.joined(compute(tasks, "Scanning scores")).with_each_pair_once()
-
-
-def survey_options(plan: Comparisons, *, by_person: bool, sampled: bool) -> dict[str, Any]:
     # A wider stride saves work now, and leaves more scores in doubt for the second scan.
     stride = min(_WIDEST_STRIDE, int(plan.size ** (1 / 3) / 2) or 1) if sampled else 1
-    return {"stride": stride, "count_pairs": by_person and plan.repeats is None}
+    count_pairs = by_person and plan.repeats is None
+
+    def tasks() -> list[Delayed]:
+        return combined(plan.map(survey_run, stride=stride, count_pairs=count_pairs), Survey.joined)
+
+    parts = compute(shared(plan.scores, ("survey", stride, count_pairs), tasks), "Scanning scores")
+    return Survey.joined(parts).with_each_pair_once()
 
 
 def survey_run(blocks: Iterable[ComparisonBlock], *, stride: int, count_pairs: bool) -> Survey:

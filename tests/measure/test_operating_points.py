@@ -111,3 +111,21 @@ def test_float32_products_change_no_count(seed, one_set, metric):
     expected = dperf.verification(scores.compute(), fmr=TARGETS, thresholds=[1.0])
     xr.testing.assert_identical(found.drop_vars("d_prime"), expected.drop_vars("d_prime"))
     assert float(found.d_prime) == pytest.approx(float(expected.d_prime), abs=1e-6)
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 10**6))
+def test_searches_that_share_the_float32_products(seed):
+    rng = np.random.default_rng(seed)
+    references = rng.normal(size=(400, 16))
+    references[300:340] = references[:40] + rng.choice([0, 1e-7]) * rng.normal(size=(40, 16))
+    references[rng.integers(400)] = np.nan
+    probes = references[:90] + 0.7 * rng.normal(size=(90, 16))
+    scores = dperf.from_embeddings(probes, references, np.r_[:80, 900:910], np.arange(400))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("dperf.scores.products.LEAST_ROUGH", 0)
+        patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 600)
+        patch.delattr("dperf.scores.scan.all_trials")
+        found = dperf.evaluate(scores, decision="margin")["identification"]
+    expected = dperf.evaluate(scores.compute(), decision="margin")["identification"]
+    xr.testing.assert_identical(found, expected)
