@@ -76,7 +76,7 @@ def compute(tasks: Sequence[Delayed], label: str) -> list[Any]:
         on_threads = partial(dask.local.get_async, pool.submit, threads)
         graph = _graph(tasks)
         alone = sum(not isinstance(node, DataNode) for node in graph.values()) == 1
-        run = dask.base.get_scheduler() or (dask.local.get_sync if alone else on_threads)
+        run = _chosen_scheduler() or (dask.local.get_sync if alone else on_threads)
         return list(run(graph, [each.key for each in tasks], callbacks=callbacks))
 
 
@@ -145,11 +145,17 @@ def _graph(tasks: Sequence[Delayed]) -> dict[Any, Any]:
 
 
 def active_client() -> "Client | None":
-    """The user's Client, if there is one. Does not pay for importing `distributed` if not."""
+    """The user's Client, if there is one."""
     if "distributed" not in sys.modules:
         return None
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    client = getattr(_chosen_scheduler(), "__self__", None)
     return client if isinstance(client, sys.modules["distributed"].Client) else None
+
+
+def _chosen_scheduler() -> Any:
+    """Asking Dask imports `distributed`, which is slow, so it is asked only if it may have one."""
+    possible = "distributed" in sys.modules or dask.config.get("scheduler", None)
+    return dask.base.get_scheduler() if possible else None
 
 
 @contextmanager
