@@ -52,7 +52,7 @@ def identification(
         ranks, gallery_sizes, fpir, thresholds, decision, enrolled_share, confidence
     )
     plan = searches(scores)
-    trials = scan.all_trials(plan, depth=2)
+    trials = scan.all_trials(plan, depth=2 if request.targets or request.given else 0)
     return from_trials_summary(trials, request, distance=is_distance(plan.scores))
 
 
@@ -94,7 +94,7 @@ class Request:
 
 
 def from_trials_summary(trials: Trials, request: Request, *, distance: bool) -> xr.Dataset:
-    """The result, from every search's two best impostors."""
+    """The result, from the searches. Open-set rates need the two best impostors of each."""
     mated = trials.mated
     scan.require_searches(mated)
     tested, largest = scan.measurable_size(mated), int(mated.rivals.max()) + 1

@@ -128,7 +128,7 @@ def _fmr_interval(
 
 
 def _sum_of_squares(counts: IntArray) -> float:
-    return float(counts.astype(float) @ counts)
+    return float(np.square(counts, dtype=float).sum())
 
 
 def _d_prime(genuine: FloatArray, impostor_mean: float, impostor_variance: float) -> float:

@@ -1,7 +1,7 @@
 """How scores are cut into blocks of whole rows, for tasks and for the store."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -9,8 +9,8 @@ import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 
-from dperf.arrays import AnyArray
-from dperf.cluster import constant
+from dperf.arrays import AnyArray, IntArray
+from dperf.cluster import constant, task
 from dperf.errors import DperfError
 
 # Large enough to hide the cost of a task, small enough to stay in a processor's cache.
@@ -61,19 +61,27 @@ def row_blocks(
         if not most and len(first) > height:  # an even number of like blocks keeps cores busy
             height = -(-len(first) // (2 * -(-len(first) // (2 * height))))
         heights = [min(height, len(first) - start) for start in range(0, len(first), height)]
+    parts = zip(*(cut(array, heights, mapped=mapped) for array in (first, *others)), strict=True)
+    return [(part, list(arrays)) for part, arrays in zip(slices(heights), parts, strict=True)]
+
+
+def cut(array: Any, heights: list[int], *, mapped: bool = False) -> Sequence[Part]:
     rows = slices(heights)
+    if array is None:
+        return [None] * len(rows)
+    if mapped and (source := _mappable(array)) and list(array.chunks[0]) == heights:
+        return [Read(source, part.start, part.stop) for part in rows]
+    if isinstance(array, da.Array):
+        return list(array.rechunk((tuple(heights), *array.shape[1:])).to_delayed().ravel())
+    return [constant(array[part]) for part in rows]
 
-    def cut(array: Any) -> Sequence[Part]:
-        if array is None:
-            return [None] * len(rows)
-        if mapped and (source := _mappable(array)) and list(array.chunks[0]) == heights:
-            return [Read(source, part.start, part.stop) for part in rows]
-        if isinstance(array, da.Array):
-            return list(array.rechunk((tuple(heights), *array.shape[1:])).to_delayed().ravel())
-        return [constant(array[part]) for part in rows]
 
-    parts = zip(*(cut(array) for array in (first, *others)), strict=True)
-    return [(part, list(arrays)) for part, arrays in zip(rows, parts, strict=True)]
+def row_taker(array: Any) -> Callable[[IntArray], Part]:
+    """A function that gives some rows as one task, which copies none until it runs."""
+    if isinstance(array, da.Array):
+        return lambda rows: cut(array[rows], [len(rows)])[0]
+    whole = constant(array)
+    return lambda rows: task(np.take, whole, constant(rows), axis=0)
 
 
 def tiles(first: Any, *others: Any) -> list[tuple[slice, slice, list[Part]]]:

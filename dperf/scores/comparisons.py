@@ -69,8 +69,7 @@ def _of_matrix(scores: xr.Dataset) -> Comparisons:
     @cache
     def strip(start: int, stop: int) -> Delayed:
         side = references[start:stop]
-        by_person = np.argsort(side.person, kind="stable")
-        return constant((side, by_person, side.person[by_person]))
+        return constant((side, ids.Gallery.of(side.person)))
 
     values, negate = scores["score"].data, is_distance(scores)
     on_vectors = compared is None and embeddings.rests_on_vectors(scores)
@@ -111,7 +110,7 @@ def _split_products(
     corner: tuple[int, int],
     left: embeddings.FixedPoint,
     right: embeddings.FixedPoint,
-    shared: tuple[_Side, IntArray, IntArray],
+    shared: tuple[_Side, ids.Gallery],
 ) -> ComparisonBlock:
     scores = products.Products(left, right, metric)
     return _split_matrix(negate, probes, corner, scores, None, None, shared)
@@ -124,14 +123,11 @@ def _split_matrix(
     values: FloatArray | products.Products,
     compared: BoolArray | None,
     reverse_compared: BoolArray | None,
-    shared: tuple[_Side, IntArray, IntArray],
+    shared: tuple[_Side, ids.Gallery],
 ) -> ComparisonBlock:
-    references, by_person, people = shared
+    references, gallery = shared
     values = values if isinstance(values, products.Products) else _floats(values)
-    ends = np.searchsorted(people, probes.person, side="right")
-    counts = ends - np.searchsorted(people, probes.person)
-    row = np.repeat(np.arange(len(counts)), counts)
-    column = by_person[np.arange(len(row)) + (ends - np.cumsum(counts))[row]]
+    row, column = gallery.mates(probes.person)
     mates = row * values.shape[1] + column
 
     counted = np.ones(len(row), bool) if compared is None else compared[row, column]

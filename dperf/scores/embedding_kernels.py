@@ -8,6 +8,7 @@ from dperf.arrays import FloatArray, IntArray
 from dperf.jit import kernel, summing_kernel
 
 COSINE, DOT, EUCLIDEAN = range(3)
+Side = tuple[FloatArray, FloatArray]  # rounded vectors, and the squares of their lengths
 _BITS = 26
 _RUN = 64  # scores that are passed over together, with vector instructions
 
@@ -56,9 +57,14 @@ def dots_to_scores(
 
 
 @kernel
+def _exact(probes: Side, i: int, references: Side, j: int, metric: int) -> float:
+    return _score(_dot(probes[0][i], references[0][j]), probes[1][i], references[1][j], metric)
+
+
+@kernel
 def scores_at(
-    probes: tuple[FloatArray, FloatArray],
-    references: tuple[FloatArray, FloatArray],
+    probes: Side,
+    references: Side,
     metric: int,
     positions: IntArray,
     scores: FloatArray,
@@ -66,8 +72,7 @@ def scores_at(
     """The scores at flat positions of the matrix of all probes against all references."""
     for n, position in enumerate(positions):
         i, j = divmod(position, len(references[1]))
-        dot = _dot(probes[0][i], references[0][j])
-        scores[n] = _score(dot, probes[1][i], references[1][j], metric)
+        scores[n] = _exact(probes, i, references, j, metric)
 
 
 @kernel
@@ -89,12 +94,24 @@ def _replace_least(heap: FloatArray, score: float) -> None:
 
 
 @kernel
+def _best_of_each(row: FloatArray, bounds: IntArray, best: FloatArray) -> FloatArray:
+    """Of each person's references. It is NaN if any is, which leaves it in doubt."""
+    for person in range(len(best)):
+        so_far, total = np.float32(-np.inf), np.float32(0)
+        for j in range(np.uint64(bounds[person]), np.uint64(bounds[person + 1])):
+            so_far, total = max(so_far, row[j]), total + row[j]
+        best[person] = so_far if total == total else total
+    return best
+
+
+@kernel
 def sift(
     rough: FloatArray,
     tolerance: FloatArray,
-    probes: tuple[FloatArray, FloatArray],
-    references: tuple[FloatArray, FloatArray],
+    probes: Side,
+    references: Side,
     metric: int,
+    bounds: IntArray,
     genuine: FloatArray,
     mate: IntArray,
     heaps: FloatArray,
@@ -103,10 +120,14 @@ def sift(
     """Add a tile to each search's heap of best impostors, and its (beaten, tied, failed) counts.
 
     `rough` is within `tolerance` of the truth. Only the scores that it leaves in doubt, near the
-    genuine score or among the best, are worked out exactly.
+    genuine score or among the best, are worked out exactly. Person j's columns end at
+    bounds[j + 1].
     """
+    fused = np.empty(len(bounds) - 1, rough.dtype)
     for i in range(len(rough)):
         row, heap, square, own = rough[i], heaps[i], probes[1][i], genuine[i]
+        if len(fused) < len(row):
+            row = _best_of_each(row, bounds, fused)
         if 0 <= mate[i] < len(row):
             row[mate[i]] = -np.inf
         level = _rough(own, square, metric)
@@ -124,9 +145,11 @@ def sift(
             for j in range(len(run) if doubts else 0):
                 if (run[j] < floor and not low <= run[j] <= high) or start + j == mate[i]:
                     continue
-                dot = _dot(probes[0][i], references[0][start + j])
-                score = _score(dot, square, references[1][start + j], metric)
-                score = -np.inf if np.isnan(score) else -score if metric == EUCLIDEAN else score
+                score = -np.inf
+                for column in range(bounds[start + j], bounds[start + j + 1]):
+                    exact = _exact(probes, i, references, column, metric)
+                    exact = -exact if metric == EUCLIDEAN else exact
+                    score = exact if exact > score else score
                 counts[0, i] += score >= own and not run[j] > high
                 counts[1, i] += score == own
                 counts[2, i] += score == -np.inf

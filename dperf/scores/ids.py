@@ -51,7 +51,8 @@ def as_text(labels: AnyArray) -> AnyArray:
     """Labels as Python strings. 7.0 is "7", as pandas turns integers into floats beside a gap."""
     if pd.api.types.infer_dtype(labels) == "string":
         return labels.astype(object)
-    return np.array([_text(label) for label in labels.tolist()], dtype=object)
+    text = str if labels.dtype.kind in "iu" else _text
+    return np.array(list(map(text, labels.tolist())), dtype=object)
 
 
 def _text(label: object) -> str:
@@ -104,6 +105,25 @@ def both_sides(scores: xr.Dataset, suffix: str = "_subject") -> tuple[IntArray, 
         reference_table[np.asarray(reference.codes)],
         labels,
     )
+
+
+class Gallery(NamedTuple):
+    """The columns of a matrix in the order of their people, and those people."""
+
+    columns: IntArray
+    people: IntArray
+
+    @classmethod
+    def of(cls, reference_person: IntArray) -> "Gallery":
+        columns = np.argsort(reference_person, kind="stable")
+        return cls(columns, reference_person[columns])
+
+    def mates(self, probe_person: IntArray) -> tuple[IntArray, IntArray]:
+        """The rows and columns of the mated pairs, row by row."""
+        ends = np.searchsorted(self.people, probe_person, side="right")
+        counts = ends - np.searchsorted(self.people, probe_person)
+        row = np.repeat(np.arange(len(counts)), counts)
+        return row, self.columns[np.arange(len(row)) + (ends - np.cumsum(counts))[row]]
 
 
 def positions(samples: AnyArray, *, among: AnyArray) -> IntArray:

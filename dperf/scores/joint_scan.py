@@ -43,7 +43,8 @@ def _together(pairs: Comparisons, searches: Searches) -> tuple[Plan, Callable[..
     if not embeddings.rests_on_vectors(pairs.scores):
         joint = side_by_side(pairs, searches)
         return (joint, _of_rows) if joint else None
-    if not (pairs.tolerance and vector_scan.applies(searches, DEPTH)):
+    one_each = searches.width == pairs.scores.sizes["reference"]
+    if not (pairs.tolerance and one_each and vector_scan.applies(searches, DEPTH)):
         return None
     unsearched = [state for state, _ in vector_scan.starts(searches, depth=DEPTH)]
     return pairs, partial(_of_tile, Trials.join(compute(unsearched, "Scoring the mates")))

@@ -31,10 +31,14 @@ class Products:
     def __array__(self, dtype: object = None, copy: object = None) -> FloatArray:
         return compare(self.probes, self.references, metric=self.metric)
 
+    @property
+    def arguments(self) -> tuple[kernels.Side, kernels.Side, int]:
+        """As kernels take them."""
+        return (*self.probes,), (*self.references,), list(METRICS).index(self.metric)
+
     def take(self, positions: IntArray) -> FloatArray:
-        scores, metric = np.empty(len(positions)), list(METRICS).index(self.metric)
-        sides = (*self.probes,), (*self.references,)
-        kernels.scores_at(*sides, metric, positions.astype(np.int64, copy=False), scores)
+        scores = np.empty(len(positions))
+        kernels.scores_at(*self.arguments, positions.astype(np.int64, copy=False), scores)
         return scores
 
     @cached_property

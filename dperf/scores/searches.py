@@ -88,18 +88,23 @@ def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[str]]:
 
 def _of_matrix(scores: xr.Dataset) -> Searches:
     probe_person, reference_person, _ = ids.both_sides(scores)
-    own_column = np.full(len(probe_person), -1)
-    if scores.attrs["same_samples"]:
-        own_column = ids.positions(scores["probe"].values, among=scores["reference"].values)
-    return _of_rows(scores, "score", probe_person, reference_person, own_column)
+    return _of_rows(scores, "score", probe_person, reference_person, own_columns(scores))
+
+
+def own_columns(scores: xr.Dataset) -> IntArray:
+    """The column of each probe's own sample, or -1."""
+    if not scores.attrs["same_samples"]:
+        return np.full(scores.sizes["probe"], -1)
+    return ids.positions(scores["probe"].values, among=scores["reference"].values)
 
 
 def _of_trials(scores: xr.Dataset) -> Searches:
     rivals = scores.sizes["rival"]
     # The anonymous rivals are people 0 to k - 1, and nobody's mate.
     probe_person = ids.column(scores, "probe_subject").codes + rivals
-    own_column = np.full(len(probe_person), -1)
-    return _of_rows(scores, "impostor", probe_person, np.arange(rivals), own_column)
+    return _of_rows(
+        scores, "impostor", probe_person, np.arange(rivals), np.full(len(probe_person), -1)
+    )
 
 
 def _of_rows(

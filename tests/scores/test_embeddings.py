@@ -46,7 +46,9 @@ def test_sifting_gives_the_ordinary_summaries(seed, metric, depth):
     offset, scale = [(0, 1), (1000, 1), (0, 1e-25), (0, 1e25)][rng.integers(4)]
     dtype, subjects = rng.choice(["f4", "f8"]), np.r_[:37, 900:903]
     probes, references = ((scale * side + offset).astype(dtype) for side in (probes, references))
-    scores = dperf.from_embeddings(probes, references, subjects, np.arange(150), metric=metric)
+    people = [np.arange(150), rng.permutation(np.r_[:125, rng.integers(30, size=25)])][seed % 2]
+    sides = (probes, references, subjects, people) if seed % 4 < 3 else (references, None, people)
+    scores = dperf.from_embeddings(*sides, metric=metric)
     assert vector_scan.applies(searches(scores), depth)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(vector_scan, "_TILE", 70)
