@@ -34,10 +34,10 @@ def seconds(job):
     return float(result) if isinstance(result, Seconds) else time.perf_counter() - start
 
 
-def command(*arguments, env=None):
+def command(*arguments, **options):
     """A job that runs the command line in a process of its own."""
     words = [sys.executable, "-m", "dperf", *map(str, arguments)]
-    return lambda: subprocess.run(words, check=True, capture_output=True, env=env)
+    return lambda: subprocess.run(words, check=True, capture_output=True, **options)
 
 
 def baseline(name):

@@ -139,12 +139,13 @@ def tasks(folder):
         start = time.process_time()
         analysis(dperf.load(path))
         print(f"{name}: {1000 * (time.process_time() - start) / blocks:.1f} ms of a core a block")
-    scores = dperf.synthetic(4000).chunk(probe=2)  # 2,000 blocks with next to no work
     with cluster.use_cluster(workers=2):
-        start = time.process_time()
-        dperf.identification(scores)
-        each = 1000 * (time.process_time() - start) / 2000
-        print(f"identification: {each:.2f} ms a block in the client and the scheduler together")
+        warm_up()
+        for name, analysis in {"identification": dperf.identification, **ANALYSES}.items():
+            start = time.process_time()
+            analysis(dperf.load(path))
+            each = 1000 * (time.process_time() - start) / blocks
+            print(f"{name}: {each:.2f} ms a block in the client and the scheduler together")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import dperf
@@ -33,6 +34,16 @@ def cases(folder):
     yield Case("dperf evaluate: 6,000 x 6,000 store", command("evaluate", large))
     yield Case("dperf evaluate --workers 2: the same", command("evaluate", large, "--workers", 2))
     yield Case("dperf predict: the same", command("predict", large, "--gallery-size", "1e6"))
+    yield Case("dperf demo", command("demo", cwd=folder))
+    errors = np.random.default_rng(0).binomial(10, 0.03, 500)
+    log = folder / "log.csv"
+    pd.DataFrame({"subject": range(500), "errors": errors, "attempts": 10}).to_csv(log, index=False)
+    rates = "--limit", 0.05, "--acceptable", 0.025
+    yield Case("dperf sequential plan", command("sequential", "plan", *rates, "--attempts", 10))
+    for verb, options in {"decide": rates, "simulate": rates, "correlations": ()}.items():
+        yield Case(
+            f"dperf sequential {verb}: 500 people", command("sequential", verb, log, *options)
+        )
     sweep = command("run", QUICKSTART, "--out", folder / "sweep")
     yield Case(
         "dperf run: quickstart.toml",

@@ -62,8 +62,19 @@ def cases(folder):
         lambda: dperf.evaluate(dperf.from_embeddings(vectors, None, np.arange(5000) // 5)),
     )
     scores = dperf.from_matrix(square)
+    grouped = dperf.from_matrix(square, attributes={"site": np.arange(6000) % 7})
+    yield Case(
+        "evaluate by seven groups: 6,000 x 6,000", partial(dperf.evaluate, grouped, by="site")
+    )
+    yield Case("from_trials: 6,000 x 6,000", partial(dperf.from_trials, square.diagonal(), square))
     yield Case("permute_impostors: 6,000 x 6,000", partial(dperf.permute_impostors, scores))
     yield Case("synthetic: 6,000 x 6,000", lambda: dperf.synthetic(6000).compute())
+    yield Case(
+        "synthetic_embeddings: 100,000 vectors",
+        lambda: dperf.synthetic_embeddings(
+            1000, gallery_size=100_000
+        ).reference_embedding.compute(),
+    )
     yield Case(
         "save: 6,000 x 6,000", partial(dperf.save, scores, folder / "s.zarr", overwrite=True)
     )

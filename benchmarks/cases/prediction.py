@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 import dperf
+from benchmarks import inputs
 from benchmarks.harness import Case, baseline
 
 TEN_METHODS = [
@@ -33,6 +34,11 @@ def cases(folder):
         "predict: 3,000 x 100, 20 gallery sizes, with thresholds for two FPIRs",
         partial(dperf.predict, _pilot(3000), gallery_sizes=sizes, fpir=[0.1, 0.01]),
     )
+    for name, scores in inputs.shapes():
+        yield Case(f"predict: {name}", partial(dperf.predict, scores, gallery_sizes=1e6))
+        yield Case(
+            "study, 10 iterations: the same", partial(dperf.study, scores, keep=30, iterations=10)
+        )
     if plain := baseline("plain_study"):
         genuine, impostors = plain.scores()
         scores, rng = dperf.from_trials(genuine, impostors), np.random.default_rng(1)

@@ -1,12 +1,15 @@
 """`dperf.plot`, `write_report` and `dperf report`."""
 
 import io
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 import dperf
+from benchmarks import inputs
 from benchmarks.harness import Case, command
 
 
@@ -45,6 +48,9 @@ def cases(folder):
             )
         },
     )
+    for name, result in _ordinary_results().items():
+        draw = getattr(dperf.plot, name)
+        yield Case(f"plot.{name}", rendered(partial(draw, result)))
     yield Case("write_report: 6,000 x 6,000", lambda: dperf.write_report(square, folder / "a.html"))
 
     np.savetxt(file := folder / "report.csv", dperf.synthetic(517)["score"].values, delimiter=",")
@@ -53,6 +59,24 @@ def cases(folder):
         "dperf predict --plot: 517 x 517 CSV",
         command("predict", file, "--gallery-size", "1e5", "--plot", folder / "c.png"),
     )
+
+
+def _ordinary_results():
+    """For each other plot, a result of an everyday size."""
+    scores = dperf.from_matrix(inputs.matrix(1000), attributes={"site": np.arange(1000) % 4})
+    measured, rates = dperf.evaluate(scores, by="site"), {"limit": 0.05, "acceptable": 0.025}
+    pools = [dperf.Predictor("binomial", pool=size) for size in (1000, 5000, 25_000)]
+    log = pd.DataFrame({"subject": range(500), "errors": np.arange(500) % 3 // 2, "attempts": 10})
+    planned = dperf.sequential.plan(**rates)
+    return {
+        **dict.fromkeys(["cmc", "open_set", "groups"], measured),
+        "gallery": dperf.predict(scores, gallery_sizes=[1e4, 1e5, 1e6]),
+        "methods": dperf.study(scores, keep=50),
+        "binomial_effect": dperf.study(scores, keep=50, predictors=pools),
+        "trace": dperf.sequential.decide(log, **rates),
+        "stopping_times": dperf.sequential.simulate(log, **rates),
+        **dict.fromkeys(["planned_sizes", "pass_chance"], planned),
+    }
 
 
 def _trials(count, rivals):

@@ -1,12 +1,12 @@
-"""`sequential.simulate`, `decide` and `plan`."""
+"""The functions of `dperf.sequential`."""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Case, baseline, command
-from dperf.sequential import BetaBinomial, decide, simulate
+from benchmarks.harness import Case, baseline
+from dperf.sequential import BetaBinomial, correlations, decide, plan, simulate
 
 RUNS, PLAIN_RUNS, ROWS = 100_000, 40, 1_000_000
 MODEL = BetaBinomial(rate=0.05, correlation=0.0222, attempts=10)
@@ -47,6 +47,10 @@ def cases(folder):
                 decide, pd.DataFrame(columns), limit=0.05001, acceptable=0.04999, test=test
             )
             yield Case(f"decide: {test}, a million {name}", job)
-
-    design = "--limit", 0.05, "--acceptable", 0.025, "--attempts", 10
-    yield Case("dperf sequential plan", command("sequential", "plan", *design))
+    for name in ("people", "pairs"):
+        yield Case(
+            f"correlations: a million {name}", partial(correlations, pd.DataFrame(logs[name]))
+        )
+    yield Case(
+        "plan: ten attempts a person", partial(plan, limit=0.05, acceptable=0.025, attempts=10)
+    )
