@@ -111,14 +111,8 @@ class Source:
 
         if len(self.score_columns) > 1:
             raise DperfError(f"Give one --score-column. {TO_COMPARE}")
-        scores = load(self.paths, **self.keywords, **more)
+        scores = load(self.paths, shards=self.shards, **self.keywords, **more)
         if (files := len(self.paths)) > 1 and not self.shards:
-            if _alike(scores, files):
-                raise DperfError(
-                    f"The {files:,} files, from {self.paths[0]}, compare the same people, as those "
-                    f"of different matchers would. {TO_COMPARE} If they are all from one matcher, "
-                    "add --shards to pool them."
-                )
             print_notes([f"The {files:,} files were pooled as shards of one matcher. {TO_COMPARE}"])
         return scores
 
@@ -127,25 +121,3 @@ class Source:
         """The options, as `dperf.load` takes them."""
         columns = ", ".join(self.score_columns)
         return self.options | ({"score_column": columns} if columns else {})
-
-
-def _alike(scores: "xr.Dataset", files: int) -> bool:
-    """Whether every file brought the same ids, each as often, in whatever order."""
-    import dask.array as da
-
-    from dperf.scores import attributes, ids
-
-    names = {"probe_subject", "reference_subject", "probe", "reference"}
-    names &= set(attributes.attribute_names(scores))
-    columns = {name: ids.column(scores, name) for name in names}
-    if "probe" in columns and columns["probe"].labels.dtype.kind in "iu":
-        del columns["probe"]  # the rows' numbers
-    for codes, labels in columns.values():
-        rows, rest = divmod(len(codes), files)
-        if rest:
-            return False
-        parts = (da.asarray(codes[n * rows : (n + 1) * rows], name=False) for n in range(files))
-        first, *others = da.compute(*(da.bincount(p, minlength=len(labels)) for p in parts))
-        if any((first != counts).any() for counts in others):
-            return False
-    return bool(columns)

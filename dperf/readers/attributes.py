@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.readers.names import KNOWN, assign, attribute_name, group_names, listed
+from dperf.readers.names import KNOWN, assign, attribute_name, listed
 from dperf.readers.table import read_table
 from dperf.readers.text import problem, quoted
 from dperf.scores import ids
@@ -35,6 +36,6 @@ def with_attributes(scores: xr.Dataset, path: Path) -> xr.Dataset:
         raise DperfError(f"{path} has none of the ids in the scores, such as {quoted(wanted[0])}.")
     for column in table.columns:
         if name := attribute_name(column):
-            values = group_names([*table[column], ""])[rows]
+            values = np.array([*table[column], ""], object)[rows]
             scores = with_column(scores, name, by=key, labels=values)
     return scores

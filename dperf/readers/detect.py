@@ -1,11 +1,12 @@
 """Which format a file has, from the options given and from its first lines."""
 
-from dperf.readers import pairs
+from dperf.errors import DperfError
+from dperf.readers import pairs, vectors
 from dperf.readers.bee import is_bee
 from dperf.readers.cells import is_fraction, is_numeric, is_word
 from dperf.readers.keyed import header_positions, open_key
 from dperf.readers.matrix_labels import text_columns
-from dperf.readers.names import KNOWN, assign
+from dperf.readers.names import KNOWN, assign, find
 from dperf.readers.npy import is_npy, open_npy
 from dperf.readers.request import Request
 from dperf.readers.sniff import SAMPLE_COLUMNS
@@ -45,6 +46,13 @@ def _table_format(table: Table, request: Request) -> str:
         return "lists"
     names = table.header.cells[:SAMPLE_COLUMNS] if table.header else []
     roles = assign(names, pairs.ROLES, {}, table.path)
+    errors = find("errors", names) or find("error", names)
+    if errors and "score" not in roles and is_numeric(cells_at(table, names.index(errors))):
+        raise DperfError(
+            f"{table.path} has a column {errors} and none named score, like a log of attempts. For "
+            "its verdict and a report, use `dperf sequential decide --report FILE`. If it holds "
+            "scores, name their column with --score-column."
+        )
     if len(roles) > 1 or "score" in roles:
         return "pairs"
     if text_columns(table):
@@ -63,7 +71,10 @@ def _table_format(table: Table, request: Request) -> str:
             return "pairs" if request.subject_pattern else "kaldi"
         if table.header:
             return "pairs"
-        raise wrong_width(table, "a header that names them, over rows of scores")
+        error = wrong_width(table, "a header that names them, over rows of scores")
+        if table.width > MOST_PAIR_COLUMNS:
+            raise DperfError(f"{error} {vectors.remedy(has_subjects=True)}")
+        raise error
     tall = len(table.rows) > table.width + 1 and table.width <= MOST_PAIR_COLUMNS
     ids_first = table.rows[0].cells[0] and not any(map(is_fraction, columns[1]))
     if tall and ids_first and not table.header and request.probe_subjects is None:

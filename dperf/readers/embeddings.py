@@ -11,6 +11,7 @@ import xarray as xr
 from dperf.errors import DperfError
 from dperf.readers import subjects
 from dperf.readers.cells import counts_up, is_fraction, is_number, is_numeric
+from dperf.readers.matrix_checks import refuse_totals
 from dperf.readers.names import KNOWN, assign, attribute_name, joined_attributes, listed
 from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import Request
@@ -84,13 +85,17 @@ def _read(path: Path, request: Request) -> Side:
         raise DperfError(f"{path} has no columns of numbers to be the vectors.")
     vectors = Spool(request.scratch)
     parts: dict[str, list[Any]] = {name: [] for name in texts}
+    lines = []
     for batch in table.batches(list(texts.values()), features):
         vectors.add(batch.numbers)
+        lines.append(np.asarray(batch.lines))
         for index, name in enumerate(texts):
             if name == "subject":
                 require_filled(table, batch, index, "the subject")
             parts[name].append(strings(batch.texts[index]))
     columns = {name: np.concatenate(values) for name, values in parts.items()}
+    if request.format != "embeddings":
+        refuse_totals(table, columns.get("subject"), None, np.concatenate(lines), "embeddings")
     return Side(vectors.finish(), columns.pop("subject", None), columns)
 
 

@@ -6,12 +6,15 @@ from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 
+import dask.array as da
 import xarray as xr
 
 from dperf.errors import DperfError
 from dperf.files import existing_file
 from dperf.options import choice, one_or_many
 from dperf.readers.request import Request
+from dperf.scores import ids
+from dperf.scores.attributes import attribute_names
 from dperf.scores.declaration import declare
 
 Location = str | os.PathLike[str]
@@ -53,6 +56,7 @@ def load(
     probe_subjects: Location | None = None,
     reference_subjects: Location | None = None,
     attributes: Location | None = None,
+    shards: bool = False,
     scratch: Location | None = None,
 ) -> xr.Dataset:
     """Scores from a file, a list of shards or a store. See docs/getting-scores-in.md.
@@ -69,6 +73,7 @@ def load(
     metric, references: how to compare embeddings, and the file of those enrolled.
     probe_subjects, reference_subjects: files with an id for each row and each column.
     attributes: a table of facts about the probes, such as their group, by subject or probe id.
+    shards: pool the files though each has the same ids, as those of different matchers would.
     scratch: a folder in which text waits as binary, to spare memory. It must outlive the scores.
     """
 
@@ -101,6 +106,14 @@ def load(
         if any(name and Path(name).name in str(error) for name in named):
             raise
         raise DperfError(f"{locations[0]}: {error}") from error
+    if len(locations) > 1 and not shards and _alike(scores, len(locations)):
+        raise DperfError(
+            f"The {len(locations):,} files, from {locations[0]}, compare the same people, as those "
+            "of different matchers would. To set matchers side by side, use evaluate, predict, "
+            "study or report with --compare; in Python or a sweep, give each its own load or "
+            "source. If they are all from one matcher, pool them with --shards (shards=True in "
+            "Python, shards = true in a sweep)."
+        )
     if attributes is None:
         return scores
     from dperf.readers.attributes import with_attributes
@@ -163,3 +176,21 @@ def _refuse_unused(request: Request, options: str, what: str) -> None:
         if getattr(request, name) and name not in f"{options} {_FOR_ALL}".split():
             flag = "column" if name == "columns" else name.replace("_", "-")
             raise DperfError(f"--{flag} ({name} in Python) does not apply to {what}.")
+
+
+def _alike(scores: xr.Dataset, files: int) -> bool:
+    """Whether every file brought the same ids, each as often, in whatever order."""
+    names = {"probe_subject", "reference_subject", "probe", "reference"}
+    names &= set(attribute_names(scores))
+    columns = {name: ids.column(scores, name) for name in names}
+    if "probe" in columns and columns["probe"].labels.dtype.kind in "iu":
+        del columns["probe"]  # the rows' numbers
+    for codes, labels in columns.values():
+        rows, rest = divmod(len(codes), files)
+        if rest:
+            return False
+        parts = (da.asarray(codes[n * rows : (n + 1) * rows], name=False) for n in range(files))
+        first, *others = da.compute(*(da.bincount(p, minlength=len(labels)) for p in parts))
+        if any((first != counts).any() for counts in others):
+            return False
+    return bool(columns)

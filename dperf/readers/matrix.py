@@ -9,7 +9,7 @@ import xarray as xr
 
 from dperf.arrays import AnyArray
 from dperf.errors import DperfError
-from dperf.readers import subjects
+from dperf.readers import subjects, vectors
 from dperf.readers.cells import counts_up
 from dperf.readers.matrix_checks import Copies, refuse_blanks, refuse_totals
 from dperf.readers.matrix_labels import find_labels, text_columns
@@ -54,7 +54,14 @@ def build(values: Any, probes: Any, references: Any, request: Request, **more: A
     if samples and request.same_samples and (order := _order(references, probes)) is not None:
         values, references = values[:, order], probes
     rows, columns = subjects.of_sides(request, probes, references)
-    scores = from_matrix(values, rows, columns, **request.declared, **more)
+    if more.get("compared") is None and values.dtype.kind in "iuf":
+        vectors.refuse_chance(values, rows, columns, request)
+    try:
+        scores = from_matrix(values, rows, columns, **request.declared, **more)
+    except DperfError as error:
+        if not vectors.could_be(values.shape, rows, columns, request):
+            raise
+        raise DperfError(f"{error} {vectors.remedy(has_subjects=rows is not None)}") from error
     if samples and pd.Index(probes).is_unique and len(probes) == scores.sizes["probe"]:
         named = {"probe": probes, "reference": references}
         return scores.assign_coords(named) if pd.Index(references).is_unique else scores
@@ -151,5 +158,6 @@ def _labels_for_both(probes: Any, references: Any, shape: tuple[int, int], reque
     raise DperfError(
         f"{request.paths[0]} reads as a {shape[0]:,} x {shape[1]:,} matrix with no labels for its "
         f"{'rows' if probes is None else 'columns'}, so the mates are unknown. Add them. For a "
-        "table of pairs, name its columns with --column; for vectors, pass --format embeddings."
+        "table of pairs, name its columns with --column. "
+        + vectors.remedy(has_subjects=probes is not None)
     )

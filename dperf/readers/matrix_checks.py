@@ -49,7 +49,9 @@ class Copies:
                 )
 
 
-def refuse_totals(table: Table, probes: Any, references: Any, lines: IntArray) -> None:
+def refuse_totals(
+    table: Table, probes: Any, references: Any, lines: IntArray, format: str = "labelled-matrix"
+) -> None:
     """Refuse a last row or column that is labelled as a sum or a mean."""
     for labels, line in ((probes, lines[-1]), (references, (table.header or table.rows[0]).line)):
         if labels is not None and is_total(labels[-1]):
@@ -57,7 +59,7 @@ def refuse_totals(table: Table, probes: Any, references: Any, lines: IntArray) -
                 table.path,
                 line,
                 f"{quoted(labels[-1])} does not look like a subject. Remove it, or if it is one, "
-                "pass --format labelled-matrix.",
+                f"pass --format {format}.",
             )
 
 

@@ -1,7 +1,6 @@
 """The names that files give to their columns, and what each one means."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from unicodedata import normalize
 
 import numpy as np
 
@@ -64,17 +63,10 @@ def attribute_name(name: str) -> str | None:
     return name if name and name not in taken - {"subject"} else None
 
 
-def group_names(labels: Iterable[str]) -> AnyArray:
-    """An attribute's values, with "South", "south." and wide letters as whichever comes first."""
-    first: dict[str, str] = {}
-    spelled = (first.setdefault(normalize("NFKC", x).casefold().rstrip(". "), x) for x in labels)
-    return np.array(list(spelled), dtype=object)
-
-
 def joined_attributes(parts: Sequence[Mapping[str, AnyArray]]) -> dict[str, AnyArray]:
     """The attributes that every part has, end to end."""
     names = [name for name in parts[0] if all(name in part for part in parts)]
-    return {name: group_names(np.concatenate([part[name] for part in parts])) for name in names}
+    return {name: np.concatenate([part[name] for part in parts]) for name in names}
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

@@ -11,7 +11,7 @@ import xarray as xr
 from dperf.arrays import AnyArray
 from dperf.errors import DperfError
 from dperf.readers import embeddings, lists, matrix, pairs
-from dperf.readers.names import assign, attribute_name, find, group_names, listed
+from dperf.readers.names import assign, attribute_name, find, listed
 from dperf.readers.npy import unreadable
 from dperf.readers.request import Request
 from dperf.scores.model import from_pairs
@@ -53,7 +53,7 @@ def read(request: Request) -> xr.Dataset:
     if name is None and len(wide) > 1:
         raise DperfError(f"Choose one of the matrices with --score-column: {listed(wide)}.")
     values = arrays.pop(name or wide[0])
-    probe_ids, reference_ids = _ids(arrays, request, values.shape)
+    probe_ids, reference_ids = _ids(arrays, request, values.shape, as_matrix=True)
     attributes = _attributes(arrays, values)
     return matrix.build(
         values, probe_ids, reference_ids, request, compared=compared, attributes=attributes
@@ -78,7 +78,9 @@ def _arrays(path: Path) -> dict[str, AnyArray]:
     return arrays
 
 
-def _ids(arrays: dict[str, AnyArray], request: Request, counts: Any) -> tuple[Any, Any]:
+def _ids(
+    arrays: dict[str, AnyArray], request: Request, counts: Any, *, as_matrix: bool = False
+) -> tuple[Any, Any]:
     """Take the subjects of both sides out of `arrays`."""
     columns = [name for name, array in arrays.items() if array.ndim == 1]
     wanted = ["probe_subject", "reference_subject", "subject"]
@@ -86,18 +88,36 @@ def _ids(arrays: dict[str, AnyArray], request: Request, counts: Any) -> tuple[An
     roles = assign(columns, wanted, chosen, request.only_path)
     unexplained = [name for name in columns if len(arrays[name]) in counts]
     if unexplained and not roles and request.probe_subjects is None:
-        raise DperfError(
-            f"Are any of these the subjects: {listed(unexplained)}? Say which, with --column "
-            "probe_subject=NAME --column reference_subject=NAME, or leave them out of the archive."
-        )
+        raise _which_subjects({n: len(arrays[n]) for n in unexplained}, counts, as_matrix=as_matrix)
     found = {role: arrays.pop(name) for role, name in roles.items()}
     both = found.get("subject")
     return found.get("probe_subject", both), found.get("reference_subject", both)
 
 
+def _which_subjects(lengths: dict[str, int], counts: Any, *, as_matrix: bool) -> DperfError:
+    name = next(iter(lengths)) if len(lengths) == 1 else "NAME"
+    both = f"--column subject={name}"
+    if len(lengths) > 1:
+        flags = "--column probe_subject=NAME --column reference_subject=NAME"
+        flags += f" (or {both} for both sides)" * (counts[0] == counts[1])
+    elif counts[0] == counts[1]:
+        flags = both
+    elif lengths[name] == counts[0]:
+        flags = f"--column probe_subject={name} --reference-subjects FILE"
+    else:
+        flags = f"--column reference_subject={name} --probe-subjects FILE"
+    lead = "Say"
+    if as_matrix and counts[0] in lengths.values():
+        lead = f"If the rows are embeddings, pass --metric cosine {both}. For a score matrix, say"
+    return DperfError(
+        f"Are any of these the subjects: {listed(lengths)}? {lead} which, with {flags}, or leave "
+        "them out of the archive."
+    )
+
+
 def _attributes(arrays: dict[str, AnyArray], rows: AnyArray | None) -> dict[str, AnyArray]:
     return {
-        name: group_names(array.tolist()) if array.dtype.kind == "U" else array
+        name: array
         for own, array in arrays.items()
         if rows is not None and array.shape == rows.shape[:1] and array.dtype.kind in "biuSU"
         if (name := attribute_name(own))

@@ -9,9 +9,9 @@ import xarray as xr
 
 from dperf.arrays import BoolArray
 from dperf.errors import DperfError
-from dperf.readers import subjects
+from dperf.readers import subjects, vectors
 from dperf.readers.cells import is_fraction, is_numeric, is_word, without_zero_decimals
-from dperf.readers.names import KNOWN, assign, attribute_name, group_names, listed
+from dperf.readers.names import KNOWN, assign, attribute_name, listed
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, TextSpool
 from dperf.readers.table import (
@@ -30,6 +30,7 @@ from dperf.scores.model import ID_COLUMNS, from_coded_pairs
 
 ROLES = [*ID_COLUMNS, "mated", "score"]
 MOST_GROUPS = 10_000  # a column with more different values is not kept as an attribute
+MOST_MATCHERS = 7  # more columns of numbers are likelier to be a vector
 MATED_WORDS = "1 +1 true t yes y target tgt genuine gen mated mate match same client"
 OTHER_WORDS = "0 -1 false f no n nontarget imp impostor imposter nonmated nonmate nonmatch "
 OTHER_WORDS += "different"
@@ -100,6 +101,8 @@ def named_positions(table: Table, request: Request) -> Positions:
             raise DperfError(
                 f"{table.path} has no column named score. Choose one with --score-column "
                 f"(score_column in Python): {listed(matchers or at)}."
+                + f" {vectors.remedy(has_subjects=True)}"
+                * (len(matchers) > MOST_MATCHERS)
             )
         roles["score"] = matchers[0]
         del others[matchers[0]]
@@ -144,8 +147,6 @@ def collect(shards: Iterable[tuple[Table, Positions]], request: Request) -> Pair
                     if name not in ID_COLUMNS and len(spools[name]) > MOST_GROUPS:
                         del spools[name]
     columns = {name: spool.finish() for name, spool in spools.items()}
-    for name in set(columns) - set(ID_COLUMNS):
-        columns[name] = relabelled(columns[name], group_names(columns[name].labels))
     return Pairs(score.finish(), mated.finish() if "mated" in first else None, columns)
 
 

@@ -83,7 +83,7 @@ def test_parquet_keeps_float32(tmp_path, sample):
 def test_text_columns_are_labels_and_attributes_wherever_they_stand(write):
     scores = load(write("Site,S1,id,S2\nNorth,9,s1,1\nnorth,2,s2,8\nSouth,3,s2,7\n"))
     assert_holds(scores, ["s1", "s2", "s2"], ["s1", "s2"], [[9, 1], [2, 8], [3, 7]])
-    assert scores["site"].values.tolist() == ["North", "North", "South"]
+    assert scores["site"].values.tolist() == ["North", "north", "South"]
 
 
 def test_failures(write):

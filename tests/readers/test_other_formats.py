@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from dperf import DperfError
 from dperf.readers.load import load
+from dperf.scores.attributes import groups
 from dperf.scores.embeddings import rests_on_vectors
 
 
@@ -169,7 +170,8 @@ def test_one_group_written_several_ways_is_one_group(tmp_path, write):
     table = write([["subject", "region"], *zip(people, sites, strict=True)])
     scores = load(tmp_path / "s.npz", attributes=table)
     for name in ("site", "region"):
-        assert scores[name].values.tolist() == [*["South"] * 4, "South 2"]
+        group, names = groups(scores, name)
+        assert (group.tolist(), names) == ([0, 0, 0, 0, 1], ["SOUTH", "South 2"])
 
 
 def test_formats_that_are_held_in_memory_are_refused_past_their_limits(

@@ -106,4 +106,4 @@ def test_two_matchers_in_one_column_are_not_fused(tmp_path):
     pd.concat([table.assign(model=name) for name in "ab"]).to_csv(tmp_path / "s.csv", index=False)
     table[:0].assign(model="").to_csv(tmp_path / "empty.csv", index=False)
     with pytest.raises(dperf.DperfError, match="repeats a comparison"):
-        dperf.identification(dperf.load([tmp_path / "empty.csv", tmp_path / "s.csv"]))
+        dperf.identification(dperf.load([tmp_path / "empty.csv", tmp_path / "s.csv"], shards=True))
