@@ -41,6 +41,8 @@ def run(
             print_json({"config": str(config)}, cells)
         else:
             print_table(cells)
+        if failing := sum(cell["state"].startswith("fails") for cell in cells):
+            raise DperfError(f"{failing:,} of {len(cells):,} cells would fail, as listed.")
         return
     try:
         _show(run(config, out=out), plot, as_json=json)

@@ -20,10 +20,6 @@ _NOT_TEXT = re.compile(
 )
 
 
-def sweep_tables(tree: xr.DataTree) -> dict[tuple[str, ...], list[Record]]:
-    return joined_tables(cell_results(tree))
-
-
 def joined_tables(cells: Iterable[CellResult]) -> dict[tuple[str, ...], list[Record]]:
     """The tables of all cells, joined where they are of one analysis and have the same columns."""
     joined: dict[tuple[str, ...], list[Record]] = {}
@@ -42,8 +38,17 @@ def joined_tables(cells: Iterable[CellResult]) -> dict[tuple[str, ...], list[Rec
 
 
 def records(tree: xr.DataTree) -> list[Record]:
-    tables = sweep_tables(tree).items()
-    return [{"analysis": key[0], "result": key[1], **row} for key, table in tables for row in table]
+    """The rows of all tables, with a column for each option that is swept in a source."""
+    cells = list(cell_results(tree))
+    sources = {cell.labels["scores"]: cell.source for cell in cells if "scores" in cell.labels}
+    options = dict.fromkeys(option for source in sources.values() for option in source)
+    return [
+        {"analysis": key[0], "result": key[1]}
+        | {f"source_{name}": sources.get(row.get("scores"), {}).get(name) for name in options}
+        | row
+        for key, table in joined_tables(cells).items()
+        for row in table
+    ]
 
 
 def settings(tree: xr.DataTree) -> dict[str, Any]:

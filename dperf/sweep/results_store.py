@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ class CellResult:
     labels: dict[str, Any]
     result: xr.Dataset
     published: dict[str, float]
+    source: dict[str, Any] = field(default_factory=dict)  # the values swept in its source
 
 
 def as_tree(
@@ -68,8 +69,9 @@ def _stacked(found: list[tuple[Cell, xr.Dataset]], cells: list[Cell]) -> xr.Data
         layout = result.to_dict(data=False) | {
             "positions": {d: len(at) if at == [*range(len(at))] else at for d, at in own.items()},
             "published": cell.published,
+            "source": cell.source.swept,
         }
-        variables = {name: field.variable for name, field in result.data_vars.items()}
+        variables = {name: each.variable for name, each in result.data_vars.items()}
         variables |= {f"published_{n}": xr.Variable((), v) for n, v in cell.published.items()}
         variables["cell"] = xr.Variable((), json.dumps(plain(layout)))
         for name, variable in variables.items():
@@ -159,6 +161,5 @@ def cell_results(tree: xr.DataTree) -> Iterator[CellResult]:
                     np.array(values.tolist()) if text else values.astype(variable["dtype"])
                 )
             labels = {str(dim): plain(cell[dim].values) for dim in swept}
-            yield CellResult(
-                path.split("/")[0], labels, xr.Dataset.from_dict(layout), layout["published"]
-            )
+            result, source = xr.Dataset.from_dict(layout), layout.get("source", {})
+            yield CellResult(path.split("/")[0], labels, result, layout["published"], source)

@@ -14,6 +14,7 @@ import xarray as xr
 from dperf import cluster
 from dperf.errors import DperfError
 from dperf.progress import progress_bar
+from dperf.results import summary_tables
 from dperf.scores.location import is_url
 from dperf.scores.sharing import SharedScans
 from dperf.sweep import kept
@@ -21,6 +22,7 @@ from dperf.sweep.analyses import analyse
 from dperf.sweep.config import Cell, Config, read_config
 from dperf.sweep.export import EXPORTS, export
 from dperf.sweep.results_store import STORE_NAME, as_tree, results_store, write_tree
+from dperf.sweep.schema import unknown
 from dperf.sweep.sources import Source
 
 MOST_AT_ONCE = 16
@@ -49,6 +51,10 @@ def run(
         reused = sum(len(jobs[file]) for file in results)
         failures |= _run_missing({f: job for f, job in jobs.items() if f not in results}, results)
         done = {id(job.cell): results[file] for file in results for job in jobs[file]}
+        for cell in sweep.cells:
+            if id(cell) in done and (mistake := _unknown_published(cell, done[id(cell)])):
+                failures[str(cell)] = mistake
+                del done[id(cell)]
         attrs = {
             "config": sweep.text,
             "seed": sweep.seed,
@@ -76,6 +82,16 @@ def run(
         error.results = tree
         raise error
     return tree
+
+
+def _unknown_published(cell: Cell, parts: kept.Parts) -> str | None:
+    """Only a result says which fields there are. It stays kept, so the mended config is quick."""
+    if not cell.published:
+        return None
+    tables = (table for part in parts.values() for table in summary_tables(part))
+    fields = dict.fromkeys(name for table in tables for row in table[:1] for name in row)
+    wrong = next((name for name in cell.published if name not in fields), None)
+    return None if wrong is None else f"published: {unknown('field', wrong, fields)}"
 
 
 def cell_states(

@@ -210,3 +210,34 @@ def test_every_shipped_config_runs_at_a_small_size(config, sweep, tmp_path):
         np.testing.assert_array_equal(
             tree["scenarios"].fixed_size, tree["scenarios"].published_fixed_size
         )
+
+
+def test_a_misspelt_published_field_is_named(sweep):
+    config = '[scores.a]\npath = "inputs/a.npy"\n[analyses.verification]\n'
+    config += "cases = [{published = {err = 0.1}}]"
+    with pytest.raises(dperf.DperfError, match=r"unknown field 'err'\. Did you mean eer\?"):
+        sweep(config)
+    assert sweep(config.replace("err", "eer")).encoding["reused"] == 1
+
+
+def test_the_csv_has_a_column_for_what_a_source_sweeps(sweep, tmp_path):
+    sweep()
+    with (tmp_path / "out/results.csv").open(encoding="utf-8-sig") as file:
+        found = {(row["scores"], row["source_people"]) for row in csv.DictReader(file)}
+    assert found == {("'=007", ""), ("toy people=30", "30"), ("toy people=40", "40")}
+
+
+def test_a_dry_run_fails_if_an_input_is_missing(cli, tmp_path):
+    (tmp_path / "sweep.toml").write_text(CONFIG)
+    status, out, errors = cli("run", tmp_path / "sweep.toml", "--dry-run")
+    assert (status, "does not exist" in out, "3 of 9 cells would fail" in errors) == (2, True, True)
+
+
+def test_a_source_pools_files_of_the_same_people_only_if_told(sweep, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(",x,y,z\nx,0.9,0.1,0.2\ny,0.3,0.8,0.1\n")
+    config = '[analyses.verification]\n[scores.all]\npath = ["a.csv", "b.csv"]\n'
+    with pytest.raises(dperf.DperfError, match="shards = true"):
+        sweep(config)
+    (cell,) = cell_results(sweep(config + "shards = true"))
+    assert cell.result.attrs["genuine_pairs"] == 4
