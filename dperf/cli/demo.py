@@ -16,16 +16,17 @@ def demo(seed: Seed = 0, plot: Plot = None) -> None:
     """Predict a large gallery from a small synthetic pilot, check it, and write a report."""
     page = checked_page(_free_name(), overwrite=False)
     import dperf
+    from dperf.prediction.study import PAPER
     from dperf.results import tables
 
     sizes = [500, 5_000, 50_000]
     everyone = dperf.synthetic(500, gallery_size=sizes[-1], dependence="nonlinear", seed=seed)
     pilot = everyone.isel(reference=slice(sizes[0])).compute()
-    study = dperf.study(pilot, keep=25, seed=seed)
+    study = dperf.study(pilot, keep=25, predictors=["auto", *PAPER], seed=seed)
     print_table(
         tables(study[["bias", "rmse", "spread"]])[0],
-        title="A pilot of 500 synthetic people. How well does each published method predict its\n"
-        "rank-1 rate from only 25 impostors a trial?",
+        title="A pilot of 500 synthetic people. How well do dperf's own method, auto, and the\n"
+        "published ones predict its rank-1 rate from only 25 impostors a trial?",
     )
     prediction = dperf.predict(pilot, gallery_sizes=sizes, seed=seed)
     measured = dperf.identification(everyone, gallery_sizes=sizes)

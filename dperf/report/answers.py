@@ -155,6 +155,8 @@ def study(result: xr.Dataset) -> Sentences:
     )
     count = methods.sizes["predictor"]
     ends = {0: "The closest was ", count - 1: "The furthest was "} if count > 1 else {0: ""}
+    if "auto" in (names := methods["predictor"].values.tolist()):
+        ends.setdefault(names.index("auto"), "The default method is ")
     for index, lead in ends.items() if count else ():
         one = methods.isel(predictor=index)
         yield (
