@@ -81,5 +81,6 @@ def evaluate(
                 parts.append(groups.identification_by(trials, group, grouped[1], by, parts[-1]))
             except DperfError as error:
                 left_out.append(f"Identification by {by} is left out. {error}")
-    root = labelled("evaluate", {}, {}, settings={"by": by}, notes=left_out)
+    spellings = [] if by is None else attributes.spelling_notes(scores, by)
+    root = labelled("evaluate", {}, {}, settings={"by": by}, notes=[*left_out, *spellings])
     return xr.DataTree(root, {part.attrs["analysis"]: xr.DataTree(part) for part in parts})

@@ -29,3 +29,8 @@ def test_short_codes_keep_their_case():
     assert groups(scores, "site")[1] == ["CDe", "O", "cDE"]
     (note,) = spelling_notes(scores, "site")
     assert "'CDe' and 'cDE' are separate groups" in note
+
+
+def test_a_result_says_which_spellings_were_joined():
+    result = dperf.evaluate(with_sites(["South", "south", "North", "North"], "matrix"), by="site")
+    assert any("'South' and 'south' count as one" in note for note in result.attrs["notes"])
