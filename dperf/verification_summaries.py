@@ -162,7 +162,9 @@ class Counts:
     @property
     def mean_and_variance(self) -> tuple[float, float]:
         offset, square = (self.moments / self.between.sum()).tolist()
-        return self.centre + offset, max(square - offset * offset, 0.0)
+        variance = square - offset * offset
+        # Equal scores leave a trace of rounding, which would depend on the blocks.
+        return self.centre + offset, 0.0 if variance < 1e-11 * square else variance
 
     def all_listed(self, roles: int) -> tuple[IntArray, FloatArray]:
         people, scores = zip(

@@ -86,11 +86,8 @@ def _located(
     marks = np.unique(np.concatenate([scored, convention.just_above(scored), bounds.ravel()]))
     tallied, listed = bounds[:0, 1], bounds[:0]
     if by_person:
-        least, most = _reaching(survey, bounds[:, 1]), _reaching(survey, bounds[:, 0])
-        few = least <= 1.1 * MOST_ERRORS_BY_PAIR
-        tallied, listed = np.append(-np.inf, bounds[:, 1]), _from(bounds[few & plan.crossed, 0])
-        if (most - least).sum() <= MOST_LISTED:
-            listed = np.concatenate([listed, windows])
+        tallied = np.append(-np.inf, bounds[:, 1])
+        listed = _worth_listing(survey, windows, bounds, crossed=plan.crossed)
     counts, trials = counting.count(
         plan, survey, marks, windows=windows, listed=listed, thresholds=tallied, searches=searches
     )
@@ -121,11 +118,23 @@ def _windows(survey: Survey, targets: list[float]) -> FloatArray:
     return np.column_stack([under[:, 0], over[:, 1]]).astype(genuine.dtype)
 
 
-def _reaching(survey: Survey, thresholds: FloatArray) -> IntArray:
-    """About how many impostors reach each threshold."""
-    middles = np.mean(surveys.bin_bounds(survey.bins.values), axis=0, dtype=float)
-    below = Frequencies(middles, survey.bins.counts).below(thresholds)
-    return np.asarray((survey.bins.total - below) * survey.stride)
+def _worth_listing(
+    survey: Survey, windows: FloatArray, bounds: FloatArray, *, crossed: bool
+) -> FloatArray:
+    """The windows, and all the scores that may be counted by pair, as far as they are few."""
+    least, most = _reaching(survey, bounds)
+    by_pair = crossed & (least[:, 1:] <= 1.1 * MOST_ERRORS_BY_PAIR)
+    listed = _from(bounds[by_pair & (most <= MOST_LISTED)])
+    in_windows = (most[:, 0] - least[:, 1])[: len(windows)].sum()
+    return np.concatenate([listed, windows]) if in_windows <= MOST_LISTED else listed
+
+
+def _reaching(survey: Survey, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
+    """The least and the most impostors that reach each threshold. One bin may hold nearly all."""
+    bins, (under, over) = survey.bins, surveys.bin_bounds(survey.bins.values)
+    least = bins.total - Frequencies(under, bins.counts).below(thresholds)
+    most = bins.total - Frequencies(over, bins.counts).below(convention.just_above(thresholds))
+    return least * survey.stride, most * survey.stride
 
 
 def _from(thresholds: FloatArray) -> FloatArray:

@@ -43,7 +43,8 @@ def errors_allowed(targets: list[float], count: int) -> IntArray:
 
 def just_above(scores: FloatArray) -> FloatArray:
     """The most lenient thresholds that these scores do not reach."""
-    return np.nextafter(scores, scores.dtype.type(np.inf))
+    with np.errstate(over="ignore"):  # past the largest float is infinity
+        return np.nextafter(scores, scores.dtype.type(np.inf))
 
 
 def as_scores(thresholds: list[float], dtype: np.dtype[Any], *, negate: bool) -> FloatArray:

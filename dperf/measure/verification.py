@@ -135,11 +135,12 @@ def _d_prime(genuine: FloatArray, impostor_mean: float, impostor_variance: float
     """The gap between the two means, over the root mean of the two variances."""
     if not len(genuine):
         return np.nan
-    variance = (genuine.var(dtype=float) + impostor_variance) / 2
-    if not variance:
+    origin = float(genuine[len(genuine) // 2])  # so that equal scores have no variance at all
+    away = genuine.astype(float) - origin
+    if not (variance := (away.var() + impostor_variance) / 2):
         return np.nan
     # Rounded, as the last digits of a sum depend on the order of its terms.
-    return float(f"{(genuine.mean(dtype=float) - impostor_mean) / np.sqrt(variance):.7g}")
+    return float(f"{(origin - impostor_mean + away.mean()) / np.sqrt(variance):.7g}")
 
 
 def _settings(

@@ -53,7 +53,7 @@ class ComparisonBlock:
         places = np.arange(0, self.size, stride)
         places += np.random.default_rng(self.corner).integers(stride, size=len(places), dtype="u2")
         runs = self.mates // stride
-        places[runs[places[runs] == self.mates]] = self.size
+        places[runs[places[runs] == self.mates]] = self.size  # drops the mates that were drawn
         places = places[places < self.size]
         if self.dropped is not None:
             places = places[~self.dropped.take(places)]
@@ -61,9 +61,10 @@ class ComparisonBlock:
 
     def people_at(self, positions: IntArray) -> list[IntArray]:
         """The probes' people and, where they are known, the references'."""
-        at = np.divmod(positions, self.scores.shape[1])
+        row, column = np.divmod(positions, self.scores.shape[1])
         sides = [side for side in (self.probe_person, self.reference_person) if side is not None]
-        return [side.take(at[len(side) == 1 < side.size], mode="clip") for side in sides]
+        one_a_row = self.scores.shape[0], 1
+        return [side.take(row if side.shape == one_a_row else column) for side in sides]
 
 
 def oriented(scores: FloatArray, negate: bool) -> FloatArray:

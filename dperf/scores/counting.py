@@ -1,6 +1,7 @@
 """The second scan of verification: exact counts of the impostor scores, where they matter."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,12 +17,15 @@ from dperf.scores.joint_scan import scanned
 from dperf.scores.marks import Marks
 from dperf.scores.products import Products
 from dperf.scores.searches import Searches
+from dperf.scores.survey import bin_bounds
 from dperf.summaries import Trials
 from dperf.verification_summaries import Counts, Frequencies, Survey
 
 MOST_DISTINCT_SCORES = 2**27
 MOST_TALLIES = 2**25
 _NO_MASK = np.empty((0, 0), bool)
+_MOST_UNSORTED = 2**22  # scores in windows that a task holds before it merges their ties
+_LEAST_ROUGH_SPREAD = 1e-3  # between the quartiles of cosines; under it, float32 would blur d'
 
 
 def count(
@@ -45,10 +49,17 @@ def count(
             f"Intervals at {len(thresholds):,} thresholds for {plan.people:,} people are past the "
             f"limit of {MOST_TALLIES:,} counts. Ask for fewer, or pass confidence=None."
         )
+    if plan.tolerance and _spread(survey.bins) < _LEAST_ROUGH_SPREAD:
+        plan = replace(plan, tolerance=0.0)
     table = constant(Marks.of(marks, survey, windows, listed, tolerance=plan.tolerance))
     at = np.asarray(thresholds, marks.dtype)
     step = partial(_count, thresholds=at, people=plan.people)
     return scanned(plan, searches, step, _joined, table, label="Counting errors")
+
+
+def _spread(bins: Frequencies) -> float:
+    under, over = bin_bounds(bins.at_ranks(np.array([0.25, 0.75]) * bins.total))
+    return float(over[1] - under[0])
 
 
 def _joined(parts: Sequence[Counts]) -> Counts:
@@ -71,6 +82,8 @@ def _count(
 
 
 class _Counter:
+    """The running counts of one task."""
+
     def __init__(self, marks: Marks, thresholds: FloatArray, people: int) -> None:
         self.marks, self.thresholds = marks, thresholds
         with np.errstate(over="ignore"):
@@ -79,7 +92,8 @@ class _Counter:
         self.between = np.zeros(len(marks.scores) + 1, np.int64)
         self.by_person = np.zeros((len(thresholds), people), np.int64)
         self.moments = np.zeros(2)
-        self.inside = [marks.scores[:0]]
+        self.unsorted = [marks.scores[:0]]
+        self.inside: list[Frequencies] = []
         self.listed: list[tuple[IntArray, FloatArray]] = []
         self.room: tuple[AnyArray, FloatArray] = np.empty(0, np.uint32), marks.scores[:0]
 
@@ -95,11 +109,17 @@ class _Counter:
         kernels.count_between_marks(
             scores, marks.grid, marks.scores, marks.before, self.between, gaps
         )
-        self.inside.append(scores.compress(marks.in_window.take(gaps)))
+        self.unsorted.append(scores.compress(marks.in_window.take(gaps)))
+        if sum(map(len, self.unsorted)) > _MOST_UNSORTED:
+            self._merge_ties()
         if marks.is_listed.any():
             kept = np.flatnonzero(marks.is_listed.take(gaps))
             people = np.array(block.people_at(positions.take(kept)), np.int32)
             self.listed.append((people, scores.take(kept)))
+
+    def _merge_ties(self) -> None:
+        scores, self.unsorted = np.concatenate(self.unsorted), self.unsorted[:1]
+        self.inside.append(Frequencies.of(scores + 0))  # + 0 makes -0.0 into 0.0
 
     def _sweep(self, block: ComparisonBlock) -> tuple[AnyArray, FloatArray]:
         """Tally the block, and return the positions and scores that the tally cannot place."""
@@ -131,6 +151,7 @@ class _Counter:
     def _mend_by_person(
         self, block: ComparisonBlock, positions: AnyArray, rough: FloatArray, exact: FloatArray
     ) -> None:
+        """Correct the counts of rough scores that fell on the wrong side of a threshold."""
         for totals, threshold, swept in zip(
             self.by_person, self.thresholds, self.swept_at, strict=True
         ):
@@ -143,10 +164,10 @@ class _Counter:
         marks = self.marks
         between, whole = marks.unpicked(self.tally >> 1)
         seen = np.flatnonzero(self.by_person[:1].any(axis=0))
-        inside = Frequencies.of(np.concatenate(self.inside) + 0)  # + 0 makes -0.0 into 0.0
+        self._merge_ties()
         return Counts(
             self.between + between,
-            Frequencies.joined([inside, whole]),
+            Frequencies.joined([*self.inside, whole]),
             Frequencies(seen, self.by_person.take(seen, axis=1).T.copy()),
             self.listed,
             marks.centre,

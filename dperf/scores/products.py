@@ -92,5 +92,6 @@ def rough_vectors(
         if metric == kernels.DOT:
             return side.vectors.astype(np.float32), lengths
         # 2 a.b - |b|^2 is |a|^2 less the squared distance.
-        parts = (2 * side.vectors, np.ones(len(lengths))) if is_probe else (side[0], -side[1])
+        vectors, squares = side
+        parts = (2 * vectors, np.ones(len(squares))) if is_probe else (vectors, -squares)
         return np.column_stack(parts).astype(np.float32), lengths

@@ -22,7 +22,7 @@ _LEAST_LANES = 128  # fewer leave vector instructions too little to do
 
 
 def trial_blocks(searches: Searches, *, depth: int, moments: bool = False) -> list[Delayed]:
-    """One `Trials` a block, with each search's `depth` best impostors."""
+    """One `Trials` a task, with each search's `depth` best impostors."""
     depth = min(depth, searches.width)
     if depth * searches.count > MOST_KEPT_SCORES:
         raise DperfError(

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 import dperf
 from dperf.measure.intervals import people_interval
+from dperf.measure.operating_points import operating_points
 from dperf.scores import counting
+from dperf.scores.comparisons import comparisons
 
 TARGETS = [0.3, 0.01, 1e-4]
 SCALES = {
@@ -129,3 +131,38 @@ def test_searches_that_share_the_float32_products(seed):
         found = dperf.evaluate(scores, decision="margin")["identification"]
     expected = dperf.evaluate(scores.compute(), decision="margin")["identification"]
     xr.testing.assert_identical(found, expected)
+
+
+@pytest.mark.parametrize("polarity", ["similarity", "distance"])
+def test_a_tie_of_nearly_all_impostors_is_not_listed_one_by_one(monkeypatch, polarity):
+    monkeypatch.setattr("dperf.measure.operating_points.MOST_LISTED", 20_000)
+    monkeypatch.setattr("dperf.measure.operating_points.MOST_ERRORS_BY_PAIR", 5000)
+    monkeypatch.setattr("dperf.scores.counting._MOST_UNSORTED", 0)
+    above = (np.random.default_rng(0).normal(size=(400, 400)) + 5 * np.eye(400) - 3).clip(min=0)
+    matrix, floor = (above, 0) if polarity == "similarity" else (1 - above, 1)
+    plan = comparisons(dperf.from_matrix(matrix, polarity=polarity))
+    points = operating_points(plan, [0.01], [floor], intervals=True)
+    assert len(points.counts.all_listed(2)[1]) <= 20_000
+    assert points.people[1].by_pair.sum() == np.count_nonzero(above[~np.eye(400, dtype=bool)])
+
+
+@pytest.mark.parametrize("genuine", [0.3, 0.9])
+def test_scores_without_spread_have_no_d_prime(genuine):
+    matrix = np.where(np.eye(333), genuine, 0.3)
+    scores = dperf.from_matrix(matrix, same_samples=False)
+    assert np.isnan(dperf.verification(scores).d_prime)
+
+
+@pytest.mark.filterwarnings("error")
+def test_impostors_at_the_largest_float():
+    matrix = np.random.default_rng(0).random((50, 50), "f4") + np.eye(50, dtype="f4")
+    matrix[0, 1] = np.finfo("f4").max
+    result = dperf.verification(dperf.from_matrix(matrix), fmr=1e-4)
+    assert (result.threshold, result.fmr, result.fnmr) == (np.inf, 0, 1)
+
+
+def test_crowded_cosines_keep_the_digits_of_d_prime(monkeypatch):
+    monkeypatch.setattr("dperf.scores.products.LEAST_ROUGH", 0)
+    references, noise = np.random.default_rng(0).normal(size=(2, 200, 64))
+    scores = dperf.from_embeddings(300 + references + noise, 300 + references, same_samples=False)
+    xr.testing.assert_identical(dperf.verification(scores), dperf.verification(scores.compute()))
