@@ -83,7 +83,8 @@ def _located(
     genuine, windows = Frequencies.of(survey.genuine[0]), _windows(survey, targets)
     scored = genuine.values[genuine.values > -np.inf]
     bounds = np.concatenate([windows, np.column_stack([given, given])])
-    marks = np.unique(np.concatenate([scored, convention.just_above(scored), bounds.ravel()]))
+    ends = np.append(bounds, bounds.dtype.type(np.inf))
+    marks = np.unique(np.concatenate([scored, convention.just_above(scored), ends]))
     tallied, listed = bounds[:0, 1], bounds[:0]
     if by_person:
         tallied = np.append(-np.inf, bounds[:, 1])
@@ -91,6 +92,8 @@ def _located(
     counts, trials = counting.count(
         plan, survey, marks, windows=windows, listed=listed, thresholds=tallied, searches=searches
     )
+    if counts.between[-1] or np.inf in scored[-1:]:  # as arithmetic on loaded scores can leave
+        raise DperfError("A score is infinite. Use a finite number, or NaN for a failure.")
     tradeoff = Tradeoff(genuine, marks, counts.between, counts.inside)
     allowed = convention.errors_allowed(targets, tradeoff.impostors)
     exact = np.concatenate(

@@ -11,7 +11,7 @@ import zarr
 
 from dperf.arrays import AnyArray
 from dperf.errors import DperfError
-from dperf.scores.location import is_url, reaching
+from dperf.scores.location import file_system, is_url, reaching
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,20 @@ class StoredArray:
         with reaching(self.location):
             array = self.open()
             try:
-                return np.asarray(array[part])
-            except ValueError as error:
+                values = np.asarray(array[part])
+            except (ValueError, RuntimeError) as error:  # the second is the decompressor's
                 raise self._damaged() from error
+            self._require_chunks(array, part[0])
+            return values
+
+    def _require_chunks(self, array: "zarr.Array[Any]", rows: slice | int) -> None:
+        """Zarr reads a chunk that was lost since the store was opened as a block of zeros."""
+        (system, root), height = file_system(self.location), array.chunks[0]
+        span = rows.indices(array.shape[0]) if isinstance(rows, slice) else (rows, rows + 1)
+        for index in range(span[0] // height, -(-span[1] // height)):
+            key = array.metadata.encode_chunk_key((index, *[0] * (array.ndim - 1)))
+            if not system.exists(f"{root}/{self.name}/{key}"):
+                raise self._damaged()
 
     def mapped(self, start: int, stop: int) -> AnyArray:
         """Rows of one chunk, without the two copies that Zarr would make of them."""

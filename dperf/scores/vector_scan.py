@@ -30,6 +30,7 @@ def applies(searches: Searches, depth: int) -> bool:
     scores = searches.scores
     return (
         embeddings.rests_on_vectors(scores)
+        and embeddings.METRICS[scores.metric] == scores.polarity
         and "compared" not in scores
         and 8 * depth < searches.width
         and np.bincount(ids.column(scores, "reference_subject").codes).max() <= _MOST_A_PERSON

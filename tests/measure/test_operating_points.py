@@ -166,3 +166,11 @@ def test_crowded_cosines_keep_the_digits_of_d_prime(monkeypatch):
     references, noise = np.random.default_rng(0).normal(size=(2, 200, 64))
     scores = dperf.from_embeddings(300 + references + noise, 300 + references, same_samples=False)
     xr.testing.assert_identical(dperf.verification(scores), dperf.verification(scores.compute()))
+
+
+@pytest.mark.parametrize("column", [0, 1])
+def test_an_infinite_score_made_after_loading_is_refused(column):
+    scores = dperf.from_matrix(np.random.default_rng(0).random((50, 50)) + np.eye(50))
+    scores["score"][0, column] = np.inf
+    with pytest.raises(dperf.DperfError, match="A score is infinite"):
+        dperf.verification(scores)

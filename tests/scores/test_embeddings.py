@@ -102,3 +102,10 @@ def test_rank_one_on_real_galleries(data, name, correct):
     with np.load(data / "galleries" / f"{name}.npz") as file:
         scores = dperf.from_embeddings(file["probes"], file["references"])
     assert dperf.identification(scores).rate == correct / 3000
+
+
+def test_searches_follow_a_polarity_that_was_changed():
+    references, noise = np.random.default_rng(0).normal(size=(2, 60, 8))
+    scores = dperf.from_embeddings(references + noise, references, same_samples=False)
+    scores = scores.assign_attrs(polarity="distance")
+    xr.testing.assert_identical(*map(dperf.identification, (scores, scores.compute())))

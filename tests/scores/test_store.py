@@ -107,3 +107,12 @@ def test_a_broken_import_leaves_the_old_store_whole(store, tmp_path, accident):
             with pytest.raises(dperf.DperfError, match="unfinished"):
                 dperf.load(written[0].parents[1])
     np.testing.assert_array_equal(dperf.load(store).score, MATRIX)
+
+
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_text("x")])
+def test_a_compressed_chunk_damaged_after_opening(store, damage):
+    dperf.save(EXAMPLES["matrix"](), store, overwrite=True)
+    scores = dperf.load(store)
+    damage(store / "compared/c/4/0")
+    with pytest.raises(dperf.DperfError, match="damaged chunk of compared"):
+        dperf.verification(scores)
