@@ -51,7 +51,7 @@ def _copy_some(rng: Random, people: Array) -> None:
     people[copies] = kept * models + np.sqrt(1 - kept**2) * people[copies]
 
 
-def _identities(rng: Random, count: int, width: int) -> Array:
+def identities(rng: Random, count: int, width: int) -> Array:
     """Light or heavy tails, with clusters, shared parts and look-alikes."""
     shape = rng.random()
     people = rng.gauss(count, width)
@@ -82,11 +82,11 @@ def _identities(rng: Random, count: int, width: int) -> Array:
     return people
 
 
-def _embeddings(rng: Random, probes: int, references: int) -> Matcher:
+def random_embeddings(rng: Random, probes: int, references: int) -> Matcher:
     width = int(rng.between(4, 160))
     spectrum = np.arange(1, width + 1, dtype="f4") ** -rng.sometimes(0.6, 0.9)
     spectrum /= np.sqrt((spectrum**2).mean())
-    people = _identities(rng, references, width) * spectrum
+    people = identities(rng, references, width) * spectrum
     unevenness = rng.uniform(0, 0.55)
     quality = rng.factors(unevenness, probes)
     quality[rng.random(probes) < rng.sometimes(0.25, 0.1)] *= 4
@@ -119,10 +119,10 @@ def _embeddings(rng: Random, probes: int, references: int) -> Matcher:
     return scores
 
 
-def _families(rng: Random, probes: int, references: int) -> Matcher:
+def random_families(rng: Random, probes: int, references: int) -> Matcher:
     """Many look-alikes, and probes of two qualities, of which the poor resemble someone else."""
     width = int(rng.between(24, 128))
-    people = _identities(rng, references, width)
+    people = identities(rng, references, width)
     for _ in range(rng.integers(1, 4)):
         _copy_some(rng, people)
     spectrum = np.arange(1, width + 1, dtype="f4") ** -rng.sometimes(0.6, 0.6)
@@ -137,7 +137,7 @@ def _families(rng: Random, probes: int, references: int) -> Matcher:
     )
 
 
-def _direct(rng: Random, probes: int, references: int) -> Matcher:
+def random_scores(rng: Random, probes: int, references: int) -> Matcher:
     """Scores with no geometry: skewed or bounded, with modes, hubs and a scale for each search."""
     bend, impostors = rng.uniform(0.1, 0.6), rng.gauss(probes, references)
     shapes: list[Any] = [
@@ -182,7 +182,9 @@ def _direct(rng: Random, probes: int, references: int) -> Matcher:
 
 def random_matcher(rng: Random, probes: int, references: int, *, families: bool) -> Array:
     """Scores of a matcher that misses from 0.4% to 50% of its searches among 2,000 people."""
-    kind = _families if families else _embeddings if rng.random() < 0.75 else _direct
+    kind = (
+        random_families if families else random_embeddings if rng.random() < 0.75 else random_scores
+    )
     matcher = kind(rng, probes, references)
     wanted, low, high = rng.between(0.004, 0.2) * 2.5 ** (rng.random() < 0.7), 0.01, 6.0
     wanted = max(wanted, rng.between(0.004, 0.3))

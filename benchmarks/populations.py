@@ -1,6 +1,7 @@
 """Named score matrices on which predictions are checked. None of them set a constant.
 
-The `left out` ones were not looked at while the default predictor was designed, either.
+The `left out` ones did not guide the design of the closed-set rates, and the `fresh` ones
+guided nothing.
 """
 
 import os
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import dperf
+from benchmarks.galleries import galleries
 from benchmarks.matchers import squared_distances, unit
 
 PROBES, REFERENCES = 2000, 20_001
@@ -93,7 +95,9 @@ def _real(rng, folder):
 
 
 def populations(rng):
-    """Yield (family, matrix). The real ones need DPERF_TEST_DATA."""
+    """Yield (family, matrix). The real ones need DPERF_TEST_DATA and DPERF_DEBIAN_SHARE."""
     if folder := os.environ.get("DPERF_TEST_DATA"):
         yield from _real(rng, Path(folder))
     yield from _synthetic(rng)
+    if share := os.environ.get("DPERF_DEBIAN_SHARE"):
+        yield from ((f"fresh: {name}", matrix) for name, matrix in galleries(Path(share)))

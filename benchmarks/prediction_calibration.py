@@ -13,11 +13,10 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import ndtri
 
 from benchmarks.pilots import random_pilots
 from dperf.measure.intervals import share_interval
-from dperf.prediction import auto, calibration, false_alarms, tail
+from dperf.prediction import auto, calibration, tail
 from dperf.prediction.calibration import Correction, side_by_side
 from dperf.prediction.forecast import loss_bounds, unbeaten
 from dperf.prediction.hazard import Tails
@@ -63,33 +62,6 @@ def closed_set(pilot):
         "own": pilot.own[:, 0],
         "population": pilot.population[:, 0],
         "tail": uncalibrated.mean(axis=(1, 2)) * ahead.mean(),
-    }
-
-
-def open_set(pilot):
-    """The same for false alarms, over (sizes x target FPIRs)."""
-    model = false_alarms.FalseAlarms.fit(pilot.trials(), np.random.default_rng(0))
-    tails = model.tails
-    known = ~np.isnan(pilot.fpir)
-    rarity = tails.pool.rarity(tails.ties.cleared(pilot.thresholds[known]))
-    expected, measured = np.zeros((len(rarity), SEARCHES)), np.ones(len(rarity))
-    for index, each in enumerate(rarity):
-        quiet, counts = model.expected(each)
-        if len(quiet):  # means of equal groups, which keep the total
-            total = np.append(0, np.cumsum(np.sort(counts)))
-            edges = np.linspace(0, len(quiet), SEARCHES + 1)
-            expected[index] = np.diff(np.interp(edges, np.arange(len(total)), total)) / edges[1]
-        measured[index] = 1 - len(quiet) / len(tails.points)
-    new = ((pilot.sizes - 1) / pilot.rivals - 1)[known.nonzero()[0]]
-    signs = false_alarms.signs(tails, rarity)
-    return list(signs), {
-        "expected": expected * new[:, None],
-        "signs": side_by_side(signs),
-        "past_pool": rarity - np.log(tails.pool.size),
-        "far": np.log1p(new),
-        "measured": measured,
-        "people": np.full(len(rarity), len(tails.points)),
-        "true": pilot.fpir[known],
     }
 
 
@@ -205,36 +177,6 @@ def fit_rate_error(data, rate):
     return fit_interval(bounds, data["population"], usual_error(data), [-3, 1, 0, -0.2, -0.2, 0])
 
 
-def fpir(data, log_shape):
-    added = false_alarms.alarm_chance(data["expected"], log_shape[:, None]).mean(
-        axis=1, dtype=float
-    )
-    return (data["measured"] + (1 - data["measured"]) * added).clip(1e-9, 1)
-
-
-def alarm_gradient(data, log_shape):
-    here, there = (np.log(fpir(data, log_shape + step)) for step in (0, 0.01))
-    scale = 0.05 + 0.15 * np.logaddexp(0, data["past_pool"].clip(max=4) + 2)
-    return smooth_slope(here - np.log(data["true"]), scale) * (there - here) / 0.01
-
-
-def fit_alarm_error(data, rate):
-    sampling = share_interval(rate, data["people"], LEVEL)
-    spared = ((1 - rate) / (1 - data["measured"]).clip(min=1e-9)).clip(0, 1)
-
-    def bounds(error):
-        spread = false_alarms.log_error(data["past_pool"], data["far"], error)
-        factor = np.exp(ndtri((1 + LEVEL) / 2) * spread)
-        model = [1 - (1 - data["measured"]) * spared**each for each in (1 / factor, factor)]
-        return np.log(np.clip(false_alarms.widened(rate, sampling, model), 1e-9, 1))
-
-    print(f"mean |ln ratio| of FPIR {np.abs(np.log(rate / data['true'])).mean():.3f}")
-    scale = 0.3 + 0.3 * np.logaddexp(0, data["past_pool"].clip(max=4) + 2)
-    return [
-        abs(each) for each in fit_interval(bounds, np.log(data["true"]), scale, [0.1, 0.3, 0.2])
-    ]
-
-
 def listed(correction, names):
     parts = {name: part.astype(float).round(4).tolist() for name, part in vars(correction).items()}
     return {"signs": names, **parts}
@@ -255,12 +197,6 @@ def main():
         "tail": fit_rate_error(data, data["tail"]),
     }
     constants = {"depth": listed(depth, names), "errors": errors}
-    names, data = stacked(
-        (open_set(each) for each in found if np.isfinite(each.fpir).any()), np.concatenate
-    )
-    alarms = fit_correction(data, alarm_gradient, outputs=1, batch=120)
-    errors["alarms"] = fit_alarm_error(data, fpir(data, *alarms(data["signs"])))
-    constants["alarms"] = listed(alarms, names)
     text = json.dumps(constants).replace(', "', ',\n "').replace("], [", "],\n  [")
     Path(calibration.__file__).with_suffix(".json").write_text(text + "\n")
 

@@ -42,7 +42,8 @@ def answer(trials: Trials, *, forecaster: Forecaster, question: Question, extras
         )
     if extras.targets or extras.thresholds:
         unmated = np.isnan(trials.genuine)
-        alarms = FalseAlarms.fit(trials[unmated] if unmated.any() else trials, question.rng())
+        searches = trials[unmated] if unmated.any() else trials
+        alarms = FalseAlarms.fit(searches, forecast.trials.genuine, question.rng())
         sizes = question.gallery_sizes.tolist()
         curves = (alarms.at_size(size if unmated.any() else size - 1) for size in sizes)
         fields |= _stacked(list(map(partial(_open_set, forecast, extras), sizes, curves)))

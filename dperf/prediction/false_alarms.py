@@ -1,80 +1,66 @@
 """FPIR at any gallery size and threshold.
 
-A search whose best impostor reaches the threshold stays a false alarm. By Good and Turing's
-argument, the others would meet as many such impostors, among as many new rivals, as there are
-searches with exactly one. The tail model shares that number out, with a gamma spread around it.
+A search whose best impostor reaches the threshold stays a false alarm. How many such impostors the
+others would meet, and how unevenly, comes from the pooled tail and a learnt correction.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from dperf.arrays import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.ranks import rank_probability
-from dperf.prediction.calibration import constants, corrections
-from dperf.prediction.forecast import reach
+from dperf.prediction.alarm_networks import constants, corrections
+from dperf.prediction.alarm_signs import of_thresholds
 from dperf.prediction.hazard import DEPTH, Tails
 from dperf.prediction.neighbours import TOLERANCE
 from dperf.summaries import Trials
 
-
-def signs(tails: Tails, rarity: FloatArray) -> dict[str, ArrayLike]:
-    """What tells how unevenly alarms fall on searches, at each threshold."""
-    return {"rarity": np.tanh((rarity - np.log(tails.pool.size)) / 4 + 1), **tails.signs}
+_PAST_POOL = np.geomspace(3.5, 45, 24)
 
 
-def alarm_chance(expected: FloatArray, log_shape: FloatArray) -> FloatArray:
-    """Of at least one alarm, where their mean number is gamma around `expected`."""
-    shape = np.exp(log_shape.clip(-4, 6))
-    return np.asarray(-np.expm1(-shape * np.log1p(expected / shape)))
+def added_alarms(log_mean: Any, new: Any, log_shape: Any, tilt: Any, xp: ModuleType = np) -> Any:
+    """-ln P(no alarm among `new` times the tested rivals), in Hougaard's family of frailties.
+
+    The mean number of alarms is gamma over searches at a low `tilt`, and more skewed above.
+    """
+    shape, power = xp.exp(log_shape.clip(-6, 6)), 0.02 + 0.48 * (1 + xp.tanh(tilt / 2 - 0.75))
+    relative = xp.exp(log_mean.clip(-80, 10)) * new / shape
+    return shape / power * xp.expm1(power * xp.log1p(relative))
 
 
 @dataclass(frozen=True)
 class FalseAlarms:
     trials: Trials  # the searches without a mate, or with the mate taken out
     tails: Tails
+    grid: FloatArray  # rarities at which the model is evaluated
+    law: FloatArray  # there, the log mean, log shape and tilt of `added_alarms`
+    spread: FloatArray  # and the standard error of its log
 
     @classmethod
-    def fit(cls, trials: Trials, rng: np.random.Generator) -> "FalseAlarms":
-        return cls(trials, Tails.fit(trials.top[:, :DEPTH], trials.rivals, None, rng))
-
-    @cached_property
-    def grid(self) -> FloatArray:
-        """Rarities at which the model is evaluated: close together up to the best score."""
-        last = np.log(self.tails.pool.size)
-        body = np.linspace(self.tails.points[:, 0].min(), last + 2, 24)
-        return np.concatenate([body, last + np.array([4, 7, 11, 20, 45])])
-
-    def expected(self, rarity: float) -> tuple[IntArray, FloatArray]:
-        """The searches with no alarm so far, and the mean number in as many new rivals."""
-        points = self.tails.points
-        quiet = np.flatnonzero(points[:, 0] < rarity)
-        counts = (points >= rarity).sum(axis=1)
-        lone_share = (np.sum(counts == 1) + 3) / (counts.sum() + 3)
-        shares = np.exp(-self.tails.depth(np.full(len(points), rarity)))[quiet]
-        return quiet, points.size * np.exp(-rarity) * lone_share * shares / (shares.sum() or 1)
-
-    @cached_property
-    def _expected(self) -> list[tuple[IntArray, FloatArray]]:
-        return [self.expected(rarity) for rarity in self.grid]
+    def fit(cls, trials: Trials, genuine: FloatArray, rng: np.random.Generator) -> "FalseAlarms":
+        """`genuine` may come from other searches, or be empty."""
+        tails = Tails.fit(trials.top[:, :DEPTH], trials.rivals, None, rng)
+        last = np.log(tails.pool.size)
+        grid = np.append(np.linspace(tails.points[:, 0].min(), last + 3, 64), last + _PAST_POOL)
+        expected, signs = of_thresholds(tails, genuine, tails.pool.score(grid))
+        shift, log_shape, tilt, log_spread = corrections(signs)
+        # The correction fades at the end of the scale, so that some threshold keeps any target.
+        shift = shift.clip(max=(tails.pool.rarity(np.array(np.inf)) - grid) / 2)
+        spread = constants()["error"] * np.exp(log_spread)
+        return cls(trials, tails, grid, np.array([expected + shift, log_shape, tilt]), spread)
 
     def at_size(self, rivals: int) -> "AlarmCurve":
-        (log_shapes,) = corrections("alarms", signs(self.tails, self.grid))
-        new = (rivals / self.trials.rivals - 1).clip(min=0)
-        chances = [
-            alarm_chance(expected * new[quiet], log_shape).mean() if len(quiet) else 1.0
-            for (quiet, expected), log_shape in zip(self._expected, log_shapes, strict=True)
-        ]
-        falling = (
-            np.maximum.accumulate(chances[::-1])[::-1] if new.any() else np.zeros(len(self.grid))
-        )
-        return AlarmCurve(self, rivals, -np.log1p(-falling.clip(max=1 - 1e-12)))
+        tested, counts = np.unique(self.trials.rivals, return_counts=True)
+        log_mean, log_shape, tilt = self.law[..., None]
+        added = added_alarms(log_mean, (rivals / tested - 1).clip(min=0), log_shape, tilt)
+        chance = -np.expm1(-added) @ counts / counts.sum()
+        return AlarmCurve(self, rivals, -np.log1p(-chance.clip(max=1 - 1e-12)))
 
 
 @dataclass(frozen=True)
@@ -109,11 +95,9 @@ class AlarmCurve:
         measured = self._measured(threshold)
         if not self.added.any():
             return measured
-        rarity, tails = self._rarity(threshold), self.model.tails
-        added = np.exp(np.interp(rarity, self.model.grid, np.log(self.added + 1e-300)))
-        far = reach(self.model.trials, self.rivals + 1)
-        spread = log_error(rarity - np.log(tails.pool.size), far, constants()["errors"]["alarms"])
-        added *= np.exp(errors * spread)
+        log_added = np.log(self.added + 1e-300) + errors * self.model.spread
+        falling = np.maximum.accumulate(log_added[::-1])[::-1]
+        added = np.exp(np.interp(self._rarity(threshold), self.model.grid, falling).clip(max=10))
         return np.asarray(measured - (1 - measured) * np.expm1(-added))
 
     def fpir(self, threshold: float) -> float:
@@ -158,16 +142,6 @@ def widened(rate: Any, sampling: tuple[Any, Any], model: tuple[Any, Any]) -> tup
     logs = [np.log(np.maximum(each, 1e-30)) for each in (rate, sampling[0], model[0])]
     low = rate * np.exp(-np.hypot(logs[0] - logs[1], logs[0] - logs[2]))
     return low, np.minimum(1, rate + np.hypot(sampling[1] - rate, model[1] - rate))
-
-
-def log_error(
-    past_pool: FloatArray | float, far: FloatArray | float, error: tuple[float, ...]
-) -> FloatArray:
-    """The standard error of the log of the number of new alarms."""
-    beyond = np.logaddexp(0, past_pool + 2)
-    return np.asarray(
-        np.sqrt(error[0] ** 2 * (1 + far) + error[1] ** 2 * beyond + (error[2] * beyond) ** 2)
-    )
 
 
 def _reaching(top: FloatArray, rows: IntArray, threshold: float) -> IntArray:

@@ -42,7 +42,7 @@ def _curved(values: FloatArray) -> FloatArray:
     return np.asarray(np.hypot(1, values) - 1.35)
 
 
-def _normal_scores(values: FloatArray) -> FloatArray:
+def normal_scores(values: FloatArray) -> FloatArray:
     _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray(ndtri((np.cumsum(counts) - counts / 2) / len(values))[index])
 
@@ -127,8 +127,8 @@ class Tails:
         lower = self.points[:, self.events :]
         gaps = -np.diff(lower, axis=1) @ (self.events + np.arange(1, lower.shape[1])) + 1e-6
         spacing = np.log(gaps + 0.05 * gaps.mean())
-        traits = [_normal_scores(self.anchor), spacing - spacing.mean()]
-        return traits if self.mate is None else [*traits, _normal_scores(self.mate)]
+        traits = [normal_scores(self.anchor), spacing - spacing.mean()]
+        return traits if self.mate is None else [*traits, normal_scores(self.mate)]
 
     def _covariates(self, points: FloatArray) -> FloatArray:
         """Over (covariates, searches, points of each search), in single precision for speed.

@@ -41,6 +41,12 @@ class ParetoTail:
         bent = np.log(room.clip(min=_END)) + (room - _END).clip(max=0) / _END
         return np.asarray((bent / self.shape).clip(max=_RAREST))
 
+    def excess(self, rarity: FloatArray) -> FloatArray:
+        """The inverse of `rarity`."""
+        bent = self.shape * rarity
+        room = np.exp(bent.clip(np.log(_END), 50)) + _END * (bent - np.log(_END)).clip(max=0)
+        return np.asarray((room - 1) * self.scale / self.shape)
+
 
 @dataclass(frozen=True)
 class PooledTail:
@@ -51,10 +57,10 @@ class PooledTail:
     extremes: ParetoTail
 
     @classmethod
-    def fit(cls, pool: FloatArray) -> "PooledTail":
+    def fit(cls, pool: FloatArray, extremes: int = EXTREMES) -> "PooledTail":
         """`pool` is finite and has no ties."""
         rising = np.sort(pool, axis=None)
-        counted = len(rising) - min(EXTREMES, len(rising) // 4)
+        counted = len(rising) - min(extremes, len(rising) // 4)
         excess = rising[counted:] - rising[counted - 1]
         return cls(len(rising), rising[:counted], ParetoTail.fit(excess))
 
@@ -66,6 +72,11 @@ class PooledTail:
         scores = bounded(scores)
         beyond = self.extremes.rarity(scores - self.counted[-1])
         return np.asarray(np.interp(scores, self.counted, self._rarities) + beyond)
+
+    def score(self, rarity: FloatArray) -> FloatArray:
+        """The inverse of `rarity`."""
+        beyond = self.extremes.excess((rarity - self._rarities[-1]).clip(min=0))
+        return np.asarray(np.interp(rarity, self._rarities, self.counted) + beyond)
 
 
 @dataclass(frozen=True)

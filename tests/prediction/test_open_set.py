@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 from scipy.stats import hypergeom
 
 import dperf
@@ -74,3 +74,28 @@ def test_the_paper_s_methods_have_no_open_set_rates():
         dperf.predict(scores, predictors="binomial", **options)
     both = dperf.predict(scores, predictors=["binomial", "auto"], **options)
     assert np.isnan(both.threshold).values.ravel().tolist() == [True, False]
+
+
+def test_fpir_falls_with_the_threshold_and_rises_with_the_gallery():
+    scores = dperf.synthetic(300, separation=4)
+    thresholds = np.linspace(0, 12, 80).tolist()
+    result = dperf.predict(scores, gallery_sizes=[300, 400, 1e4, 1e7], thresholds=thresholds)
+    fpir = result.given_fpir.squeeze()
+    assert (fpir.diff("given_threshold") <= 1e-12).all()
+    assert (fpir.diff("gallery_size") >= -1e-12).all()
+    assert fpir[2, 0] > 0.99 > 1e-5 > fpir[2, -1] > 0
+
+
+@pytest.mark.parametrize("mates", [1, 1000])
+def test_fpir_keeps_falling_far_past_the_best_impostor(mates):
+    """A correction that has seen only thresholds near a pilot's own scores levels off."""
+    rng, errors = np.random.default_rng(0), []
+    subjects = np.where(np.arange(1000) < mates, np.arange(1000), np.arange(1000, 2000))
+    for _ in range(7):
+        matrix = rng.standard_normal((1000, 1000)) + rng.normal(0, 0.5, (1000, 1))
+        np.fill_diagonal(matrix[:mates], rng.normal(5.5, 1.3, mates))
+        scores = dperf.from_matrix(matrix, subjects, np.arange(1000), polarity="similarity")
+        threshold = -ndtri(1e-9) * 1.25**0.5
+        found = dperf.predict(scores, gallery_sizes=1e6, thresholds=threshold)
+        errors.append(np.log(found.given_fpir.item() / 1e-3))
+    assert abs(np.median(errors)) < (2.5 if mates > 1 else 4)  # levelling off gives about 5

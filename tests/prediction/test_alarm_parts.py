@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from benchmarks.alarms.pilots import Population
+from dperf.prediction.false_alarms import added_alarms
+from dperf.prediction.pooled_tail import PooledTail
+
+
+@pytest.mark.parametrize("draw", ["random", "standard_normal", "standard_cauchy"])
+def test_a_rarity_leads_back_to_its_score(draw):
+    pool = PooledTail.fit(getattr(np.random.default_rng(0), draw)(5000))
+    rarities = np.linspace(0.01, 40, 200)
+    np.testing.assert_allclose(pool.rarity(pool.score(rarities)), rarities, rtol=1e-6)
+
+
+def test_alarms_that_are_inverse_gaussian_over_searches():
+    means, new = np.random.default_rng(0).wald(0.02, 0.012, 10**6), np.array([0.1, 10, 100])
+    simulated = -np.log(np.exp(-means[:, None] * new).mean(axis=0))
+    half = 1.5  # the tilt at which the power is a half
+    found = added_alarms(np.log(np.array([0.02])), new, np.log(np.array([0.3])), half)
+    np.testing.assert_allclose(found, simulated, rtol=0.01)
+
+
+def test_a_population_s_truth_is_what_its_scores_show():
+    scores = np.random.default_rng(0).normal(size=(200, 500)) + 3 * np.eye(200, 500)
+    population = Population(scores)
+    truth, best = population.truth, np.where(np.eye(200, 500), -9, scores).max(axis=1)
+    np.testing.assert_allclose(truth.fpir(500), (best[:, None] >= truth.thresholds).mean(axis=0))
+    further = population.extended()
+    assert (np.diff(further.thresholds) <= 0).all()
+    assert (np.diff(further.fpir(500)[:20]) > 0).all()
