@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from benchmarks.matchers import unit
+from benchmarks.identities import unit
 
 PROBES, REFERENCES = 3000, 20_001
 

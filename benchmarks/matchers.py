@@ -3,86 +3,23 @@
 Each seed gives another geometry, metric, noise, score scale and accuracy. No real scores enter.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-Array = Any
-# (noise, probes, references) -> scores; the mate of row i is column i
-Matcher = Callable[[float, int, int], Array]
+from benchmarks.extractors import compared, lineages, networks, pictures, tokens, with_variants
+from benchmarks.identities import (
+    Array,
+    Matcher,
+    Random,
+    copy_some,
+    identities,
+    squared_distances,
+    unit,
+)
 
 
-class Random(np.random.Generator):
-    def between(self, low: float, high: float) -> float:
-        """Uniform on a log scale."""
-        return float(np.exp(self.uniform(np.log(low), np.log(high))))
-
-    def sometimes(self, chance: float, most: float) -> float:
-        """Zero, or with this chance a uniform number up to `most`."""
-        return float(self.uniform(0, most) * (self.random() < chance))
-
-    def gauss(self, *shape: int) -> Array:
-        return self.standard_normal(shape, dtype="f4")
-
-    def factors(self, spread: float, count: int) -> Array:
-        return np.exp(spread * self.gauss(count, 1))
-
-    def groups(self, kinds: int, count: int, skew: float) -> Array:
-        weights = np.arange(1, kinds + 1) ** -skew
-        return self.choice(kinds, count, p=weights / weights.sum())
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-
-
-def squared_distances(probes: Array, references: Array) -> Array:
-    found = (-2 * probes) @ references.T
-    found += (probes**2).sum(axis=1)[:, None]
-    found += (references**2).sum(axis=1)
-    return found.clip(min=0, out=found)
-
-
-def _copy_some(rng: Random, people: Array) -> None:
-    copies = np.flatnonzero(rng.random(len(people)) < rng.uniform(0.05, 0.5))
-    kept = rng.uniform(rng.uniform(0.3, 0.8), 1, (len(copies), 1))
-    models = people[rng.integers(0, len(people), len(copies))]
-    people[copies] = kept * models + np.sqrt(1 - kept**2) * people[copies]
-
-
-def identities(rng: Random, count: int, width: int) -> Array:
-    """Light or heavy tails, with clusters, shared parts and look-alikes."""
-    shape = rng.random()
-    people = rng.gauss(count, width)
-    if shape < 0.15:
-        people = 0.7 * rng.laplace(size=people.shape).astype("f4")
-    elif shape < 0.25:
-        people = 3.4 * (rng.random(people.shape, dtype="f4") - 0.5)
-    people *= rng.factors(rng.sometimes(0.3, 0.35), count)
-    for _ in range(rng.choice([0, 0, 0, 1, 1, 2, 3])):
-        kinds = int(rng.between(3, 8000))
-        group = rng.groups(kinds, count, rng.uniform(0, 1.1))
-        common = np.clip(
-            rng.uniform(0.15, 0.8) + rng.uniform(0, 0.25) * rng.gauss(kinds, 1), 0, 0.95
-        )
-        common = common * (rng.random(width) < rng.choice([1, 1, 0.5]))
-        people *= np.sqrt(1 - common)[group]
-        people += (np.sqrt(common) * rng.gauss(kinds, width))[group]
-    if rng.random() < 0.25:
-        people *= rng.uniform(0.2, 0.9)
-        part = rng.integers(0, rng.integers(2, 5), width)
-        for number in np.unique(part):
-            kinds = int(rng.between(20, 2000))
-            choices = rng.gauss(kinds, width) * (part == number)
-            people += choices[rng.groups(kinds, count, rng.uniform(0.3, 1.1))]
-        people /= people.std()
-    for _ in range(rng.choice([0, 0, 0, 0, 0, 0, 0, 1, 2, 3])):
-        _copy_some(rng, people)
-    return people
-
-
-def random_embeddings(rng: Random, probes: int, references: int) -> Matcher:
+def _embeddings(rng: Random, probes: int, references: int) -> Matcher:
     width = int(rng.between(4, 160))
     spectrum = np.arange(1, width + 1, dtype="f4") ** -rng.sometimes(0.6, 0.9)
     spectrum /= np.sqrt((spectrum**2).mean())
@@ -119,12 +56,12 @@ def random_embeddings(rng: Random, probes: int, references: int) -> Matcher:
     return scores
 
 
-def random_families(rng: Random, probes: int, references: int) -> Matcher:
+def _families(rng: Random, probes: int, references: int) -> Matcher:
     """Many look-alikes, and probes of two qualities, of which the poor resemble someone else."""
     width = int(rng.between(24, 128))
     people = identities(rng, references, width)
     for _ in range(rng.integers(1, 4)):
-        _copy_some(rng, people)
+        copy_some(rng, people)
     spectrum = np.arange(1, width + 1, dtype="f4") ** -rng.sometimes(0.6, 0.6)
     people = unit(people * spectrum)
     error = unit(rng.gauss(probes, width) * spectrum) * rng.factors(rng.uniform(0.1, 0.5), probes)
@@ -137,7 +74,7 @@ def random_families(rng: Random, probes: int, references: int) -> Matcher:
     )
 
 
-def random_scores(rng: Random, probes: int, references: int) -> Matcher:
+def _direct(rng: Random, probes: int, references: int) -> Matcher:
     """Scores with no geometry: skewed or bounded, with modes, hubs and a scale for each search."""
     bend, impostors = rng.uniform(0.1, 0.6), rng.gauss(probes, references)
     shapes: list[Any] = [
@@ -180,22 +117,39 @@ def random_scores(rng: Random, probes: int, references: int) -> Matcher:
     return scores
 
 
-def random_matcher(rng: Random, probes: int, references: int, *, families: bool) -> Array:
+def _kind(rng: Random) -> Any:
+    kinds = [_embeddings, _families, _direct, pictures, tokens, networks]
+    return kinds[rng.choice(len(kinds), p=[0.3, 0.1, 0.13, 0.23, 0.12, 0.12])]
+
+
+def is_simple(seed: int) -> bool:
+    """Whether the seed's matcher has no feature extractor."""
+    return _kind(Random(np.random.PCG64(seed))) in (_embeddings, _families, _direct)
+
+
+def _matcher(rng: Random, probes: int, references: int, *, variants: bool) -> Matcher:
+    if variants:
+        kinds: list[Any] = [lineages, pictures, tokens, networks]
+        kind = kinds[rng.choice(len(kinds), p=[0.4, 0.25, 0.2, 0.15])]
+        return compared(rng, *with_variants(rng, *kind(rng, probes, references)))
+    made = _kind(rng)(rng, probes, references)
+    return made if callable(made) else compared(rng, *made)
+
+
+def random_matcher(rng: Random, probes: int, references: int, *, variants: bool) -> Array:
     """Scores of a matcher that misses from 0.4% to 50% of its searches among 2,000 people."""
-    kind = (
-        random_families if families else random_embeddings if rng.random() < 0.75 else random_scores
-    )
-    matcher = kind(rng, probes, references)
+    matcher = _matcher(rng, probes, references, variants=variants)
     wanted, low, high = rng.between(0.004, 0.2) * 2.5 ** (rng.random() < 0.7), 0.01, 6.0
     wanted = max(wanted, rng.between(0.004, 0.3))
-    for _ in range(8):
+    for _ in range(7):
         noise = (low * high) ** 0.5
-        tried = matcher(noise, 400, 2000)
+        tried = matcher(noise, 300, 2000)
         missed = ((tried >= tried.diagonal()[:, None]).sum(axis=1) > 1).mean()
         low, high = (noise, high) if missed < wanted else (low, noise)
     scores = matcher(noise, probes, references)
-    if rng.random() < 0.15:  # a vendor's own scale
+    if rng.random() < 0.12:  # a vendor's own scale
         middle, top = np.quantile(scores[:, :500], [0.5, 0.999]).tolist()
-        scores = (scores - top) * (rng.uniform(0.5, 3) / (top - middle + 1e-9))
-        scores = np.exp(scores.clip(max=50)) if rng.random() < 0.5 else np.arctan(scores)
+        scores -= top
+        scores *= rng.uniform(0.5, 3) / (top - middle + 1e-9)
+        (np.exp if rng.random() < 0.5 else np.arctan)(scores.clip(max=50, out=scores), out=scores)
     return scores

@@ -1,7 +1,6 @@
 """Named score matrices on which predictions are checked. None of them set a constant.
 
-The `left out` ones did not guide the design of the closed-set rates, and the `fresh` ones
-guided nothing.
+The `left out` ones are made from Debian's fonts, word lists and photographs.
 """
 
 import os
@@ -12,7 +11,7 @@ import numpy as np
 
 import dperf
 from benchmarks.galleries import galleries
-from benchmarks.matchers import squared_distances, unit
+from benchmarks.identities import squared_distances, unit
 
 PROBES, REFERENCES = 2000, 20_001
 
@@ -53,7 +52,7 @@ def _synthetic(rng):
     people, embedded = partial(gauss, rng, REFERENCES), partial(_embedded, rng)
     for width, noise in ((8, 0.25), (64, 1.6)):
         yield "Gaussian", embedded(people(width), noise, euclidean, probes=3000)
-    family = "left out: synthetic"
+    family = "other synthetic"
     yield family, embedded(people(20), 0.6, euclidean)
     yield family, embedded(people(32), 1.8, cosine)
     yield family, embedded(people(48), 1.3, cosine, 0)
@@ -73,7 +72,7 @@ def _real(rng, folder):
         scores = dperf.load(path).score.values.astype(float)
         standard[path.stem] = (scores - scores.mean()) / scores.std()
         yield "BSSR1", scores
-    family, right = "left out: BSSR1 variants", standard["finger-right"]
+    family, right = "BSSR1 variants", standard["finger-right"]
     yield family, right.T
     yield family, right + 0.7 * gauss(rng, *right.shape)
     yield family, right + standard["finger-left"]
@@ -84,7 +83,7 @@ def _real(rng, folder):
             probes, references = (file[side].astype("f4") for side in ("probes", "references"))
         yield "galleries", cosine(probes, references)
         if path.stem == "glyph-gradient":
-            family, probes, width = "left out: gallery variants", probes[:PROBES], probes.shape[1]
+            family, probes, width = "gallery variants", probes[:PROBES], probes.shape[1]
             half, bits = gauss(rng, width, width // 2), gauss(rng, width, 192)
             yield family, cosine(probes @ half, references @ half)
             probes, references = probes - probes.mean(axis=0), references - references.mean(axis=0)
@@ -100,4 +99,4 @@ def populations(rng):
         yield from _real(rng, Path(folder))
     yield from _synthetic(rng)
     if share := os.environ.get("DPERF_DEBIAN_SHARE"):
-        yield from ((f"fresh: {name}", matrix) for name, matrix in galleries(Path(share)))
+        yield from ((f"left out: {name}", matrix) for name, matrix in galleries(Path(share)))

@@ -3,7 +3,7 @@
     python -m benchmarks.prediction_accuracy methods|million|open-set [--repeats N] [--seed N]
 
 `methods` compares every predictor, `million` checks intervals at a million identities, and
-`open-set` checks FPIR and ranks 5 and 10. Real scores are read from DPERF_TEST_DATA.
+`open-set` checks FPIR and ranks 5 and 10. populations.py says where the real scores come from.
 """
 
 import argparse
@@ -46,24 +46,20 @@ def methods(rng, repeats):
         for rivals, searches, sizes in (
             designs(population) * repeats * (1 + 2 * (len(matrix) < 600))
         ):
-            pilot = population.pilot(rng, rivals, sizes, searches=searches)
+            pilot = population.pilot(rng, rivals, searches=searches)
             scores = dperf.from_trials(pilot.genuine, pilot.impostors)
             every = dperf.predict(scores, gallery_sizes=sizes, predictors=METHODS, confidence=None)
             default = dperf.predict(scores, gallery_sizes=sizes).isel(predictor=0, max_rank=0)
             for index, size in enumerate(sizes):
                 case = {"family": family, "case": (number, rivals, size)}
-                missed = every.rate.values[:, index, 0] - pilot.own[index, 0]
+                missed = every.rate.values[:, index, 0] - pilot.truth.rates(size, pilot.rows)[0]
                 errors.append(case | dict(zip(METHODS, missed, strict=True)))
                 low, high = default.low.values[index], default.high.values[index]
-                covered = low <= pilot.population[index, 0] <= high
+                covered = low <= pilot.truth.rates(size)[0] <= high
                 intervals.append(case | {"covered": covered, "half-width": (high - low) / 2})
     cases = pd.DataFrame(errors).groupby(["family", "case"], sort=False).agg(rms)
     table = cases.groupby("family", sort=False).mean()
-    left_out = cases.index.get_level_values("family").str.startswith("left out")
-    table.loc["all in design"], table.loc["all left out"] = (
-        cases[~left_out].mean(),
-        cases[left_out].mean(),
-    )
+    table.loc["all"] = cases.mean()
     table["auto / published"] = table["auto"] / table[PUBLISHED]
     print("RMSE of the rank-1 rate, mean over cases", table.T.round(4).to_string(), sep="\n")
     found = pd.DataFrame(intervals).drop(columns="case").groupby("family", sort=False).mean()
@@ -102,14 +98,15 @@ def million(rng, repeats):
 def open_set(rng, repeats):
     alarms, ranks = [], []
     for number, (family, matrix) in enumerate(populations(rng)):
-        if matrix.shape[1] < 20_000:
+        if matrix.shape[1] < 10_000:
             continue
         population = Population(matrix)
+        sizes = 3000, min(20_000, matrix.shape[1])
+        points = {size: population.operating_points(size) for size in sizes}
         for _ in range(repeats):
-            pilot = population.pilot(rng, 100, [3000, 20_000], searches=len(matrix))
+            pilot = population.pilot(rng, 100, searches=len(matrix))
             scores = dperf.from_trials(pilot.genuine, pilot.impostors)
-            for index, size in enumerate(pilot.sizes):
-                thresholds, true = pilot.thresholds[index], pilot.fpir[index]
+            for size, (thresholds, true) in points.items():
                 found = dperf.predict(
                     scores, gallery_sizes=size, ranks=RANKS, thresholds=thresholds.tolist()
                 ).isel(predictor=0, gallery_size=0)
@@ -123,9 +120,11 @@ def open_set(rng, repeats):
                     "auto": np.abs(np.log(found.given_fpir.values / true)),
                     "independent": np.abs(np.log((1 - (1 - fmr) ** size) / true)),
                     "covered": (found.given_fpir_low <= true) & (true <= found.given_fpir_high),
+                    "half-width": np.log(found.given_fpir_high / found.given_fpir_low) / 2,
                 }
                 alarms.append(pd.DataFrame(columns))
-                ranks.append((family, (number, size), *(found.rate.values - pilot.own[index])))
+                missed = found.rate.values - pilot.truth.rates(size, pilot.rows)
+                ranks.append((family, (number, size), *missed))
     runs = pd.concat(alarms)
     table = (
         pd.concat([runs, runs.assign(target="all")])

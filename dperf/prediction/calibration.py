@@ -4,7 +4,7 @@ calibration.json is written by benchmarks/prediction_calibration.py.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -17,27 +17,44 @@ from dperf.arrays import FloatArray
 
 
 @dataclass(frozen=True)
-class Correction:
-    """A number or two from some signs: a linear term plus one layer of tanh units.
+class Signs:
+    """What a network is shown: numbers for each case, and those of the test as a whole."""
 
-    Each sign is held to the range in which it was seen, and mapped from there to [-1, 1].
+    each: Mapping[str, ArrayLike]
+    common: Mapping[str, ArrayLike]
+
+    def arrays(self) -> tuple[FloatArray, FloatArray]:
+        """Over (cases, signs) and over signs. A common sign may be a list of numbers."""
+        each = np.stack([np.asarray(sign) for sign in self.each.values()], axis=-1)
+        return each, np.concatenate([np.ravel(sign) for sign in self.common.values()])
+
+
+def squeezed(values: ArrayLike) -> FloatArray:
+    """Linear near 0, and logarithmic far out."""
+    return np.asarray(np.arcsinh(np.divide(values, 4)))
+
+
+def scaled(signs: FloatArray, seen: FloatArray) -> FloatArray:
+    """Each sign held to the range in which it was `seen`, and mapped from there to [-2, 2]."""
+    low, high = seen
+    return np.asarray((4 * (signs - low) / (high - low) - 2).clip(-2, 2), np.float32)
+
+
+def network(layers: Sequence[Any], each: Any, common: Any) -> Any:
+    """Outputs over (..., cases, outputs). The last row of a layer is its constant term.
+
+    It uses only operators, so that the calibration can differentiate it.
     """
 
-    low: FloatArray
-    high: FloatArray
-    inner: FloatArray  # (signs and a constant, units)
-    outer: FloatArray  # (signs, a constant and units, outputs)
+    def through(layer: Any, values: Any) -> Any:
+        return values @ layer[:-1] + layer[-1]
 
-    def inputs(self, signs: FloatArray) -> FloatArray:
-        scaled = (2 * (signs - self.low) / (self.high - self.low) - 1).clip(-1, 1)
-        return np.concatenate([scaled, np.ones_like(scaled[..., :1])], axis=-1)
+    def bent(values: Any) -> Any:
+        return (values + (values * values + 1) ** 0.5) / 2 - 0.5
 
-    def terms(self, inputs: FloatArray) -> FloatArray:
-        return np.concatenate([inputs, np.tanh(inputs @ self.inner)], axis=-1)
-
-    def __call__(self, signs: FloatArray) -> FloatArray:
-        """Over outputs first."""
-        return np.moveaxis(self.terms(self.inputs(signs)) @ self.outer, -1, 0)
+    summary, context, first, second, last = layers
+    setting = through(context, bent(through(summary, common)))[..., None, :]
+    return through(last, bent(through(second, bent(through(first, each) + setting))))
 
 
 @cache
@@ -46,12 +63,9 @@ def constants() -> dict[str, Any]:
     return dict(json.loads(text))
 
 
-def side_by_side(signs: Mapping[str, ArrayLike]) -> FloatArray:
-    """Over (cases, signs). A sign may be one number for all cases."""
-    return np.stack(np.broadcast_arrays(*signs.values()), axis=-1, dtype=float)
-
-
-def corrections(name: str, signs: Mapping[str, ArrayLike]) -> FloatArray:
+def corrections(name: str, signs: Signs) -> FloatArray:
+    """The mean of several networks, over (outputs, cases)."""
     fitted = constants()[name]
-    weights = (np.array(fitted[part]) for part in ("low", "high", "inner", "outer"))
-    return Correction(*weights)(side_by_side({sign: signs[sign] for sign in fitted["signs"]}))
+    inputs = list(map(scaled, signs.arrays(), map(np.array, fitted["seen"])))
+    networks = ([np.array(layer) for layer in layers] for layers in fitted["networks"])
+    return np.asarray(np.mean([network(layers, *inputs) for layers in networks], axis=0).T)

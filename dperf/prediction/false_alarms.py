@@ -15,12 +15,16 @@ from dperf.arrays import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.ranks import rank_probability
-from dperf.prediction.alarm_networks import constants, corrections
-from dperf.prediction.alarm_signs import of_thresholds
+from dperf.prediction.calibration import constants, corrections
+from dperf.prediction.forecast import reach
 from dperf.prediction.hazard import DEPTH, Tails
 from dperf.prediction.neighbours import TOLERANCE
+from dperf.prediction.signs import of_thresholds
 from dperf.summaries import Trials
 
+# Chosen, not fitted: an error for each e-fold of extrapolation, as a real matcher is like none of
+# those on which the networks learnt their own error.
+_UNFAMILIAR = 0.05
 _PAST_POOL = np.geomspace(3.5, 45, 24)
 
 
@@ -49,10 +53,10 @@ class FalseAlarms:
         last = np.log(tails.pool.size)
         grid = np.append(np.linspace(tails.points[:, 0].min(), last + 3, 64), last + _PAST_POOL)
         expected, signs = of_thresholds(tails, genuine, tails.pool.score(grid))
-        shift, log_shape, tilt, log_spread = corrections(signs)
+        shift, log_shape, tilt, log_spread = corrections("alarms", signs)
         # The correction fades at the end of the scale, so that some threshold keeps any target.
         shift = shift.clip(max=(tails.pool.rarity(np.array(np.inf)) - grid) / 2)
-        spread = constants()["error"] * np.exp(log_spread)
+        spread = constants()["errors"]["alarms"] * np.exp(log_spread)
         return cls(trials, tails, grid, np.array([expected + shift, log_shape, tilt]), spread)
 
     def at_size(self, rivals: int) -> "AlarmCurve":
@@ -60,7 +64,8 @@ class FalseAlarms:
         log_mean, log_shape, tilt = self.law[..., None]
         added = added_alarms(log_mean, (rivals / tested - 1).clip(min=0), log_shape, tilt)
         chance = -np.expm1(-added) @ counts / counts.sum()
-        return AlarmCurve(self, rivals, -np.log1p(-chance.clip(max=1 - 1e-12)))
+        spread = np.hypot(self.spread, _UNFAMILIAR * reach(self.trials, rivals + 1))
+        return AlarmCurve(self, rivals, -np.log1p(-chance.clip(max=1 - 1e-12)), spread)
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class AlarmCurve:
     model: FalseAlarms
     rivals: int
     added: FloatArray  # over the model's grid: -ln P(the new rivals raise no alarm)
+    spread: FloatArray  # the standard error of its log
 
     def _rarity(self, threshold: float) -> float:
         tails = self.model.tails
@@ -95,7 +101,7 @@ class AlarmCurve:
         measured = self._measured(threshold)
         if not self.added.any():
             return measured
-        log_added = np.log(self.added + 1e-300) + errors * self.model.spread
+        log_added = np.log(self.added + 1e-300) + errors * self.spread
         falling = np.maximum.accumulate(log_added[::-1])[::-1]
         added = np.exp(np.interp(self._rarity(threshold), self.model.grid, falling).clip(max=10))
         return np.asarray(measured - (1 - measured) * np.expm1(-added))

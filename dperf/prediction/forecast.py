@@ -37,6 +37,7 @@ class Forecast:
     depths: FloatArray  # over (unbeaten searches, values that the depth may have)
     weights: FloatArray  # their probabilities
     error: Sequence[float]  # see `loss_bounds`
+    doubt: float = 0.0
 
     def chances(self, gallery_size: int, ranks: IntArray) -> FloatArray:
         """Each search's chance of success, over (searches, ranks). Exact up to the size tested."""
@@ -78,7 +79,7 @@ class Forecast:
         rate, (low, high) = float(chance.mean()), rate_interval(chance, trials.person, level)
         measured = np.mean(self._measured(gallery_size, np.array([rank]))[:, 0] * np.asarray(among))
         tested = reach(trials, gallery_size), trials.people, float(np.median(trials.rivals))
-        least, most = loss_bounds(float(measured), rate, *tested, self.error, level)
+        least, most = loss_bounds(float(measured), rate, *tested, self.doubt, self.error, level)
         return (
             max(0.0, rate - float(np.hypot(rate - low, rate - least))),
             min(1.0, rate + float(np.hypot(high - rate, most - rate))),
@@ -91,20 +92,22 @@ def loss_bounds(
     far: FloatArray | float,
     people: FloatArray | float,
     rivals: FloatArray | float,
+    doubt: FloatArray | float,
     error: Sequence[float],
     level: float,
 ) -> tuple[FloatArray, FloatArray]:
     """The least and the most that a rate may be, through the error of extrapolating alone.
 
     The loss, ln(measured / rate), plus an allowance for losses of which the test shows no sign, is
-    off by a log-normal factor. `error` holds the coefficients of the log of its spread.
+    off by a log-normal factor. `error` holds the coefficients of the log of its spread, and
+    `doubt` is higher for a test that looks hard to extrapolate.
     """
     unseen = UNSEEN * far * (1 + far) / people
     loss = np.log(np.maximum(measured, 1e-12) / np.maximum(rate, 1e-12)).clip(min=0) + unseen
     past_pool = np.logaddexp(0, far - np.log(people))
     terms = [np.log1p(far), np.log1p(past_pool), np.log(loss + 0.01) + 2]
     terms += [np.log(np.minimum(count, _MOST_FITTED)) - 6 for count in (people, rivals)]
-    spread = np.exp(error[0] + sum(map(np.multiply, error[1:], terms)))
+    spread = np.exp(error[0] + sum(map(np.multiply, error[1:], [*terms, doubt])))
     factor = np.exp(np.minimum(ndtri((1 + level) / 2) * spread, 30))
     least, most = (np.exp(-(loss * f - unseen).clip(min=0)) for f in (factor, 1 / factor))
     return measured * least, measured * most

@@ -95,7 +95,7 @@ class Tails:
         return max(float(heights.mean()), 1e-6) if heights.any() else 1.0
 
     @cached_property
-    def _gaps(self) -> FloatArray:
+    def gaps(self) -> FloatArray:
         """Gaps between scores, times their order: in an exponential tail all are alike."""
         gaps = -np.diff(self.scores, axis=1) * np.arange(1, self.scores.shape[1])
         return gaps if gaps.any() else np.ones((len(gaps), 1))
@@ -103,12 +103,12 @@ class Tails:
     @cached_property
     def spacing(self) -> FloatArray:
         """Each search's scale in the matcher's units."""
-        return np.asarray(self._gaps.mean(axis=1) + 0.1 * self._gaps.mean())
+        return np.asarray(self.gaps.mean(axis=1) + 0.1 * self.gaps.mean())
 
     @property
     def signs(self) -> dict[str, float]:
         """Signs of how well the far tail is known, and of how unevenly it falls on searches."""
-        gaps = self._gaps / self.spacing[:, None]
+        gaps = self.gaps / self.spacing[:, None]
         upper = gaps[:, 1:4] if gaps.shape[1] > 1 else gaps
         lower = gaps[:, gaps.shape[1] // 2 :]
         found = {
@@ -122,7 +122,7 @@ class Tails:
         return {name: float(value) for name, value in found.items()}
 
     @cached_property
-    def _traits(self) -> list[FloatArray]:
+    def traits(self) -> list[FloatArray]:
         """Level and spacing below the anchor, and the genuine score."""
         lower = self.points[:, self.events :]
         gaps = -np.diff(lower, axis=1) @ (self.events + np.arange(1, lower.shape[1])) + 1e-6
@@ -139,7 +139,7 @@ class Tails:
         place = ((points - best.mean()) / max(best.std(), 0.05)).astype(np.float32)
         nearness = 1 / (1 + ((points - self.anchor[:, None]) / self.unit).astype(np.float32))
         height, far = 2 - 2 * nearness, np.tanh(place - 1)
-        traits = [trait[:, None].astype(np.float32) for trait in self._traits]
+        traits = [trait[:, None].astype(np.float32) for trait in self.traits]
         terms = [np.ones(1), 2 * np.tanh(place / 3), np.tanh(place + 1), far, height, nearness**2]
         terms += [np.tanh(traits[0]), _curved(traits[0]), (length - length.mean())[:, None]]
         terms += [*traits, *(trait * height for trait in traits)]

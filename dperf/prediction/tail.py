@@ -13,12 +13,11 @@ from dperf.prediction.question import Method, Question
 from dperf.summaries import Trials
 
 _QUANTILES = (np.arange(16) + 0.5) / 16
+Belief = tuple[FloatArray, FloatArray, float]  # the depths, weights and doubt of a `Forecast`
 
 
-def modelled(
-    believe: Callable[[Trials, Tails], tuple[FloatArray, FloatArray]], name: str
-) -> Method:
-    """The method in which `believe` gives depths and their weights for the searches fitted."""
+def modelled(believe: Callable[[Trials, Tails], Belief], name: str) -> Method:
+    """The method in which `believe` speaks for the searches fitted."""
 
     def forecast(trials: Trials, rng: np.random.Generator) -> Forecast:
         error = tuple(constants()["errors"][name])
@@ -27,8 +26,8 @@ def modelled(
         scored = trials.genuine > -np.inf
         fitted = trials.outline()[scored]
         tails = Tails.fit(trials.top[scored, :DEPTH], fitted.rivals, fitted.genuine, rng)
-        depths, weights = (each[unbeaten(fitted)] for each in believe(fitted, tails))
-        return Forecast(trials.outline(), depths, weights, error)
+        (depths, weights, doubt), ahead = believe(fitted, tails), unbeaten(fitted)
+        return Forecast(trials.outline(), depths[ahead], weights[ahead], error, doubt)
 
     def rates(trials: Trials, question: Question) -> FloatArray:
         found = forecast(trials, question.rng())
@@ -38,12 +37,12 @@ def modelled(
     return Method(rates, forecast=forecast)
 
 
-def posterior(trials: Trials, tails: Tails) -> tuple[FloatArray, FloatArray]:
+def posterior(trials: Trials, tails: Tails) -> Belief:
     """Each search's frailty is gamma, given its own best impostors."""
     frailties = gammaincinv(tails.frailty + tails.events, _QUANTILES)
     hazard = tails.hazard_to(tails.pool.rarity(trials.genuine)) / (tails.frailty + tails.exposure)
     depths = hazard[:, None] * frailties - np.log(tails.at_anchor)
-    return depths, np.full(depths.shape, 1 / len(_QUANTILES))
+    return depths, np.full(depths.shape, 1 / len(_QUANTILES)), 0.0
 
 
 TAIL = modelled(posterior, "tail")

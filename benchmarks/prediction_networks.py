@@ -1,4 +1,4 @@
-"""Fit the small networks of dperf.prediction.alarm_networks, with JAX."""
+"""Fit the small networks of dperf.prediction.calibration, with JAX."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from dperf.prediction.alarm_networks import network, scaled
+from dperf.prediction.calibration import network, scaled
 
 PILOTS = 48  # in each step
 
@@ -54,10 +54,11 @@ def outputs(networks, batch):
     return np.moveaxis(np.mean(found, axis=0), -1, 0)
 
 
-def fit(lessons, loss, *, cases, networks, steps, blur):
+def fit(lessons, loss, *, cases, networks, steps, blur, shown=(1, 1)):
     """Each network minimises `loss(batch, *outputs)` from a start of its own.
 
-    Blurring the common signs keeps a network from knowing a pilot by heart.
+    Blurring the common signs keeps a network from knowing a pilot by heart. `shown` masks the
+    signs of each case and the common ones.
     """
     each, common = lessons.cases["each"].shape[1], lessons.pilots["common"].shape[1]
     shapes = (common, 16), (16, 32), (each, 32), (32, 24), (24, 4)
@@ -65,7 +66,8 @@ def fit(lessons, loss, *, cases, networks, steps, blur):
     adam = optax.chain(optax.clip_by_global_norm(3), optax.adamw(schedule, weight_decay=0.1))
 
     def cost(layers, batch):
-        return loss(batch, *jnp.moveaxis(network(layers, batch["each"], batch["common"]), -1, 0))
+        found = network(layers, batch["each"] * shown[0], batch["common"] * shown[1])
+        return loss(batch, *jnp.moveaxis(found, -1, 0))
 
     def step(data, state, draws):
         (layers, moments), (rows, offsets, noise) = state, draws
@@ -88,6 +90,8 @@ def fit(lessons, loss, *, cases, networks, steps, blur):
             rng.random((steps, PILOTS, cases), "f4"),
             rng.standard_normal((steps, PILOTS, common), "f4"),
         )
-        layers = trained(data, start, draws)
-        found.append([np.array(layer, float).round(3) for layer in layers])
+        layers = [np.array(layer, float) for layer in trained(data, start, draws)]
+        for layer, mask in zip((layers[2], layers[0]), shown, strict=True):
+            layer[:-1] *= np.reshape(mask, (-1, 1))
+        found.append([layer.round(3) + 0 for layer in layers])
     return found

@@ -1,12 +1,14 @@
-"""What the false alarm networks are shown. No sign changes with the unit of the scores."""
+"""What the learnt corrections are shown of a test. No sign changes with the unit of the scores."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dperf.arrays import FloatArray
-from dperf.prediction.alarm_networks import Signs, squeezed
-from dperf.prediction.hazard import Tails, normal_scores
+from dperf.prediction.calibration import Signs, squeezed
+from dperf.prediction.forecast import unbeaten
+from dperf.prediction.hazard import DETAILED, Tails, normal_scores
 from dperf.prediction.pooled_tail import PooledTail, bounded
+from dperf.summaries import Trials
 
 _PLACES = np.array([1, 3, 10, 30, 100, 300, 1000, 3000])  # among all searches' impostors
 _SHARES = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
@@ -14,6 +16,12 @@ _SHARES = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
 
 def _correlation(first: FloatArray, second: FloatArray) -> float:
     return float(np.mean(normal_scores(first) * normal_scores(second)))
+
+
+def _by_thirds(values: FloatArray, order: FloatArray) -> FloatArray:
+    """The log mean of `values`, which are about 1, in each third of the searches."""
+    thirds = np.array_split(values[np.argsort(order, kind="stable")], 3)
+    return np.log([(third.sum() + 5) / (len(third) + 5) for third in thirds])
 
 
 class Landmarks:
@@ -59,6 +67,52 @@ class Landmarks:
             "their skew": np.tanh(np.diff(mates[::3], 2) / (np.ptp(mates) + 0.1 * self.unit)),
             "their odds": self.odds_of_mates(self.marks[1::2]),
         }
+
+
+def of_searches(trials: Trials, steady: Tails) -> tuple[FloatArray, Signs]:
+    """Each search's depth in the model, and the signs that correct it."""
+    genuine, marks = bounded(trials.genuine), Landmarks(steady, trials.genuine)
+    detailed, mate = steady.refitted(DETAILED), steady.pool.rarity(genuine)
+    depths, ahead = (steady.depth(mate), detailed.depth(mate)), unbeaten(trials)
+    depth, spacing = (depths[0] + depths[1]) / 2, steady.spacing
+    best, second, fourth, last = steady.scores.take([0, 1, 3, 99], axis=1, mode="clip").T
+    margin, pool = (genuine - fourth) / spacing, np.log(steady.pool.size)
+    exposure = detailed.exposure / max(detailed.events, 1)
+    each = {
+        "depth": squeezed(depth),
+        "disagreement": squeezed(depths[0]) - squeezed(depths[1]),
+        "margin": squeezed(margin),
+        "margin in usual spacings": squeezed((genuine - fourth) / spacing.mean()),
+        "lead": np.arcsinh((genuine - best) / spacing),
+        "lead in the pool": squeezed((mate - steady.points[:, 0]).clip(min=0) / detailed.unit),
+        "first gap": np.arcsinh((best - second) / spacing),
+        "spacing": np.log(spacing / spacing.mean()),
+        "rarity": squeezed(mate - pool),
+        "height": squeezed((genuine - marks.marks[4]) / marks.unit),
+        "room": marks.room(genuine),
+        "closeness": np.log((marks.room(last) - marks.room(genuine)).clip(min=0) + 0.02),
+        "exposure": np.log(exposure + 0.05),
+        "steady exposure": np.log(steady.exposure / max(steady.events, 1) + 0.05),
+        **dict(zip(("level", "lower spacing", "genuine"), steady.traits, strict=True)),
+    }
+    beaten = np.bincount(np.digitize(trials.beaten_by, [1, 2, 4, 9]), minlength=5)
+    near = np.bincount(np.digitize(depth[ahead], [1, 2, 3, 4.5, 6.5, 10]), minlength=7)
+    narrowly, first_gap = beaten[1:3].sum() + 3, steady.gaps[:, 0] / spacing
+    common = {
+        **marks.signs,
+        **detailed.signs,
+        "steady frailty": np.log(steady.frailty),
+        "hazard": detailed.coefficients,
+        "slope": np.log(narrowly / (beaten[0] + 1)),
+        "losses": np.log((beaten[1:] + 2) / narrowly),
+        "near misses": np.log((near + 2) / narrowly),
+        "margins": squeezed(np.quantile(margin, _SHARES[1::2])),
+        "genuine and others": [_correlation(genuine, each) for each in (last, spacing, best)],
+        "first gaps by genuine": _by_thirds(first_gap, genuine),
+        "outliers by genuine": _by_thirds(10.0 * (first_gap > 2.5), genuine),
+        "first gaps by margin": _by_thirds(first_gap, genuine - last),
+    }
+    return depth, Signs(each, common)
 
 
 def of_thresholds(

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from benchmarks.matchers import Array, Matcher, Random, identities, squared_distances, unit
+from benchmarks.identities import Array, Matcher, Random, identities, squared_distances, unit
 
 # The references' features, and (noise, rows) -> those of the first probes
 Features = tuple[Array, Callable[[float, int], Array]]

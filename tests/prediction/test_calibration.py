@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.alarms.pilots import Population
+from benchmarks.pilots import VARIANTS, Population, random_pilots
+from dperf.prediction.auto import AUTO
 from dperf.prediction.false_alarms import added_alarms
 from dperf.prediction.pooled_tail import PooledTail
 
@@ -25,7 +26,19 @@ def test_a_population_s_truth_is_what_its_scores_show():
     scores = np.random.default_rng(0).normal(size=(200, 500)) + 3 * np.eye(200, 500)
     population = Population(scores)
     truth, best = population.truth, np.where(np.eye(200, 500), -9, scores).max(axis=1)
+    assert truth.rates(500)[0] == pytest.approx(np.mean(scores.diagonal() > best))
     np.testing.assert_allclose(truth.fpir(500), (best[:, None] >= truth.thresholds).mean(axis=0))
     further = population.extended()
     assert (np.diff(further.thresholds) <= 0).all()
     assert (np.diff(further.fpir(500)[:20]) > 0).all()
+
+
+def test_the_constants_fit_matchers_that_they_have_not_seen():
+    errors = []
+    for seed in (*range(3003, 3006), *range(VARIANTS + 3003, VARIANTS + 3006)):
+        for pilot in random_pilots(seed):
+            forecast = AUTO.forecast(pilot.trials(), np.random.default_rng(0))
+            size = 20 * pilot.rivals
+            rate = forecast.chances(size, np.array([1])).mean()
+            errors.append(rate - pilot.truth.rates(size, pilot.rows)[0])
+    assert np.abs(errors).mean() < 0.025
