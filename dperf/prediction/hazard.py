@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import gammaln, ndtri
 
 from dperf.arrays import FloatArray, IntArray
-from dperf.prediction.pooled_tail import PooledTail, Ties
+from dperf.prediction.pooled_tail import PooledTail, Ties, fit_for_pooling
 
 DEPTH = 20  # impostors used of each search
 _FRAILTY_SHAPES = np.geomspace(2, 200, 12)
@@ -69,7 +69,7 @@ class Tails:
     ) -> "Tails":
         """`top` holds impostors, best first. Without `genuine`, the model ignores the mates."""
         usual = int(np.median(rivals))
-        top = top[:, : max(min(DEPTH, usual * 3 // 4), min(usual, 4), 1)]
+        top = fit_for_pooling(top[:, : max(min(DEPTH, usual * 3 // 4), min(usual, 4), 1)])
         ties = Ties.of(top)
         scores = ties.spread(top, rng)
         pool = PooledTail.fit(scores)

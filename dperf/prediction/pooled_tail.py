@@ -6,12 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from dperf.arrays import FloatArray
+from dperf.errors import DperfError
 
 EXTREMES = 300  # the best pooled scores are too sparse to count, so a fitted curve stands in
 _USUAL_SHAPE, _SHAPE_SPREAD = -0.1, 0.1  # a prior: score tails are a little short of exponential
 # Near a fitted end point the curve goes on as an exponential, so that no score is impossible.
 _END = 0.3
 _RAREST = 40.0
+# Heights above the tenth best score, in ranges of the extremes. A heavy tail has scores between.
+_TAME, _STRAY = 10, 1000
+_LEAST_UNIT, _MOST_UNIT = 1e-80, 1e120
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class Ties:
     @classmethod
     def of(cls, pool: FloatArray) -> "Ties":
         values, counts = np.unique(bounded(pool[pool > -np.inf]), return_counts=True)
-        gaps = np.diff(values) if len(values) > 1 else np.ones(1)
+        gaps = np.diff(values) if len(values) > 1 else np.abs(values / 1e6).max(initial=1)[None]
         steps = np.minimum(np.append(gaps, gaps[-1]), np.append(gaps[0], gaps))[: len(values)]
         if counts.sum() <= 3 * len(values):  # not a coarse scale, so a lone value is exact
             steps[counts == 1] = 0
@@ -112,6 +116,27 @@ class Ties:
         thresholds = bounded(thresholds)
         below = (np.searchsorted(self.values, thresholds) - 1).clip(min=0)
         return np.asarray(np.maximum(thresholds, self.values[below] + self.steps[below]))
+
+
+def fit_for_pooling(top: FloatArray) -> FloatArray:
+    """`top` with any stray score, such as an error code, brought down to the best of the rest.
+
+    It still beats its mate and raises its false alarm, but does not shape everyone's tail.
+    """
+    rising = np.sort(top[top > -np.inf])[-EXTREMES:]
+    if len(rising) == EXTREMES:
+        heights = bounded(rising) - bounded(rising[-10])
+        tame, stray = heights <= -_TAME * heights[0], heights > -_STRAY * heights[0]
+        if heights[0] and stray.any() and (tame | stray).all():
+            rising = rising[tame]
+            top = top.clip(max=rising[-1])
+    sizes = np.sort(np.abs(rising[rising != 0]))
+    if len(sizes) and not _LEAST_UNIT < float(usual := sizes[len(sizes) // 2]) < _MOST_UNIT:
+        raise DperfError(
+            f"The best impostor scores are about {usual:.0e} in size, and the tail model takes "
+            f"{_LEAST_UNIT:g} to {_MOST_UNIT:g}. Rescale the scores, or take their logarithm."
+        )
+    return top
 
 
 def bounded(scores: FloatArray) -> FloatArray:

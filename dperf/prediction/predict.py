@@ -18,6 +18,7 @@ from dperf.prediction.backtest import BACKTEST_DEPTH, backtest_rates, kept_rival
 from dperf.prediction.estimation import estimate, scanned
 from dperf.prediction.predictors import DEFAULT, Predictor, chosen, require_reach
 from dperf.prediction.question import UNLIMITED, Question
+from dperf.prediction.usable import possible
 from dperf.prediction.validation import validated, validation_notes
 from dperf.results import labelled
 from dperf.scores import scan
@@ -52,6 +53,8 @@ def predict(
     `auto` and `tail` also answer:
 
     - `fpir`: the `threshold`, `fpir` and rank-1 `fnir` over (predictor, gallery_size, fpir_target).
+      `usable` is false if no genuine score tested reaches the threshold. One that no score could
+      reach, such as a cosine above 1, is NaN.
     - `thresholds`: `given_fpir` and `given_fnir` over (predictor, gallery_size, given_threshold).
     - `min_rate`: the `largest_gallery` that keeps that rate, over (predictor, min_rate, max_rank).
       `gallery_sizes` may then be left out.
@@ -79,6 +82,8 @@ def predict(
 
     as_scanned = [-each if distance else each for each in extras.thresholds]
     found = estimate(trials, mated, methods, question, replace(extras, thresholds=as_scanned))
+    metric = plan.scores.attrs.get("metric", "")
+    found, threshold_notes = possible(found, as_scanned, float(mated.genuine.max()), metric)
     if "threshold" in found:
         found["threshold"] = convention.in_own_units(found["threshold"], negate=distance)
     given = np.argsort(np.argsort(sizes))
@@ -109,7 +114,7 @@ def predict(
     }
     without_mate = len(outline) - len(mated)
     source = fpir_source(mates_taken_out=not without_mate)
-    notes = validation_notes(mated, sizes, found.get("largest_gallery"))
+    notes = validation_notes(mated, sizes, found.get("largest_gallery")) + threshold_notes
     if backtest and not keep:
         notes.append(f"A gallery of {tested} is too small for a backtest.")
     return labelled(

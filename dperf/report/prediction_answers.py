@@ -35,7 +35,13 @@ def prediction(result: xr.Dataset) -> Sentences:
             + ("." if point["validated"] else ", though that size is past the validated range.")
         )
     for target in spoken_points(points[-1], "fpir_target"):
-        if target["fnir"].notnull():
+        if target["fnir"].notnull() and not target["usable"]:
+            yield (
+                f"At that size, no usable threshold is predicted to return a candidate for only "
+                f"{exact_percent(target['fpir_target'])} of searches for someone not enrolled: "
+                "one so strict would have rejected every enrolled person in this test."
+            )
+        elif target["fnir"].notnull():
             yield (
                 f"At that size, a threshold meant to return a candidate for "
                 f"{with_interval(target, 'fpir')} of searches for someone not enrolled would miss "

@@ -4,6 +4,8 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import hypergeom
 
 import dperf
+from dperf.prediction.pooled_tail import fit_for_pooling
+from dperf.report.prediction_answers import prediction
 
 
 @pytest.mark.parametrize("enrolled", [150, 100])
@@ -99,3 +101,75 @@ def test_fpir_keeps_falling_far_past_the_best_impostor(mates):
         found = dperf.predict(scores, gallery_sizes=1e6, thresholds=threshold)
         errors.append(np.log(found.given_fpir.item() / 1e-3))
     assert abs(np.median(errors)) < (2.5 if mates > 1 else 4)  # levelling off gives about 5
+
+
+def embedded(metric):
+    rng = np.random.default_rng(0)
+    references = rng.standard_normal((200, 8))
+    probes = references + 0.2 * rng.standard_normal((200, 8))
+    return dperf.from_embeddings(probes, references, metric=metric)
+
+
+@pytest.mark.parametrize(("metric", "past_perfect"), [("cosine", 1.001), ("euclidean", -0.001)])
+def test_a_threshold_that_no_score_can_reach_is_not_offered(metric, past_perfect):
+    result = dperf.predict(
+        embedded(metric), gallery_sizes=[200, 1e12], fpir=0.1, thresholds=past_perfect
+    ).squeeze()
+    assert result.usable.values.tolist() == [True, False]
+    for field in ("threshold", "fpir", "fpir_high"):
+        assert result[field].isnull().values.tolist() == [False, True]
+    assert result.fnir[1] == 1
+    assert (result.given_fpir_high == 0).all()
+    assert any("No threshold is given" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(("polarity", "sign"), [("similarity", 1), ("distance", -1)])
+def test_a_threshold_that_rejects_everyone_is_marked(polarity, sign):
+    impostors = np.random.default_rng(0).standard_normal((200, 50))
+    scores = dperf.from_trials(sign * np.full(200, 4.5), sign * impostors, polarity=polarity)
+    result = dperf.predict(scores, gallery_sizes=[51, 1e9], fpir=0.1)
+    assert result.usable.values.ravel().tolist() == [True, False]
+    assert sign * result.threshold[0, 1, 0] > 4.5
+    said = " ".join(map(str, prediction(result)))
+    assert "no usable threshold" in said
+    assert "reject everyone tested" in said
+    assert "would miss" not in said
+
+
+def test_one_stray_score_does_not_shape_every_search():
+    rng = np.random.default_rng(0)
+    genuine, impostors = rng.normal(4.5, 1, 1000), rng.standard_normal((1000, 100))
+    options = {"gallery_sizes": 1e4, "fpir": 0.1}
+    clean = dperf.predict(dperf.from_trials(genuine, impostors), **options)
+    impostors[0, 0] = 999_999
+    stray = dperf.predict(dperf.from_trials(genuine, impostors), thresholds=1000, **options)
+    assert stray.rate.item() == pytest.approx(clean.rate.item(), abs=0.02)
+    assert stray.threshold.item() == pytest.approx(clean.threshold.item(), abs=0.2)
+    assert stray.given_fpir.item() == pytest.approx(1 / 1000)
+
+
+@pytest.mark.parametrize("unit", [1e-120, 1e200])
+def test_units_that_the_model_cannot_hold_are_refused(unit):
+    impostors = np.random.default_rng(0).standard_normal((50, 20))
+    scores = dperf.from_trials(np.full(50, 4 * unit), impostors * unit)
+    with pytest.raises(dperf.DperfError, match="take their logarithm"):
+        dperf.predict(scores, gallery_sizes=1000)
+
+
+def test_a_large_constant_score_has_a_threshold():
+    scores = dperf.from_trials(np.full(50, 2e20), np.full((50, 20), 1e20))
+    result = dperf.predict(scores, gallery_sizes=1000, fpir=0.1)
+    assert 1e20 < result.threshold.item() < 2e20
+    assert result.fpir.item() <= 0.1
+
+
+def test_a_heavy_tail_is_not_taken_for_stray_scores():
+    top = np.exp(20 * np.random.default_rng(0).standard_normal((1000, 20)))
+    np.testing.assert_array_equal(fit_for_pooling(top), top)
+
+
+def test_a_target_that_the_tested_gallery_cannot_show_is_unresolved():
+    scores = dperf.synthetic(100)
+    for target, unresolved in [(0.1, False), (1e-4, True)]:
+        notes = dperf.predict(scores, gallery_sizes=100, fpir=target).notes
+        assert any("unresolved" in note for note in notes) == unresolved
