@@ -20,22 +20,22 @@ BLOCKS_A_TASK = 16  # at most, where a task can take them one at a time
 MOST_SCORES = 2 * 10**12
 
 
-class MappedArray(Protocol):
-    """The source of a lazy array, if it can map its chunks of rows into memory."""
+class RawSource(Protocol):
+    """The source of a lazy array, if its chunks are local files of plain rows."""
 
-    def mapped(self, start: int, stop: int) -> AnyArray: ...
+    def rows(self, start: int, stop: int) -> AnyArray: ...
 
 
 @dataclass(frozen=True)
 class Read:
-    """A chunk that the task which needs it maps for itself, which spares a task and a copy."""
+    """A chunk that the task which needs it reads for itself, which spares a task."""
 
-    source: MappedArray
+    source: RawSource
     start: int
     stop: int
 
     def __call__(self) -> AnyArray:
-        return self.source.mapped(self.start, self.stop)
+        return self.source.rows(self.start, self.stop)
 
 
 Part: TypeAlias = Delayed | Read | None
@@ -48,11 +48,11 @@ def row_chunks(shape: Sequence[int]) -> tuple[int, ...]:
 
 
 def row_blocks(
-    first: Any, *others: Any, most: int | None = None, mapped: bool = False
+    first: Any, *others: Any, most: int | None = None, direct: bool = False
 ) -> list[tuple[slice, list[Part]]]:
     """Each block's rows, and that part of each array (or None), however they were chunked.
 
-    `mapped` allows a `Read` in place of a task.
+    `direct` allows a `Read` in place of a task.
     """
     height = most or row_chunks(first.shape)[0]
     if not most and isinstance(first, da.Array) and max(first.chunks[0]) <= max(16, 8 * height):
@@ -61,15 +61,15 @@ def row_blocks(
         if not most and len(first) > height:  # an even number of like blocks keeps cores busy
             height = -(-len(first) // (2 * -(-len(first) // (2 * height))))
         heights = [min(height, len(first) - start) for start in range(0, len(first), height)]
-    parts = zip(*(cut(array, heights, mapped=mapped) for array in (first, *others)), strict=True)
+    parts = zip(*(cut(array, heights, direct=direct) for array in (first, *others)), strict=True)
     return [(part, list(arrays)) for part, arrays in zip(slices(heights), parts, strict=True)]
 
 
-def cut(array: Any, heights: list[int], *, mapped: bool = False) -> Sequence[Part]:
+def cut(array: Any, heights: list[int], *, direct: bool = False) -> Sequence[Part]:
     rows = slices(heights)
     if array is None:
         return [None] * len(rows)
-    if mapped and (source := _mappable(array)) and list(array.chunks[0]) == heights:
+    if direct and (source := _raw_source(array)) and list(array.chunks[0]) == heights:
         return [Read(source, part.start, part.stop) for part in rows]
     if isinstance(array, da.Array):
         return list(array.rechunk((tuple(heights), *array.shape[1:])).to_delayed().ravel())
@@ -93,7 +93,7 @@ def tiles(first: Any, *others: Any) -> list[tuple[slice, slice, list[Part]]]:
     tiled = tiled and first.numblocks[1] > 1
     if not tiled or not BLOCK_SCORES / 8 <= math.prod(first.chunksize) <= 8 * BLOCK_SCORES:
         columns = slice(0, first.shape[1])
-        return [(rows, columns, arrays) for rows, arrays in row_blocks(first, *others, mapped=True)]
+        return [(rows, columns, arrays) for rows, arrays in row_blocks(first, *others, direct=True)]
     return [
         (rows, columns, [tile, *others])
         for rows, strip in zip(slices(first.chunks[0]), first.to_delayed(), strict=True)
@@ -102,16 +102,16 @@ def tiles(first: Any, *others: Any) -> list[tuple[slice, slice, list[Part]]]:
     ]
 
 
-def _mappable(array: Any) -> MappedArray | None:
+def _raw_source(array: Any) -> RawSource | None:
     """The source of an array that is just as `da.from_array` made it."""
     key = f"original-{array.name}" if isinstance(array, da.Array) else None
     source = key and array.dask.layers.get(key, {}).get(key)
-    return source if getattr(source, "mappable", False) else None  # type: ignore[return-value]
+    return source if getattr(source, "is_raw", False) else None  # type: ignore[return-value]
 
 
 def most_together(first: Any, *others: Any) -> int:
     """How many blocks one task may take. Dask holds those that it computes all at once."""
-    lazy = [a for a in (first, *others) if isinstance(a, da.Array) and not _mappable(a)]
+    lazy = [a for a in (first, *others) if isinstance(a, da.Array) and not _raw_source(a)]
     if not lazy:
         return BLOCKS_A_TASK
     block = int(lazy[0].chunksize[0] * math.prod(first.shape[1:]))

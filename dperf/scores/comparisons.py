@@ -171,7 +171,7 @@ def _of_trials(scores: xr.Dataset) -> Comparisons:
     arrays = scores["impostor"].data, compared, scores["genuine"].data
     blocks = [
         Block(rows, partial(_split_trials, person[rows], is_distance(scores), rows.start), parts)
-        for rows, parts in row_blocks(*arrays, mapped=True)
+        for rows, parts in row_blocks(*arrays, direct=True)
     ]
     together, size = most_together(*arrays), scores["impostor"].size
     return Comparisons(scores, lambda: blocks, together, size, len(labels), crossed=False)
@@ -214,7 +214,7 @@ def _of_pairs(scores: xr.Dataset) -> Comparisons:
     arrays = used["score"].data, used["mated"].data, pair, *codes
     blocks = [
         Block(rows, partial(build, rows.start), [*parts, shared])
-        for rows, parts in row_blocks(*arrays, mapped=True)
+        for rows, parts in row_blocks(*arrays, direct=True)
     ]
     people = max((int(table.max()) + 1 for table in tables), default=0)
     together, size = most_together(*arrays), used.sizes["pair"]

@@ -124,7 +124,7 @@ def _of_rows(
                 partial(build, rows=rows, person=probe[rows], own=own[rows]),
                 [*arrays, shared],
             )
-            for rows, arrays in row_blocks(values, *extras, mapped=True)
+            for rows, arrays in row_blocks(values, *extras, direct=True)
         ]
 
     together = most_together(scores[field].data, *extras)

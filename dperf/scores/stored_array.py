@@ -1,7 +1,7 @@
 """One array of a store, as a path that each task opens for itself. A graph holds no scores."""
 
 import json
-import mmap
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ class StoredArray:
         return len(self.shape)
 
     @property
-    def mappable(self) -> bool:
+    def is_raw(self) -> bool:
         return self.raw_height > 0
 
     def open(self, mode: Any = "r") -> "zarr.Array[Any]":
@@ -54,10 +54,10 @@ class StoredArray:
             raise DperfError(f"{self.location} was replaced after it was opened. Load it again.")
 
     def __getitem__(self, part: Any) -> AnyArray:
-        if self.mappable and all(isinstance(each, slice) and not each.step for each in part):
+        if self.is_raw and all(isinstance(each, slice) and not each.step for each in part):
             start, stop, _ = part[0].indices(self.shape[0])
-            if start // self.raw_height == (stop - 1) // self.raw_height:
-                return self.mapped(start, stop)[:, *part[1:]].copy()
+            if start < stop and start // self.raw_height == (stop - 1) // self.raw_height:
+                return np.ascontiguousarray(self.rows(start, stop)[:, *part[1:]])
         with reaching(self.location):
             array = self.open()
             try:
@@ -76,22 +76,26 @@ class StoredArray:
             if not system.exists(f"{root}/{self.name}/{key}"):
                 raise self._damaged()
 
-    def mapped(self, start: int, stop: int) -> AnyArray:
+    def rows(self, start: int, stop: int) -> AnyArray:
         """Rows of one chunk, without the two copies that Zarr would make of them."""
         folder, (index, first) = Path(self.location, self.name), divmod(start, self.raw_height)
+        path = folder.joinpath("c", str(index), *"0" * (self.ndim - 1))
+        dtype, width = np.dtype(self.dtype).newbyteorder("<"), math.prod(self.shape[1:])
+        skipped, count = first * width * dtype.itemsize, (stop - start) * width
         with reaching(self.location):
             try:
-                with folder.joinpath("c", str(index), *"0" * (self.ndim - 1)).open("rb") as file:
-                    memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                values = np.fromfile(path, dtype, count, offset=skipped)
+                whole = path.stat().st_size == self.raw_height * width * dtype.itemsize
                 # After the chunk, so that it cannot belong to a store that took this one's place.
                 self._require_same_store(
                     json.loads((folder / "zarr.json").read_bytes())["attributes"]
                 )
-                chunk = np.frombuffer(memory, np.dtype(self.dtype).newbyteorder("<"))
-                return chunk.reshape(self.raw_height, *self.shape[1:])[first : first + stop - start]
-            except (FileNotFoundError, ValueError) as error:
+            except FileNotFoundError as error:
                 self.open()  # names a missing or replaced store
                 raise self._damaged() from error
+        if not whole:
+            raise self._damaged()
+        return values.reshape(stop - start, *self.shape[1:])
 
     def _damaged(self) -> DperfError:
         return DperfError(f"{self.location} has a damaged chunk of {self.name}.")

@@ -28,7 +28,7 @@ def test_summaries_of_wide_rows_are_those_of_a_sort(seed, depth, sign):
 
 
 @pytest.mark.parametrize("layout", ["matrix", "trials"])
-def test_tasks_that_map_several_chunks_of_a_store(layout, monkeypatch, tmp_path):
+def test_tasks_that_read_several_chunks_of_a_store(layout, monkeypatch, tmp_path):
     scores = dperf.synthetic(101, gallery_size=120, separation=3).compute()
     if layout == "trials":
         scores = dperf.from_trials(scores.score.values.diagonal(), scores.score.values[:, 101:])
