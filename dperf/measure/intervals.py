@@ -47,11 +47,13 @@ def people_interval(
     *,
     crossed: bool = False,
     pair_squares: float | None = None,
+    hidden_squares: float = 0.0,
 ) -> Bounds:
     """A two-sided interval for sum(events) / sum(attempts), both counted by person.
 
     If `crossed`, each attempt is counted for both of its people, as in FMR. `pair_squares` is then
     the sum of squared residuals over pairs of people, which the people's own sums hold twice.
+    `hidden_squares` is what the residuals would gain if `events` were outcomes and not chances.
     """
     # Sorted, so that the order of people cannot change the last digit of a sum.
     order = np.lexsort((events, attempts))[np.count_nonzero(attempts == 0) :]
@@ -63,7 +65,7 @@ def people_interval(
 
     effect = heaviest
     if independent > 0 and people > roles:
-        variance = _squares(residuals) * people / (people - roles)
+        variance = (_squares(residuals) + hidden_squares) * people / (people - roles)
         if crossed:
             variance -= independent if pair_squares is None else max(pair_squares, 0.0)
         level = (1 + confidence) / 2
@@ -83,14 +85,27 @@ def people_interval(
     return min(low, rate), max(high, rate)
 
 
-def _squares(values: FloatArray) -> float:
+def _squares(values: AnyArray) -> float:
     """Not by BLAS, whose threads are slow to wake and change the last digit."""
     return float((values * values).sum())
 
 
-def rate_interval(events: AnyArray, person: AnyArray | None, confidence: float) -> Bounds:
-    """A two-sided interval for the mean of `events`, one an attempt. No `person`: independent."""
+def rate_interval(
+    events: AnyArray, person: AnyArray | None, confidence: float, *, seen: AnyArray | None = None
+) -> Bounds:
+    """A two-sided interval for the mean of `events`, one an attempt. No `person`: independent.
+
+    If they are predicted chances, `seen` holds what was measured. One person's attempts are then
+    taken to turn out alike, so that repeating them adds no precision.
+    """
     if person is None:
         low, high = share_interval(events.mean(), len(events), confidence)
         return float(low), float(high)
-    return people_interval(np.bincount(person, events), np.bincount(person), confidence)
+    hidden = 0.0
+    if seen is not None:
+        hidden = _squares(
+            np.bincount(person, np.sqrt((events * (1 - events)).clip(min=0)) * (seen != events))
+        )
+    return people_interval(
+        np.bincount(person, events), np.bincount(person), confidence, hidden_squares=hidden
+    )

@@ -120,7 +120,9 @@ class AlarmCurve:
     def interval(self, threshold: float, level: float) -> Bounds:
         """The errors from the choice of people and from extrapolating add in quadrature."""
         errors, chances = float(ndtri((1 + level) / 2)), self._chances(threshold)
-        low, high = rate_interval(chances, self.model.trials.person, level)
+        low, high = rate_interval(
+            chances, self.model.trials.person, level, seen=self._measured(threshold)
+        )
         least, most = (self._chances(threshold, each).mean() for each in (-errors, errors))
         bounds = widened(chances.mean(), (low, high), (least, most))
         return float(bounds[0]), float(bounds[1])

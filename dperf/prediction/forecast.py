@@ -76,10 +76,11 @@ class Forecast:
         The errors from the choice of people and from extrapolating add in quadrature.
         """
         trials, chance = self.trials, chance * np.asarray(among)
-        rate, (low, high) = float(chance.mean()), rate_interval(chance, trials.person, level)
-        measured = np.mean(self._measured(gallery_size, np.array([rank]))[:, 0] * np.asarray(among))
+        seen = self._measured(gallery_size, np.array([rank]))[:, 0] * np.asarray(among)
+        rate, measured = float(chance.mean()), float(seen.mean())
+        low, high = rate_interval(chance, trials.person, level, seen=seen)
         tested = reach(trials, gallery_size), trials.people, float(np.median(trials.rivals))
-        least, most = loss_bounds(float(measured), rate, *tested, self.doubt, self.error, level)
+        least, most = loss_bounds(measured, rate, *tested, self.doubt, self.error, level)
         return (
             max(0.0, rate - float(np.hypot(rate - low, rate - least))),
             min(1.0, rate + float(np.hypot(high - rate, most - rate))),

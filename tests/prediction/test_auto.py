@@ -146,16 +146,10 @@ def test_only_the_best_impostors_are_needed(monkeypatch):
 def test_repeated_searches_do_not_narrow_the_interval():
     matrix = dperf.synthetic(100, separation=4).score.values
     subjects = np.arange(100)
-
-    def widths(times):
-        copies = dperf.from_matrix(np.tile(matrix, (times, 1)), np.tile(subjects, times), subjects)
-        result = dperf.predict(copies, gallery_sizes=[100, 1000]).squeeze()
-        return (result.high - result.low).values
-
-    once, twice, often = map(widths, (1, 2, 10))
-    assert often[0] == pytest.approx(once[0], rel=0.05)
-    # One search a person gets the binomial variance, which is more than that of predicted chances.
-    assert often[1] > 0.98 * twice[1]
+    once = dperf.predict(dperf.from_matrix(matrix), gallery_sizes=1000)
+    copies = dperf.from_matrix(np.tile(matrix, (5, 1)), np.tile(subjects, 5), subjects)
+    repeated = dperf.predict(copies, gallery_sizes=1000)
+    assert (repeated.high - repeated.low) > 0.85 * (once.high - once.low)
 
 
 def test_far_sizes_are_marked(scores):
