@@ -62,39 +62,51 @@ def _count_reaching(scores: FloatArray, threshold: float, totals: IntArray) -> i
 
 
 @kernel
-def _add_to_cell(tally: AnyArray, cell: int) -> np.uint64:
+def _add_to_cell(tally: AnyArray, cell: int) -> np.uint8:
     """Returns 1 if the cell's scores are to be picked."""
     so_far = tally[cell]
     tally[cell] = so_far + np.uint32(2)
-    return np.uint64(so_far & np.uint32(1))
+    return np.uint8(so_far & np.uint32(1))
 
 
 @kernel
-def _tally(cells: AnyArray, tally: AnyArray, busy: AnyArray, picked: AnyArray) -> np.uint64:
-    """Add to the tally of each cell, and list those to be picked. Returns their number."""
-    nan, lowest, others, count = np.uint32(len(tally) - 1), np.int32(0), np.int32(0), np.uint64(0)
+def _flagged(flags: AnyArray, length: int, places: AnyArray) -> AnyArray:
+    """Where the flags are 1, found eight at a time and with no branch to mispredict."""
+    flags[length : length + 8] = 0
+    eights, starts, kept, found = (
+        flags.view(np.uint64),
+        places[_RUN + 8 :],
+        np.uint64(0),
+        np.uint64(0),
+    )
+    for k in range((length + 7) // 8):
+        starts[kept] = 8 * k
+        kept += np.uint64(eights[k] != 0)
+    for k in range(kept):
+        start = np.uint64(starts[k])
+        eight = eights[start >> np.uint64(3)]
+        for j in range(8):
+            places[found] = start + np.uint64(j)
+            found += (eight >> np.uint64(8 * j)) & np.uint64(1)
+    return places[:found]
+
+
+@kernel
+def _tally(cells: AnyArray, tally: AnyArray, flags: AnyArray, places: AnyArray) -> None:
+    """Add to the tally of each cell, and flag those to be picked."""
+    nan, lowest, others = np.uint32(len(tally) - 1), np.int32(0), np.int32(0)
     for j in range(len(cells)):
-        busy[j] = other = (cells[j] != 0) & (cells[j] != nan)
+        flags[j] = other = (cells[j] != 0) & (cells[j] != nan)
         lowest, others = np.int32(lowest + (cells[j] == 0)), np.int32(others + other)
     if 3 * others > 2 * len(cells) or tally[0] & 1:
         for j in range(len(cells)):
-            picked[count] = j
-            count += _add_to_cell(tally, cells[j])
-        return count
+            flags[j] = _add_to_cell(tally, cells[j])
+        return
     # Additions to one cell wait for each other, and a good matcher's impostors are nearly all in
-    # the lowest. So those are added at once, and passed over eight at a time.
+    # the lowest. So those are added at once.
     tally[0] += 2 * lowest
-    busy[len(cells) : len(cells) + 8] = 0
-    eights, end = busy.view(np.uint64), np.uint64(0)
-    for k in range((len(cells) + 7) // 8):
-        if eights[k]:
-            for j in range(8):
-                picked[end] = 8 * k + j
-                end += np.uint64(busy[np.uint64(8 * k + j)])
-    for j in picked[:end]:
-        picked[count] = j
-        count += _add_to_cell(tally, cells[j])
-    return count
+    for j in _flagged(flags, len(cells), places):
+        flags[j] = _add_to_cell(tally, cells[j])
 
 
 @kernel
@@ -118,7 +130,7 @@ def sweep(
     """
     height, width = scores.shape
     space, cells = np.empty(_RUN, scores.dtype), np.empty(_RUN, np.uint32)
-    busy, pending = np.empty(_RUN + 8, np.uint8), np.empty(_RUN + 8, np.uint32)
+    flags, places = np.empty(_RUN + 8, np.uint8), np.empty(2 * _RUN, np.uint32)
     next_mate = np.searchsorted(mates, np.arange(height) * width)
     found, total, squares = np.uint64(0), 0.0, 0.0
     for start in range(0, width, _RUN):  # rows are inside, so that columns' counts stay in cache
@@ -140,7 +152,8 @@ def sweep(
                 columns = by_line[1][t, start : start + _RUN]
                 by_line[0][t, i] += _count_reaching(run, threshold, columns)
             cells_of(run, grid, cells)
-            for j in pending[: _tally(cells[: len(run)], tally, busy, pending)]:
+            _tally(cells[: len(run)], tally, flags, places)
+            for j in _flagged(flags, len(run), places):
                 picked[0][found], picked[1][found] = first + j, run[j]
                 found += np.uint64(1)
     return int(found), total, squares
