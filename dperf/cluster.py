@@ -39,12 +39,29 @@ _BLAS_USERS: list[Any] = []
 _STOP: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
+class _KnownByKey:
+    """Keys here are unique, which spares a Client hashing every array in the graph, twice."""
+
+    key: Any
+
+    def __dask_tokenize__(self) -> Any:
+        return self.key
+
+
+class _Task(_KnownByKey, Task):
+    pass
+
+
+class _Constant(_KnownByKey, DataNode):
+    pass
+
+
 def task(function: Callable[..., Any], *inputs: Any, **settings: Any) -> Delayed:
     """A lazy call. `inputs` may be other tasks; `settings` are passed unseen by Dask."""
     name = f"{function.__name__.strip('_')}-{uuid4().hex}"
     lazy: list[Any] = [each for each in inputs if isinstance(each, Delayed)]
     arguments = (TaskRef(each.key) if isinstance(each, Delayed) else each for each in inputs)
-    node = Task(name, partial(_call, partial(function, **settings)), *arguments)
+    node = _Task(name, partial(_call, partial(function, **settings)), *arguments)
     return Delayed(name, HighLevelGraph.from_collections(name, {name: node}, lazy))
 
 
@@ -56,7 +73,7 @@ def _call(function: Callable[..., Any], *inputs: Any) -> Any:
 def constant(value: object) -> Delayed:
     """A value that many tasks share, so that it travels to each worker once."""
     name = f"constant-{uuid4().hex}"
-    return Delayed(name, {name: DataNode(name, value)})
+    return Delayed(name, {name: _Constant(name, value)})
 
 
 def compute(tasks: Sequence[Delayed], label: str) -> list[Any]:
