@@ -63,10 +63,13 @@ def store(folder):
             client = cluster.active_client()
             pids = client.run(lambda: psutil.Process().pid).values() if client else []
             processes = [psutil.Process(), *map(psutil.Process, pids)]
-            reading = seconds(read.compute)
+            reading = min(seconds(read.compute) for _ in range(2))
             print(f"50,000 x 50,000, workers={workers}: reading it once takes {reading:.1f} s")
             for name, analysis in ANALYSES.items():
-                taken, peaks = watched(lambda run=analysis: run(dperf.load(path)), processes)
+                runs = [
+                    watched(lambda run=analysis: run(dperf.load(path)), processes) for _ in range(2)
+                ]
+                taken, peaks = min(runs)[0], np.max([peaks for _, peaks in runs], axis=0)
                 times[name, workers] = taken
                 print(
                     f"  {name}: {taken:.1f} s, {taken / reading:.2f} x reading; GB in the client "
