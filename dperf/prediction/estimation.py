@@ -10,6 +10,7 @@ from dperf.cluster import compute, hold, task
 from dperf.measure.intervals import share_interval
 from dperf.prediction import halves
 from dperf.prediction.answers import Extras, Fields, answer
+from dperf.prediction.hazard import DEPTH
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.question import Question
 from dperf.scores import scan
@@ -22,13 +23,16 @@ LEAST_DEPTH = 256
 TRIALS_PER_PART = 4096
 
 
-def scanned(plan: Searches, predictors: list[Predictor], least: int) -> tuple[Delayed, Trials]:
+def scanned(
+    plan: Searches, predictors: list[Predictor], least: int, *, rates_only: bool
+) -> tuple[Delayed, Trials]:
     """The trials, left where the scan ran, and their outline. The mated ones come first."""
     methods = [each.method for each in predictors]
-    affordable = KEPT_SCORES // plan.count
-    if affordable < plan.width and all(method.forecast for method in methods):
+    affordable, modelled = KEPT_SCORES // plan.count, all(method.forecast for method in methods)
+    if affordable < plan.width and modelled:
         affordable = 0  # tail models use only the best few, and more would slow a wide scan
     depth = max(affordable, LEAST_DEPTH, least, *(method.depth for method in methods))
+    depth = DEPTH if modelled and rates_only else depth
     moments = any(method.moments for method in methods)
     blocks = hold(scan.trial_blocks(plan, depth=depth, moments=moments), "Scanning scores")
     outline = compute([task(_outlines, *blocks)], "Scanning scores")[0]

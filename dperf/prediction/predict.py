@@ -73,7 +73,9 @@ def predict(
     )
     sizes = _checked_sizes(gallery_sizes, ranks, methods, extras)
     plan = searches(scores)
-    trials, outline = scanned(plan, methods, max(4 * max(ranks), BACKTEST_DEPTH * backtest))
+    least = max(4 * max(ranks), BACKTEST_DEPTH * backtest)
+    rates_only = not (backtest or extras.targets or extras.thresholds)
+    trials, outline = scanned(plan, methods, least, rates_only=rates_only)
     mated, distance = outline.mated, is_distance(plan.scores)
     tested = scan.measurable_size(mated)
     sizes = sizes or [tested]

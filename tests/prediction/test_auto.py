@@ -140,6 +140,7 @@ def test_only_the_best_impostors_are_needed(monkeypatch):
     shallow = dperf.predict(scores, **options)
     for field in ("rate", "low", "threshold", "fnir"):
         xr.testing.assert_equal(shallow[field], whole[field])
+    xr.testing.assert_equal(dperf.predict(scores, gallery_sizes=1e5).rate, whole.rate)
     np.testing.assert_allclose(shallow.backtest_predicted, whole.backtest_predicted, atol=0.03)
 
 
