@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Trials:
         has_mate = ~np.isnan(self.genuine)
         return self if has_mate.all() else self[has_mate]
 
-    @property
+    @cached_property
     def people(self) -> int:
         return len(np.unique(self.person))
 

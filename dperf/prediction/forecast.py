@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc, ndtri, pdtr
 
 from dperf.arrays import BoolArray, FloatArray, IntArray
+from dperf.jit import kernel, read_only
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.ranks import rank_probability, unless_failed
 from dperf.summaries import Trials
@@ -24,6 +25,25 @@ def unbeaten(trials: Trials) -> BoolArray:
 def reach(trials: Trials, gallery_size: int) -> float:
     """How far a gallery lies past the one tested: the mean log ratio of their rivals."""
     return float(np.log((gallery_size - 1) / trials.rivals).clip(min=0).mean())
+
+
+@kernel
+def _expected(
+    table: FloatArray, new: FloatArray, rows: IntArray, depths: FloatArray, weights: FloatArray
+) -> FloatArray:
+    """Each row's weighted mean of a table over `_LOG_COUNTS`, read at `new` less its depths.
+
+    The table is even, which spares the search that `np.interp` makes for each value.
+    """
+    means, last = np.zeros(len(rows)), len(table) - 1
+    steps = last / (_LOG_COUNTS[-1] - _LOG_COUNTS[0])
+    for i, row in enumerate(rows):
+        for j in range(depths.shape[1]):
+            place = min(max((new[i] - depths[row, j] - _LOG_COUNTS[0]) * steps, 0), last)
+            below = int(place) if place < last else last - 1
+            rise = (place - below) * (table[below + 1] - table[below])
+            means[i] += weights[row, j] * (table[below] + rise)
+    return means
 
 
 @dataclass(frozen=True)
@@ -48,14 +68,14 @@ class Forecast:
             return chance
         rows, ahead = unbeaten(trials), beyond[unbeaten(trials)]
         new = np.log(rivals / trials.rivals[rows & beyond] - 1)
-        expected, weights = new[:, None] - self.depths[ahead], self.weights[ahead]
+        beliefs = np.flatnonzero(ahead), read_only(self.depths), read_only(self.weights)
         # Like the miss rate, the density of a rival's chance to win is a power of that chance.
         power = (np.sum(trials.beaten_by == 1) + 1) / (np.sum(trials.beaten_by > 0) + 4)
         for column, rank in enumerate(ranks):
             if rank > rivals:
                 continue
-            holds = np.interp(expected, _LOG_COUNTS, pdtr(rank - 1, np.exp(_LOG_COUNTS)))
-            chance[rows & beyond, column] = 1 - ((1 - holds) * weights).sum(axis=1).clip(0, 1)
+            losing = 1 - pdtr(rank - 1, np.exp(_LOG_COUNTS))
+            chance[rows & beyond, column] = 1 - _expected(losing, new, *beliefs).clip(0, 1)
             placed = beyond & (trials.beaten_by > 0) & (trials.beaten_by < rank)
             ahead_of, tested = trials.beaten_by[placed], trials.rivals[placed] / rivals
             chance[placed, column] = betainc(ahead_of + power, rank - ahead_of, tested)

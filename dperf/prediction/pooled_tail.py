@@ -1,11 +1,12 @@
 """One scale for any matcher: how rare a score is among the best impostors of all searches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf.arrays import AnyArray, FloatArray
 from dperf.errors import DperfError
 
 EXTREMES = 300  # the best pooled scores are too sparse to count, so a fitted curve stands in
@@ -75,7 +76,8 @@ class PooledTail:
     def rarity(self, scores: FloatArray) -> FloatArray:
         scores = bounded(scores)
         beyond = self.extremes.rarity(scores - self.counted[-1])
-        return np.asarray(np.interp(scores, self.counted, self._rarities) + beyond)
+        counted = _in_order(lambda rising: np.interp(rising, self.counted, self._rarities), scores)
+        return np.asarray(counted + beyond)
 
     def score(self, rarity: FloatArray) -> FloatArray:
         """The inverse of `rarity`."""
@@ -108,7 +110,7 @@ class Ties:
     def spread(self, top: FloatArray, rng: np.random.Generator) -> FloatArray:
         """Rows of the pool, best first, with no two scores equal."""
         scores = bounded(top).clip(min=self.values[0])
-        steps = self.steps[np.searchsorted(self.values, scores)]
+        steps = self.steps[_in_order(self.values.searchsorted, scores)]
         return -np.sort(-(scores + steps * rng.random(scores.shape)), axis=1)
 
     def cleared(self, thresholds: FloatArray) -> FloatArray:
@@ -137,6 +139,15 @@ def fit_for_pooling(top: FloatArray) -> FloatArray:
             f"{_LEAST_UNIT:g} to {_MOST_UNIT:g}. Rescale the scores, or take their logarithm."
         )
     return top
+
+
+def _in_order(search: Callable[[FloatArray], AnyArray], scores: FloatArray) -> AnyArray:
+    """`search(scores)`. A search of a large table is much quicker for scores that rise."""
+    order = np.argsort(scores, axis=None)
+    found = search(scores.take(order))
+    unsorted = np.empty_like(found)
+    unsorted[order] = found
+    return unsorted.reshape(scores.shape)
 
 
 def bounded(scores: FloatArray) -> FloatArray:

@@ -10,6 +10,8 @@ BIN_SHIFT = 12
 BINS = 2 ** (32 - BIN_SHIFT)
 BINS_A_DOUBLING = 2 ** (23 - BIN_SHIFT)
 _RUN = 2048  # scores that stay in the nearest cache, for several passes of vector instructions
+_GLANCE = 128  # of those, enough to choose a way to tally them all
+_LOW_BITS = np.uint64(0x0101010101010101)
 
 
 @kernel
@@ -63,15 +65,15 @@ def _count_reaching(scores: FloatArray, threshold: float, totals: IntArray) -> i
 
 @kernel
 def _add_to_cell(tally: AnyArray, cell: int) -> np.uint8:
-    """Returns 1 if the cell's scores are to be picked."""
+    """Returns an odd number if the cell's scores are to be picked."""
     so_far = tally[cell]
     tally[cell] = so_far + np.uint32(2)
-    return np.uint8(so_far & np.uint32(1))
+    return np.uint8(so_far)
 
 
 @kernel
 def _flagged(flags: AnyArray, length: int, places: AnyArray) -> AnyArray:
-    """Where the flags are 1, found eight at a time and with no branch to mispredict."""
+    """Where the flags are odd, found eight at a time and with no branch to mispredict."""
     flags[length : length + 8] = 0
     eights, starts, kept, found = (
         flags.view(np.uint64),
@@ -81,7 +83,7 @@ def _flagged(flags: AnyArray, length: int, places: AnyArray) -> AnyArray:
     )
     for k in range((length + 7) // 8):
         starts[kept] = 8 * k
-        kept += np.uint64(eights[k] != 0)
+        kept += np.uint64((eights[k] & _LOW_BITS) != 0)
     for k in range(kept):
         start = np.uint64(starts[k])
         eight = eights[start >> np.uint64(3)]
@@ -92,19 +94,26 @@ def _flagged(flags: AnyArray, length: int, places: AnyArray) -> AnyArray:
 
 
 @kernel
-def _tally(cells: AnyArray, tally: AnyArray, flags: AnyArray, places: AnyArray) -> None:
-    """Add to the tally of each cell, and flag those to be picked."""
-    nan, lowest, others = np.uint32(len(tally) - 1), np.int32(0), np.int32(0)
+def _flag_others(cells: AnyArray, nan: np.uint32, flags: AnyArray) -> tuple[int, int]:
+    """Count the lowest cell, and the others but NaN's, which are flagged."""
+    lowest, others = np.int32(0), np.int32(0)
     for j in range(len(cells)):
         flags[j] = other = (cells[j] != 0) & (cells[j] != nan)
         lowest, others = np.int32(lowest + (cells[j] == 0)), np.int32(others + other)
-    if 3 * others > 2 * len(cells) or tally[0] & 1:
+    return int(lowest), int(others)
+
+
+@kernel
+def _tally(cells: AnyArray, tally: AnyArray, flags: AnyArray, places: AnyArray) -> None:
+    """Add to the tally of each cell, and flag those to be picked."""
+    nan, first = np.uint32(len(tally) - 1), cells[:_GLANCE]
+    if 3 * _flag_others(first, nan, flags)[1] > 2 * len(first) or tally[0] & 1:
         for j in range(len(cells)):
             flags[j] = _add_to_cell(tally, cells[j])
         return
     # Additions to one cell wait for each other, and a good matcher's impostors are nearly all in
     # the lowest. So those are added at once.
-    tally[0] += 2 * lowest
+    tally[0] += 2 * _flag_others(cells, nan, flags)[0]
     for j in _flagged(flags, len(cells), places):
         flags[j] = _add_to_cell(tally, cells[j])
 
