@@ -76,7 +76,8 @@ def _largest(forecast: Forecast, wanted: float, rank: int, level: float | None) 
     @cache
     def rates(size: int) -> tuple[float, ...]:
         chance = forecast.chances(size, np.array([rank]))[:, 0]
-        return chance.mean(), *(forecast.interval(size, rank, chance, level) if level else ())
+        bounds = forecast.interval(size, rank, chance, level) if level else ()
+        return float(chance.mean()), *bounds
 
     def last(which: int) -> int:
         """By bisection; 1 if a gallery of 2 is too large already."""

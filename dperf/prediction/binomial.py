@@ -71,7 +71,8 @@ def _nearest_genuine_rates(
 
 
 def _notes(trials: Trials, question: Question, *, pool: int | None = None) -> list[str]:
-    held = int(trials.rivals.sum() if pool is None else min(pool, trials.rivals.sum()))
+    total = int(trials.rivals.sum())
+    held = total if pool is None else min(pool, total)
     if held >= POOL_PER_PERSON * question.gallery_sizes[-1]:
         return []
     return [

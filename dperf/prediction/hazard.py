@@ -136,7 +136,7 @@ class Tails:
         Every term levels off, so that far out a search's hazard is a multiple of the pool's.
         """
         best, length = self.points[:, 0], np.log1p(self.rivals)
-        place = ((points - best.mean()) / max(best.std(), 0.05)).astype(np.float32)
+        place = ((points - best.mean()) / best.std().clip(min=0.05)).astype(np.float32)
         nearness = 1 / (1 + ((points - self.anchor[:, None]) / self.unit).astype(np.float32))
         height, far = 2 - 2 * nearness, np.tanh(place - 1)
         traits = [trait[:, None].astype(np.float32) for trait in self.traits]

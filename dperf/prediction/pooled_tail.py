@@ -111,7 +111,7 @@ class Ties:
         """Rows of the pool, best first, with no two scores equal."""
         scores = bounded(top).clip(min=self.values[0])
         steps = self.steps[_in_order(self.values.searchsorted, scores)]
-        return -np.sort(-(scores + steps * rng.random(scores.shape)), axis=1)
+        return np.asarray(-np.sort(-(scores + steps * rng.random(scores.shape)), axis=1))
 
     def cleared(self, thresholds: FloatArray) -> FloatArray:
         """Thresholds among spread scores: one above a tied score is above all of that tie."""

@@ -70,7 +70,7 @@ def study(
     rounds = -(-iterations * max(len(half) * keep, len(everyone)) // ROUND_SCORES)
     predictions, truths = [], []
     for numbers in np.array_split(np.arange(iterations), min(rounds, iterations)):
-        training = np.array([_training_half(len(mated), seed, number) for number in numbers])
+        training = np.array([_training_half(len(mated), seed, each) for each in numbers.tolist()])
         truths += [outcome[~row].mean() for row in training]
         wanted = np.zeros((len(numbers), len(everyone)), bool)
         wanted[:, ~np.isnan(everyone.genuine)] = training

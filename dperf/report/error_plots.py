@@ -128,7 +128,7 @@ def groups(results: Results, ax: Axes | None = None, *, field: str = "fnmr") -> 
         ]
     canvas.dot_rows(ax, rows)
     rates = np.concatenate([each.rates for each in rows])
-    least = rates[rates > 0].min(initial=1)
+    least = float(rates[rates > 0].min(initial=1))
     if field == "fmr" and rates.max() > 30 * least:  # decades apart, and some may be 0
         ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.7)
         ax.set_xlim(-0.1 * least, 1.4 * ax.dataLim.x1)

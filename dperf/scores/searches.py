@@ -206,6 +206,6 @@ def _of_pairs(scores: xr.Dataset) -> Searches:
 def _pad_searches(
     genuine: FloatArray, packed: FloatArray, rivals: IntArray, person: IntArray, *, rows: slice
 ) -> SearchBlock:
-    impostors = np.full((len(rivals), max(1, rivals.max())), -np.inf, packed.dtype)
+    impostors = np.full((len(rivals), max(1, int(rivals.max()))), -np.inf, packed.dtype)
     impostors[np.arange(impostors.shape[1]) < rivals[:, None]] = packed
     return SearchBlock.packed(rows, genuine, impostors, rivals, person)

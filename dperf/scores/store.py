@@ -109,7 +109,8 @@ def open_store(path: Place) -> xr.Dataset:
     return embeddings.with_scores(scores) if "probe_embedding" in scores else scores
 
 
-def _open_variable(source: StoredArray, chunks_found: int) -> xr.Variable:
+def _open_variable(source: StoredArray, chunks_found: int) -> tuple[Any, Any]:
+    """Its dimensions and its values."""
     array = source.open()
     # Zarr would read a lost chunk as a block of valid scores.
     if (missing := array.nchunks - chunks_found) > 0:
@@ -121,10 +122,10 @@ def _open_variable(source: StoredArray, chunks_found: int) -> xr.Variable:
     source = source.described(array)
     if array.ndim < 2 and dims != ("pair",):
         values = source[(slice(None),)]
-        return xr.Variable(dims, values.astype(object) if values.dtype.kind == "T" else values)
+        return dims, values.astype(object) if values.dtype.kind == "T" else values
     meta = np.empty((0,) * array.ndim, array.dtype)
     key = f"read-{source.name}-{uuid4().hex}"
-    return xr.Variable(dims, da.from_array(source, array.chunks, key, fancy=False, meta=meta))
+    return dims, da.from_array(source, array.chunks, key, fancy=False, meta=meta)
 
 
 def _write(scores: xr.Dataset, location: str) -> dict[str, Any]:

@@ -28,7 +28,7 @@ _MOST_A_PERSON = 256  # references: a block of probes holds all those of its mat
 def applies(searches: Searches, depth: int) -> bool:
     """Whether the scores are those of vectors, and few of them are to be kept."""
     scores = searches.scores
-    return (
+    return bool(
         embeddings.rests_on_vectors(scores)
         and embeddings.METRICS[scores.metric] == scores.polarity
         and "compared" not in scores

@@ -38,7 +38,7 @@ def follow(units: Units, design: Design) -> Course:
 
 def _table(tallies: Tallies, rate: float) -> FloatArray:
     # The likelihood's nearest singularity is at odds = -offset or beyond.
-    offset = min(rate, 1 - rate) / max(16, tallies.attempts.max())
+    offset = min(rate, 1 - rate) / max(16, int(tallies.attempts.max()))
     odds = offset * np.expm1(np.arange(0, math.log(LARGEST_ODDS / offset), GRID_STEP))
     return log_likelihoods(tallies.errors, tallies.attempts, rate, odds)
 
