@@ -65,6 +65,14 @@ class Trials:
         return len(np.unique(self.person))
 
     @property
+    def failures(self) -> dict[str, int]:
+        """The counts of failed comparisons, as results name them."""
+        return {
+            "failed_genuine": int((self.genuine == -np.inf).sum()),
+            "failed_impostor": int(self.failed.sum()),
+        }
+
+    @property
     def whole(self) -> bool:
         """Whether `top` holds every impostor."""
         return bool(self.rivals.max() <= self.top.shape[1])

@@ -102,3 +102,15 @@ def test_no_field_shadows_a_dataset_attribute_or_a_sel_keyword():
         "drop",
         "indexers",
     }
+
+
+@pytest.mark.parametrize(
+    "verb", [["predict", "--gallery-size", 1000], ["study", "--keep", 5, "--iterations", 2]]
+)
+def test_failed_comparisons_are_printed(verb, cli, store, tmp_path):
+    matrix = dperf.synthetic(60, separation=4).score.values.copy()
+    matrix[:2] = np.nan
+    np.save(tmp_path / "failed.npy", matrix)
+    out = cli(verb[0], tmp_path / "failed.npy", *verb[1:])[1]
+    assert out.count("Failed comparisons: 2 mated, which are misses, and 118 non-mated") == 1
+    assert "Failed" not in cli(verb[0], store, *verb[1:])[1]

@@ -15,7 +15,7 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import Printout
+from dperf.cli.output import Printout, Records
 from dperf.cli.plotting import Plot
 from dperf.cli.source import Source
 from dperf.formatting import exact_percent
@@ -81,11 +81,13 @@ def predict(
 
 
 def _printout(result: "xr.Dataset") -> Printout:
+    from dperf.measure.description import failures
     from dperf.results import tables
 
-    titled = []
+    titled: list[tuple[str, Records]] = []
     for table in (table for piece in pieces(result) for table in tables(piece)):
         title = next(title for field, title in TITLES.items() if field in table[0])
         level = exact_percent(result.attrs["confidence"])
-        titled.append((title.format(**result.attrs, level=level), table))
+        title = title.format(**result.attrs, level=level)
+        titled.append((title if titled else title + failures(result), table))
     return Printout.of(result)._replace(tables=titled)

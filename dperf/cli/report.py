@@ -63,6 +63,8 @@ def report(
         if source.has_flags or compare or len(source.paths) > 1:
             raise DperfError("Give one sweep's results, without flags for reading scores.")
         results, facts = open_tree(store), {"Sweep": file_name(source.paths[0])}
+    elif (first := Path(source.paths[0])).stem == "results" and results_store(first.parent):
+        raise DperfError(f"{first} is a sweep's export. Give its folder: {first.parent}")
     else:
         named = dict(matchers(source, compare=compare))
         results, facts = named.get("", named), provenance(source, "Scores")

@@ -37,6 +37,7 @@ def study(
 ) -> None:
     """Check how well each method predicts the gallery that you tested, from a part of it."""
     import dperf
+    from dperf.measure.description import failures
     from dperf.options import whole_number
     from dperf.results import over_iterations
 
@@ -52,6 +53,7 @@ def study(
             gallery_size=size,
             seed=seed,
         )
-        return Printout.of(over_iterations(result), TITLE.format(**result.attrs)), result
+        title = TITLE.format(**result.attrs) + failures(result)
+        return Printout.of(over_iterations(result), title), result
 
     analyse(source, analysis, compare=compare, plot=plot, as_json=json)

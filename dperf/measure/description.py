@@ -21,11 +21,7 @@ def describe(result: xr.Dataset) -> str:
             f"Identification: {facts['searches']:,} mated searches by {facts['people']:,} people, "
             f"in a gallery of {facts['tested_gallery_size']:,}. A tie loses."
         )
-    if facts["failed_genuine"] or facts["failed_impostor"]:
-        text += (
-            f"\nFailed comparisons: {facts['failed_genuine']:,} mated, which are misses, and "
-            f"{facts['failed_impostor']:,} non-mated, which match nothing."
-        )
+    text += failures(result)
     if facts.get("not_compared"):
         text += f"\nNever compared: {facts['not_compared']:,} pairs."
     if facts.get("same_samples"):
@@ -33,3 +29,12 @@ def describe(result: xr.Dataset) -> str:
     if "confidence" in facts:
         text += f"\nIntervals: {100 * facts['confidence']:g}%, {facts['interval']}."
     return text
+
+
+def failures(result: xr.Dataset) -> str:
+    """A further line for a heading, if any comparison failed."""
+    mated, others = result.attrs["failed_genuine"], result.attrs["failed_impostor"]
+    return (
+        f"\nFailed comparisons: {mated:,} mated, which are misses, and {others:,} non-mated, which "
+        "match nothing."
+    ) * bool(mated or others)

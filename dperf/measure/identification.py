@@ -9,6 +9,7 @@ import xarray as xr
 
 from dperf.arrays import FloatArray
 from dperf.errors import DperfError
+from dperf.formatting import counted
 from dperf.measure import thresholds as convention
 from dperf.measure.intervals import rate_interval
 from dperf.measure.open_set import DECISIONS, OpenSet, fpir_source
@@ -108,8 +109,7 @@ def from_trials_summary(trials: Trials, request: Request, *, distance: bool) -> 
         "searches": len(mated),
         "searches_without_mate": len(trials) - len(mated),
         "tested_gallery_size": tested,
-        "failed_genuine": (mated.genuine == -np.inf).sum(),
-        "failed_impostor": trials.failed.sum(),
+        **trials.failures,
         "confidence": request.level,
         "interval": request.level and "two-sided, with people as the independent units",
     }
@@ -130,8 +130,11 @@ def from_trials_summary(trials: Trials, request: Request, *, distance: bool) -> 
         settings["enrolled_share"] = request.enrolled_share
         rivals = trials.rivals if taken_out else trials.rivals[np.isnan(trials.genuine)]
         gallery = " to ".join(f"{size:,}" for size in sorted({rivals.min(), rivals.max()}))
-        notes.append(f"FPIR is from {len(rivals):,} {source}, in a gallery of {gallery}.")
-        notes += convention.unresolved_notes("FPIR", request.targets, len(rivals), "searches")
+        used = counted(len(rivals), source.replace("searches", "search"), source)
+        notes.append(f"FPIR is from {used}, in a gallery of {gallery}.")
+        notes += convention.unresolved_notes(
+            "FPIR", request.targets, len(rivals), "search", "searches"
+        )
     return labelled("identification", fields, coords, settings=settings, notes=notes)
 
 

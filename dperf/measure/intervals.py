@@ -48,16 +48,19 @@ def people_interval(
     crossed: bool = False,
     pair_squares: float | None = None,
     hidden_squares: float = 0.0,
+    seen: AnyArray | None = None,
 ) -> Bounds:
     """A two-sided interval for sum(events) / sum(attempts), both counted by person.
 
     If `crossed`, each attempt is counted for both of its people, as in FMR. `pair_squares` is then
     the sum of squared residuals over pairs of people, which the people's own sums hold twice.
     `hidden_squares` is what the residuals would gain if `events` were outcomes and not chances.
+    `seen` then holds the measured events: predicted ones do not show how badly a person can err.
     """
     # Sorted, so that the order of people cannot change the last digit of a sum.
     order = np.lexsort((events, attempts))[np.count_nonzero(attempts == 0) :]
     events, attempts = events[order].astype(float), attempts[order].astype(float)
+    seen = events if seen is None else seen[order]
     roles, people = 1 + crossed, len(order)
     size, rate = attempts.sum() / roles, min(1.0, events.sum() / attempts.sum())
     residuals, independent = events - rate * attempts, size * rate * (1 - rate)
@@ -72,8 +75,8 @@ def people_interval(
         few_people = (stdtrit(people - roles, level) / ndtri(level)) ** 2
         effect = float(np.clip(variance * few_people / independent, 1.0, heaviest))
 
-    def upper(counts: FloatArray, excess: FloatArray) -> float:
-        erring = counts.sum() ** 2 / _squares(counts) / roles if counts.any() else 0.0
+    def upper(counts: FloatArray, shown: FloatArray, excess: FloatArray) -> float:
+        erring = shown.sum() ** 2 / _squares(shown) / roles if shown.any() else 0.0
         unseen = max(0.0, 1 - erring / ENOUGH_PEOPLE)
         # It is 1 for independent errors and near the worst person's excess for bunched ones.
         # A sample understates it, hence the doubling.
@@ -81,8 +84,8 @@ def people_interval(
         weight = np.clip(2 * skew - 1, 1.0, heaviest) ** (1 - unseen) * heaviest**unseen
         return float(_upper(counts.sum() / roles, size, confidence, effect, weight))
 
-    low, high = 1 - upper(attempts - events, -residuals), upper(events, residuals)
-    return min(low, rate), max(high, rate)
+    low = 1 - upper(attempts - events, attempts - seen, -residuals)
+    return min(low, rate), max(upper(events, seen, residuals), rate)
 
 
 def _squares(values: AnyArray) -> float:
@@ -101,11 +104,11 @@ def rate_interval(
     if person is None:
         low, high = share_interval(events.mean(), len(events), confidence)
         return float(low), float(high)
-    hidden = 0.0
-    if seen is not None:
-        hidden = _squares(
-            np.bincount(person, np.sqrt((events * (1 - events)).clip(min=0)) * (seen != events))
-        )
+    totals = np.bincount(person, events), np.bincount(person)
+    if seen is None:
+        return people_interval(*totals, confidence)
+    spread = np.sqrt((events * (1 - events)).clip(min=0)) * (seen != events)
+    hidden = _squares(np.bincount(person, spread))
     return people_interval(
-        np.bincount(person, events), np.bincount(person), confidence, hidden_squares=hidden
+        *totals, confidence, hidden_squares=hidden, seen=np.bincount(person, seen)
     )

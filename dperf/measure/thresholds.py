@@ -10,6 +10,7 @@ import numpy as np
 
 from dperf.arrays import FloatArray, IntArray
 from dperf.errors import DperfError
+from dperf.formatting import counted
 from dperf.options import one_or_many, probability
 
 MOST_THRESHOLDS = 1000
@@ -59,9 +60,9 @@ def in_own_units(thresholds: FloatArray, *, negate: bool) -> FloatArray:
     return np.asarray(0.0 - thresholds if negate else thresholds, np.float64)
 
 
-def unresolved_notes(name: str, targets: list[float], count: int, unit: str) -> list[str]:
+def unresolved_notes(name: str, targets: list[float], count: int, *unit: str) -> list[str]:
     return [
-        f"{name} {target:g} is unresolved: {count:,} {unit} cannot show one error in "
+        f"{name} {target:g} is unresolved: {counted(count, *unit)} cannot show one error in "
         f"{1 / target:,.0f}. Its row is for the threshold with no such error."
         for target, allowed in zip(targets, errors_allowed(targets, count), strict=True)
         if not allowed

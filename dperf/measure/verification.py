@@ -97,7 +97,7 @@ def from_operating_points(
         "curve_fnmr": tradeoff.false_non_matches(corners) / len(scores),
     }
     fields |= {name: ("curve_point", values) for name, values in curve.items()}
-    notes = convention.unresolved_notes("FMR", targets, tradeoff.impostors, "impostor scores")
+    notes = convention.unresolved_notes("FMR", targets, tradeoff.impostors, "impostor score")
     if level is not None and not plan.people:
         notes.append(
             "Without subject ids the intervals assume that all scores are independent. If people "

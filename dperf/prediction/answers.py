@@ -1,5 +1,6 @@
 """All that a model of each search can answer: rates, open-set errors and the largest gallery."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from dperf.arrays import BoolArray, FloatArray
+from dperf.prediction.alarm_source import unmated_reach
 from dperf.prediction.false_alarms import AlarmCurve, FalseAlarms
 from dperf.prediction.forecast import Forecast
 from dperf.prediction.question import UNLIMITED, Forecaster, Question
@@ -41,13 +43,21 @@ def answer(trials: Trials, *, forecaster: Forecaster, question: Question, extras
             ]
         )
     if extras.targets or extras.thresholds:
-        unmated = np.isnan(trials.genuine)
-        searches = trials[unmated] if unmated.any() else trials
-        alarms = FalseAlarms.fit(searches, forecast.trials.genuine, question.rng())
-        sizes = question.gallery_sizes.tolist()
-        curves = (alarms.at_size(size if unmated.any() else size - 1) for size in sizes)
+        sizes, curves = question.gallery_sizes.tolist(), _alarm_curves(trials, question)
         fields |= _stacked(list(map(partial(_open_set, forecast, extras), sizes, curves)))
     return fields
+
+
+def _alarm_curves(trials: Trials, question: Question) -> Iterator[AlarmCurve]:
+    unmated, alone_up_to = np.isnan(trials.genuine), unmated_reach(trials)
+
+    @cache
+    def model(*, of_all: bool) -> FalseAlarms:
+        searches = trials if of_all else trials[unmated]
+        return FalseAlarms.fit(searches, trials.genuine[~unmated], question.rng())
+
+    for size in question.gallery_sizes.tolist():
+        yield model(of_all=size > alone_up_to).at_size(size if unmated.any() else size - 1)
 
 
 def _stacked(rows: list[Fields]) -> Fields:

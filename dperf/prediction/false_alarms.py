@@ -114,7 +114,7 @@ class AlarmCurve:
             raise DperfError(
                 f"FPIR among {self.rivals:,} rivals needs more of each search than the "
                 f"{self.model.trials.top.shape[1]:,} best impostors that are kept. Ask for a "
-                "larger gallery or a lower FPIR."
+                "larger gallery, a lower FPIR or a stricter threshold."
             )
 
     def interval(self, threshold: float, level: float) -> Bounds:

@@ -11,8 +11,8 @@ from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.identification import MOST_RATES
-from dperf.measure.open_set import fpir_source
 from dperf.options import probability, whole_number, whole_numbers
+from dperf.prediction.alarm_source import described_source
 from dperf.prediction.answers import Extras
 from dperf.prediction.backtest import BACKTEST_DEPTH, backtest_rates, kept_rivals
 from dperf.prediction.estimation import estimate, scanned
@@ -114,8 +114,8 @@ def predict(
         "given_threshold": extras.thresholds,
         "min_rate": extras.min_rates,
     }
-    without_mate = len(outline) - len(mated)
-    source = fpir_source(mates_taken_out=not without_mate)
+    open_set = extras.targets or extras.thresholds
+    source, source_notes = described_source(outline, max(sizes)) if open_set else (None, [])
     notes = validation_notes(mated, sizes, found.get("largest_gallery")) + threshold_notes
     if backtest and not keep:
         notes.append(f"A gallery of {tested} is too small for a backtest.")
@@ -127,18 +127,17 @@ def predict(
             "predictors": [each.description for each in methods],
             "polarity": "distance" if distance else "similarity",
             "searches": len(mated),
-            "searches_without_mate": without_mate,
+            "searches_without_mate": len(outline) - len(mated),
             "people": mated.people,
             "tested_gallery_size": tested,
             "backtest_gallery_size": keep and keep + 1,
-            "failed_genuine": (mated.genuine == -np.inf).sum(),
-            "failed_impostor": outline.failed.sum(),
-            "fpir_from": source if extras.targets or extras.thresholds else None,
+            **outline.failures,
+            "fpir_from": source,
             "confidence": extras.level,
             "interval": extras.level and "two-sided, with people as the independent units",
             "seed": seed,
         },
-        notes=_predictor_notes(methods, mated, question, extras) + notes,
+        notes=_predictor_notes(methods, mated, question, extras) + source_notes + notes,
     )
 
 

@@ -99,6 +99,7 @@ def study(
             "searches": len(mated),
             "people": mated.people,
             "gallery_size": size,
+            **everyone.failures,
             "keep": keep,
             "iterations": iterations,
             "max_rank": rank,

@@ -153,6 +153,17 @@ def test_repeated_searches_do_not_narrow_the_interval():
     assert (repeated.high - repeated.low) > 0.85 * (once.high - once.low)
 
 
+@pytest.mark.parametrize("copies", [1, 5])
+def test_a_flawless_test_gets_no_tighter_bounds_past_its_own_size(copies):
+    person = np.repeat(np.arange(60), copies)
+    matrix = np.random.default_rng(0).normal(size=(len(person), 60)) + 8 * np.eye(60)[person]
+    scores = dperf.from_matrix(matrix, person, np.arange(60))
+    found = dperf.predict(scores, gallery_sizes=[60, 61, 600], thresholds=5, min_rate=0.95)
+    assert (found.low.diff("gallery_size") <= 1e-9).all()
+    assert (found.given_fpir_high.diff("gallery_size") >= -1e-9).all()
+    assert found.largest_gallery_low == 1
+
+
 def test_far_sizes_are_marked(scores):
     result = dperf.predict(scores, gallery_sizes=[300_001, 600])
     np.testing.assert_allclose(result.extrapolation, [300_001 / 300, 2])

@@ -173,3 +173,30 @@ def test_a_target_that_the_tested_gallery_cannot_show_is_unresolved():
     for target, unresolved in [(0.1, False), (1e-4, True)]:
         notes = dperf.predict(scores, gallery_sizes=100, fpir=target).notes
         assert any("unresolved" in note for note in notes) == unresolved
+
+
+def _with_unmated(count):
+    matrix, subjects = dperf.synthetic(460, separation=4).score.values, np.arange(400 + count)
+    return dperf.from_matrix(matrix[subjects, :400], subjects, subjects[:400])
+
+
+@pytest.mark.parametrize("count", [1, 7, 49])
+def test_a_stray_few_searches_without_a_mate_do_not_decide_a_larger_gallery(count):
+    options = {"gallery_sizes": [400, 20_000], "fpir": 0.1}
+    without = dperf.predict(_with_unmated(0), **options).squeeze()
+    found = dperf.predict(scores := _with_unmated(count), **options).squeeze()
+
+    assert found.threshold[0] == dperf.identification(scores, fpir=0.1).threshold.item()
+    assert found.threshold[1].item() == pytest.approx(without.threshold[1].item(), rel=0.03)
+    assert found.fpir_high[1] < 0.5
+    assert "without a mate and mated searches" in found.fpir_from
+    assert f"Only {count} pe" in found.notes[0]
+
+
+def test_enough_searches_without_a_mate_serve_alone():
+    scores = _with_unmated(50)
+    shifted = scores.score.values + 5 * (np.arange(450) >= 400)[:, None]
+    louder = dperf.from_matrix(shifted, np.arange(450), np.arange(400))
+    usual, found = (dperf.predict(each, gallery_sizes=4000, fpir=0.3) for each in (scores, louder))
+    assert found.fpir_from == "searches without a mate"
+    assert (found.threshold - usual.threshold).item() == pytest.approx(5, abs=1)

@@ -201,6 +201,8 @@ def test_a_sweep_is_reported_with_what_failed(cli, sweep, page, section, tmp_pat
     for title in ("gallery size", "against the truth", "Stopping times", "chance of a pass"):
         assert title in figures
     assert "Fingerprint of file" in section(page, "audit")
+    export = tmp_path / "out" / "results.json"
+    assert "Give its folder" in cli("report", export, "-o", tmp_path / "other.html")[2]
     status, _, errors = cli("report", tmp_path / "out", "--by", "site", "-o", page)
     assert (status, "by is for scores" in errors) == (2, True)
 

@@ -1,0 +1,40 @@
+"""Which searches a predicted FPIR rests on.
+
+Real searches without a mate are the better evidence. But a stray few, such as people with one
+sample, cannot show a tail, so the mated searches join them past the size tested.
+"""
+
+import numpy as np
+
+from dperf.formatting import counted
+from dperf.measure.open_set import fpir_source
+from dperf.prediction.question import UNLIMITED
+from dperf.prediction.validation import LEAST_PEOPLE
+from dperf.summaries import Trials
+
+
+def _unmated(trials: Trials) -> Trials:
+    return trials[np.isnan(trials.genuine) & (trials.rivals > 0)]
+
+
+def unmated_reach(trials: Trials) -> int:
+    """The largest gallery for which the searches without a mate serve alone."""
+    if not len(unmated := _unmated(trials)):
+        return 0
+    if unmated.people >= LEAST_PEOPLE:
+        return UNLIMITED
+    return int(min(trials.mated.rivals.min(), unmated.rivals.min())) + 1
+
+
+def described_source(trials: Trials, largest_size: int) -> tuple[str, list[str]]:
+    """The source in words, and a note if it is mixed."""
+    reach = unmated_reach(trials)
+    source, mated = fpir_source(mates_taken_out=not reach), fpir_source(mates_taken_out=True)
+    if not 0 < reach < largest_size:
+        return source, []
+    people = counted(_unmated(trials).people, "person", "people")
+    note = (
+        f"Only {people} searched without a mate, and extrapolating from such searches alone takes "
+        f"{LEAST_PEOPLE}. Past a gallery of {reach:,}, FPIR also rests on the {mated}."
+    )
+    return f"{source} and {mated}", [note]
