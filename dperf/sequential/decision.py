@@ -11,7 +11,14 @@ import pandas as pd
 from dperf.options import probability
 from dperf.sequential import betting, protocols, wording
 from dperf.sequential.design import Design, everyone_with_everyone, fixed_size
-from dperf.sequential.log import Log, Visits, kinds, under_protocol
+from dperf.sequential.log import (
+    Log,
+    Visits,
+    kinds,
+    later_visits,
+    refuse_parted_retries,
+    under_protocol,
+)
 from dperf.sequential.outlook import more_subjects
 from dperf.sequential.sources import as_log
 from dperf.sequential.stopping import VERDICTS, Stops, run_test
@@ -112,6 +119,10 @@ def decide(
         "dperf_version": __version__,
     }
     run = _test(source.log, design, complete=complete)
+    if not complete and source.log.may_go_on_in_counts and not (run and run.stops.ended[0]):
+        # Its last row is complete, and so is shown, but the next one could still revise a verdict.
+        whole = _test(source.log, design, complete=True)
+        run = run if whole is None or whole.stops.ended[0] else whole
     if run is None:
         return _before_any_look(source.log, design, settings)
     if not run.stops.used[0]:  # a maximum of one person leaves no pair
@@ -149,6 +160,9 @@ def _decision(run: _Run, log: Log, design: Design, settings: dict[str, Any]) -> 
     used, verdict = int(stops.used[0]), VERDICTS[stops.verdict[0]]
     ended, truncated = bool(stops.ended[0]), bool(stops.truncated[0])
     row, subjects = int(visits.last_row[used - 1]) + 1, int(units.subjects[used - 1])
+    seen = seen.take(slice(int(np.searchsorted(seen.last_row, row if ended else len(log)))))
+    refuse_parted_retries(seen, design.protocol, log.place)
+    left_out = "" if design.test == "beta-binomial" else wording.left_out(later_visits(seen))
     errors, attempts, _ = visits.take(slice(used)).totals().outcomes
     rate, low, high = float(np.mean(errors / attempts)), None, None
     so_far = replace(units, kind=units.kind[:, :used])
@@ -172,7 +186,7 @@ def _decision(run: _Run, log: Log, design: Design, settings: dict[str, Any]) -> 
         high=high,
         more_subjects=min(more, design.max_subjects - subjects) if design.max_subjects else more,
         truncated=truncated,
-        tested=tested,
+        tested=f"{tested} of first visits ({left_out})" if left_out else tested,
         assumption=wording.assumption(design, log.error, tested),
         trace=_trace(visits, units, course, used),
         settings=settings,
@@ -180,7 +194,7 @@ def _decision(run: _Run, log: Log, design: Design, settings: dict[str, Any]) -> 
             design,
             tested=tested,
             truncated_as=verdict if truncated else "",
-            returns=int((seen.last_row < (row if ended else len(log))).sum()) - used,
+            left_out=left_out,
             waiting=not ended and seen.last_row[-1] + 1 < len(log),
         ),
     )
@@ -189,8 +203,8 @@ def _decision(run: _Run, log: Log, design: Design, settings: dict[str, Any]) -> 
 def _beginnings(log: Log) -> list[int]:
     """Ever longer first parts of the log: most verdicts need few of its rows.
 
-    Until a unit repeats, rows of one attempt are counts, and complete. The look at the row before
-    the first repeat has been made by anyone who ran the test then, so it must stand.
+    Until a unit goes on in the next row, each row is complete. The look at the row before the
+    first such repeat has been made by anyone who ran the test then, so it must stand.
     """
     sizes = {len(log), *(FIRST_ROWS * 8**step for step in range(5))}
     if log.joins.any():

@@ -55,11 +55,16 @@ class Log:
     errors: IntArray
     attempts: IntArray
     by_attempt: bool  # its columns say so
-    joins: BoolArray  # a single attempt that follows another by the same unit
+    joins: BoolArray  # a row that follows another of the same unit
     place: Place  # names a row in a message
 
     def __len__(self) -> int:
         return len(self.errors)
+
+    @property
+    def may_go_on_in_counts(self) -> bool:
+        """Whether visits take several rows, and the last row holds counts."""
+        return bool(self.joins.any() and self.attempts[-1] > 1)
 
     def units(self, rows: int) -> tuple[IntArray, Pairs | None]:
         """The unit in each of the first rows, and its people."""
@@ -81,7 +86,7 @@ class Log:
             visits = visits.take(starts)._replace(
                 outcomes=Tallies(*sums, first[starts]), last_row=np.append(starts[1:], rows) - 1
             )
-        if not complete and rows and attempts[-1] == 1 and (self.by_attempt or joins.any()):
+        if not complete and (self.by_attempt or joins.any()):
             return visits.take(slice(-1))
         return visits
 
@@ -112,8 +117,9 @@ def checked_log(frame: pd.DataFrame, error: str | None, place: Place | None = No
             f"{place(row)}: there are more errors ({errors[row]:,}) than attempts "
             f"({attempts[row]:,}). Check that the two columns are there and not swapped."
         )
-    joins = follows & (attempts == 1) & np.roll(attempts == 1, 1)
-    return Log(error, ids, errors, attempts, by_attempt, joins, place)
+    spreadsheet.refuse_sums(errors, attempts, place)
+    spreadsheet.refuse_attempt_numbers(errors, attempts, follows)
+    return Log(error, ids, errors, attempts, by_attempt, follows, place)
 
 
 def _require(frame: pd.DataFrame, names: list[str]) -> None:
@@ -185,6 +191,24 @@ def under_protocol(visits: Visits, protocol: str, place: Place) -> Visits:
             "one row an attempt and test first-attempts, or use another protocol."
         )
     return visits._replace(outcomes=Tallies(erred, np.ones_like(erred), erred))
+
+
+def later_visits(visits: Visits) -> Visits:
+    """Those of people or pairs who return."""
+    return visits.take(np.delete(np.arange(len(visits.unit)), first_places(visits.unit)))
+
+
+def refuse_parted_retries(visits: Visits, protocol: str, place: Place) -> None:
+    """If only those who failed come back, they came to retry, and their transaction was cut."""
+    if protocol != "transactions" or not visits.has_returns:
+        return
+    later = later_visits(visits)
+    if visits.firsts().outcomes.errors[later.unit].all():
+        raise DperfError(
+            f"{place(int(later.last_row[0]))}: someone whose attempts had all failed comes back "
+            "after other rows. If that is a retry, move it beside their earlier attempts. If it is "
+            "a new transaction, remove it."
+        )
 
 
 def kinds(outcomes: Tallies) -> tuple[Tallies, IntArray]:

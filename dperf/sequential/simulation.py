@@ -14,13 +14,13 @@ from dperf.results import labelled
 from dperf.sequential import protocols
 from dperf.sequential.correlation import fit_correlation
 from dperf.sequential.design import ERRORS, Design, fixed_size
-from dperf.sequential.log import kinds, under_protocol
+from dperf.sequential.log import kinds, later_visits, refuse_parted_retries, under_protocol
 from dperf.sequential.populations import BetaBinomial, Crowd, Pool
 from dperf.sequential.runs import MOST_UNITS, QUANTILES, Runs, run_block
 from dperf.sequential.sources import Source, as_log
 from dperf.sequential.stopping import CONTINUE, FAIL, PASS, VERDICTS
 from dperf.sequential.units import UNORDERED, Units
-from dperf.sequential.wording import assumption
+from dperf.sequential.wording import FIRST_VISITS, assumption, left_out
 
 MOST_RUNS = 10_000_000
 TASK_UNITS = 2**19
@@ -78,6 +78,7 @@ def simulate(
     runs = whole_number(runs, "runs", least=1, most=MOST_RUNS)
     seed, draw = whole_number(seed, "seed", least=0), choice(draw, "draw", ["people", "pairs"])
     drawn: Pool | Crowd
+    unused = ""
     if isinstance(population, BetaBinomial):
         if threshold is not None or true_rate is not None or not replace:
             raise DperfError(
@@ -94,7 +95,7 @@ def simulate(
         error, threshold = source.log.error, source.threshold
         if threshold is not None and design.protocol == "unknown":
             design = dataclasses.replace(design, protocol="planned")
-        drawn, truth = _from_log(source, design, draw, replace)
+        drawn, truth, unused = _from_log(source, design, draw, replace)
 
     size = fixed_size(design, truth.attempts, truth.correlation)
     if size > MOST_UNITS // 4 and replace and not design.max_subjects:
@@ -123,6 +124,7 @@ def simulate(
         ("people" if isinstance(drawn, Crowd) else "pairs") if error == "fmr" else None
     )
     notes = _notes(drawn, design, error, cut_off=not ended.ended.all())
+    notes += [FIRST_VISITS.format(unused)] if unused else []
     return labelled(
         "sequential-simulate", fields, {"run": np.arange(runs)}, settings=settings, notes=notes
     )
@@ -130,13 +132,16 @@ def simulate(
 
 def _from_log(
     source: Source, design: Design, draw: str, replace: bool
-) -> tuple[Pool | Crowd, Truth]:
+) -> tuple[Pool | Crowd, Truth, str]:
+    """The population, its truth, and any visits that are left out, in words."""
     log = source.log
     if not len(log):
         raise DperfError("The log is empty, so there is nobody to draw.")
     visits = under_protocol(log.visits(len(log), complete=True), design.protocol, log.place)
     whole_scores = source.threshold is not None and design.protocol == "planned"
     uses_returns = design.test == "beta-binomial" or whole_scores
+    refuse_parted_retries(visits, design.protocol, log.place)
+    unused = "" if uses_returns else left_out(later_visits(visits))
     visits = visits.totals() if uses_returns else visits.firsts()
     tallies, kind = kinds(visits.outcomes)
     counts = np.bincount(kind).astype(float)
@@ -151,8 +156,8 @@ def _from_log(
         correlation = np.nan_to_num(fit_correlation(errors, attempts)[1])
         truth = Truth(float(np.mean(errors / attempts)), float(correlation), float(attempts.mean()))
     if visits.pairs and draw == "people":
-        return Crowd.of(tallies, kind, visits.pairs, replace=replace), truth
-    return Pool(tallies, counts, replace, 2 if visits.pairs else 1), truth
+        return Crowd.of(tallies, kind, visits.pairs, replace=replace), truth, unused
+    return Pool(tallies, counts, replace, 2 if visits.pairs else 1), truth, unused
 
 
 def _run(population: Pool | Crowd, design: Design, runs: int, guess: int, seed: int) -> Runs:

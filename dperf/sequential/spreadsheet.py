@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from dperf.arrays import BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.readers.cells import bare, is_total, without_zero_decimals
 
@@ -34,6 +35,9 @@ TEXT_COLUMNS = [*OTHER_NAMES, *(x for names in OTHER_NAMES.values() for x in nam
 TEXT_COLUMNS += ["error", *OUTCOME_COLUMNS]
 DATE_COLUMN = re.compile(r"(test|session|visit|attempt|capture)?(date|datetime|timestamp)")
 DATES_READ = 200
+_SUMS = "total|sum|mean|average|median"  # a quick sieve for the labels that `is_total` knows
+_TOTAL = re.compile(r"(?i)\b(sub)?totals?\b")
+_LEAST_SUMMED = 20  # fewer rows may show such a pattern by chance
 
 
 def named(frame: pd.DataFrame) -> pd.DataFrame:
@@ -60,9 +64,31 @@ def without_empty_rows(frame: pd.DataFrame, place: Place) -> tuple[pd.DataFrame,
 
 def refuse_totals(people: Column, place: Place) -> None:
     """A spreadsheet's row of sums would count as one more person."""
-    for row in (0, len(people) - 1) if len(people) else ():
-        if is_total(str(people.iloc[row])):
+    if pd.api.types.is_numeric_dtype(people) or not len(people):
+        return
+    if isinstance(people.dtype, pd.CategoricalDtype):
+        people = people.cat.rename_categories(str)
+    for row in np.flatnonzero(people.str.contains(_SUMS, case=False, na=False)).tolist():
+        if is_total(label := people.iloc[row]) or _TOTAL.search(label):
             raise DperfError(f"{place(row)} is a row of totals, not a person. Remove it.")
+
+
+def refuse_sums(errors: IntArray, attempts: IntArray, place: Place) -> None:
+    """The same under any label: a row whose counts are those of the many rows above it."""
+    for row in np.flatnonzero(2 * attempts == np.cumsum(attempts)).tolist():
+        if row >= _LEAST_SUMMED and errors[row] == errors[:row].sum():
+            raise DperfError(f"{place(row)} holds the totals of the rows above it. Remove it.")
+
+
+def refuse_attempt_numbers(errors: IntArray, attempts: IntArray, follows: BoolArray) -> None:
+    """`follows` marks the rows that continue a visit."""
+    if follows.sum() < _LEAST_SUMMED or errors.max() > 1:
+        return
+    if (attempts == np.where(follows, np.roll(attempts, 1), 0) + 1).all():
+        raise DperfError(
+            "attempts counts 1, 2 and so on for each person, so it numbers the attempts and is "
+            "not how many a row holds. Remove that column, or rename it attempt_number."
+        )
 
 
 def refuse_newest_first(frame: pd.DataFrame) -> None:

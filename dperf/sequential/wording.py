@@ -2,14 +2,28 @@
 
 from typing import Any
 
-from dperf.formatting import cell
+from dperf.formatting import cell, counted
 from dperf.sequential.design import Design
+from dperf.sequential.log import Visits
 from dperf.sequential.shared_people import assumed_unevenness
 
+FIRST_VISITS = (
+    "Only the first visit of each person or pair is evidence ({}). If those rows belong to the "
+    "first visit, put them beside it."
+)
 UNEQUAL = (
     "each error bought at most one more attempt, or everyone was planned the same number, or worse "
     "people did not make fewer."
 )
+
+
+def left_out(later: Visits) -> str:
+    """What the visits that a test does not use hold, if there are any."""
+    errors, attempts, _ = later.outcomes
+    return (
+        f"left out: {counted(len(errors), 'later visit')}, with {counted(errors.sum(), 'error')} "
+        f"in {counted(attempts.sum(), 'attempt')}"
+    ) * bool(len(errors))
 
 
 def assumption(design: Design, error: str, tested: str = "") -> str:
@@ -48,7 +62,7 @@ def decision_notes(
     *,
     tested: str = "",
     truncated_as: str = "",
-    returns: int = 0,
+    left_out: str = "",
     waiting: bool = False,
 ) -> tuple[str, ...]:
     if_planned = "If their number was set before their outcomes, --protocol planned is quicker."
@@ -63,8 +77,7 @@ def decision_notes(
         ),
         "Attempts differ and the counts do not say why, so the test allows for retries and for "
         f"stopping after an error. {if_planned}": tested == "unequal attempts",
-        f"Only the first visit of each person or pair is evidence: {returns:,} later "
-        f"{'visit was' if returns == 1 else 'visits were'} left out.": returns > 0,
+        FIRST_VISITS.format(left_out): bool(left_out),
         "The last person or pair counts once another starts, or with --complete "
         "(complete=True).": waiting,
     }
@@ -87,9 +100,8 @@ def in_words(result: Any) -> str:
             f"{cell('high', result.high)}, valid after stopping)"
         )
     pairs = f", {result.comparison_pairs:,} ordered pairs" if settings["error"] == "fmr" else ""
-    people = "1 person" if result.subjects == 1 else f"{result.subjects:,} people"
-    errors = f"{result.errors:,} error{'s' * (result.errors != 1)}"
-    attempts = f"{result.attempts:,} attempt{'s' * (result.attempts != 1)}"
+    people = counted(result.subjects, "person", "people")
+    errors, attempts = counted(result.errors, "error"), counted(result.attempts, "attempt")
     lines = {
         "seen": f"{people}{pairs}; {errors} in {attempts}, up to row {result.row:,}",
         settings["error"].upper(): f"{rate}, on {result.tested}",

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dperf import DperfError
-from dperf.sequential import decide
+from dperf.sequential import decide, simulate
 
 TESTS = ["robust", "beta-binomial", "lan-demets"]
 DESIGN = {"limit": 0.1, "acceptable": 0.05}
@@ -79,7 +79,7 @@ def test_the_same_few_people_cannot_pass_a_device():
     log = pd.DataFrame({"subject": np.arange(5000) % 7, "errors": 0, "attempts": 10})
     result = decide(log, **DESIGN)
     assert (result.verdict, result.subjects) == ("continue", 7)
-    assert "4,993 later visits" in result.notes[0]
+    assert "4,993 later visits, with 0 errors in 49,930 attempts" in result.tested
 
 
 def test_repeats_of_a_pair_are_not_fresh_evidence(crossed):
@@ -221,3 +221,26 @@ def test_a_verdict_on_unexplained_counts_states_what_it_assumes(counts):
 
 def test_one_person_is_not_people(counts):
     assert "1 person; 1 error in 1 attempt," in str(decide(counts([1], [1]), **DESIGN))
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_adjacent_rows_of_counts_are_one_visit(counts, test):
+    errors = np.random.default_rng(0).binomial(5, [0, 0.4], (300, 2))
+    fingers = counts(errors.ravel(), 5).assign(subject=np.arange(600) // 2)
+    found, summed = (
+        decide(log, **DESIGN, test=test) for log in (fingers, counts(errors.sum(axis=1), 10))
+    )
+    assert found.verdict == "fail"
+    assert (found.subjects, found.errors) == (summed.subjects, summed.errors)
+    assert decide(fingers[: found.row], **DESIGN, test=test).verdict == "continue"
+    assert decide(fingers[: found.row], **DESIGN, test=test, complete=True) == found
+
+
+def test_a_retry_after_other_rows_is_not_a_failed_transaction():
+    log = pd.DataFrame({"subject": [0, 1, 0, 2, 3], "error": [1, 0, 0, 0, 0]})
+    for analysis in (decide, simulate):
+        with pytest.raises(DperfError, match=r"Row 3 .* move it beside"):
+            analysis(log, **DESIGN, protocol="transactions")
+    rounds = log.assign(subject=[0, 1, 0, 1, 3])
+    assert "2 later visits" in decide(rounds, **DESIGN, protocol="transactions").tested
+    assert "2 later visits" in simulate(rounds, **DESIGN, runs=2).notes[-1]

@@ -109,3 +109,23 @@ def test_errors_may_turn_into_words_late_in_a_file(tmp_path):
     cells = [*(f"{erred:.2f}" for erred in ERRED[:100]), *np.where(ERRED[100:], "yes", "no")]
     log.assign(error=cells).to_csv(tmp_path / "log.csv", index=False)
     assert decide(tmp_path / "log.csv", **DESIGN) == decide(log, **DESIGN)
+
+
+@pytest.mark.parametrize("label", ["Total", "Day 1 total", "SUBTOTAL", "Gesamt"])
+@pytest.mark.parametrize("dtype", ["str", "object", "category"])
+def test_totals_are_found_in_the_middle_of_a_log(counts, label, dtype):
+    log = counts([1] * 30 + [30] + [0] * 5, 10).astype({"subject": str})
+    log.loc[30, ["subject", "attempts"]] = label, 300
+    with pytest.raises(DperfError, match=r"Row 31 .* totals"):
+        decide(log.astype({"subject": dtype}), **DESIGN)
+
+
+def test_a_name_that_holds_such_a_word_is_a_person(counts):
+    log = counts([0, 0, 0], 3).assign(subject=["Sumner", "Totaline", "Meaney"])
+    assert decide(log, **DESIGN).subjects == 3
+
+
+def test_attempt_numbers_are_not_counts():
+    log = pd.DataFrame({"subject": np.arange(60) // 3, "attempts": [1, 2, 3] * 20, "error": 0})
+    with pytest.raises(DperfError, match="numbers the attempts"):
+        decide(log, **DESIGN)
