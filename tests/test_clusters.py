@@ -183,3 +183,10 @@ def test_a_killed_worker_changes_nothing(cluster, undisturbed, tmp_path):
         assert len(list(tmp_path.glob("cells/*.npz"))) < 8
         assert client.wait(timeout=120) == 0
     xr.testing.assert_identical(open_tree(tmp_path / "results.zarr"), expected)
+
+
+def test_a_url_that_workers_cannot_see_is_named(on_workers):
+    dperf.save(dperf.synthetic(30), url := "memory://only-here.zarr", overwrite=True)
+    scores = dperf.load(url)
+    with on_workers(), pytest.raises(dperf.DperfError, match="the client's settings"):
+        dperf.identification(scores)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -32,15 +33,17 @@ class StoredArray:
         return self.raw_height > 0
 
     def open(self, mode: Any = "r") -> "zarr.Array[Any]":
-        try:
+        with suppress(FileNotFoundError):  # not chained: a worker could not send Zarr's error back
             array = zarr.open_array(self.location, path=self.name, mode=mode, zarr_format=3)
-        except FileNotFoundError as error:
-            raise DperfError(
-                f"Cannot find {self.name} in {self.location}. On a cluster, every worker must see "
-                "that path: use a shared file system, or a URL such as s3://bucket/scores.zarr."
-            ) from error
-        self._require_same_store(array.attrs)
-        return array
+            self._require_same_store(array.attrs)
+            return array
+        advice = "use a shared file system, or a URL such as s3://bucket/scores.zarr"
+        if is_url(self.location):
+            advice = "give them the client's settings for it, such as the AWS_ variables"
+        raise DperfError(
+            f"Cannot find {self.name} in {self.location}. On a cluster, every worker must see "
+            f"that path: {advice}."
+        )
 
     def described(self, array: "zarr.Array[Any]") -> "StoredArray":
         """With the shape and type of `array`, which is the opened self."""
