@@ -14,7 +14,7 @@ from dperf.measure.verification import DEFAULT_FMR, from_operating_points
 from dperf.results import labelled
 from dperf.scores import attributes, embeddings, scan
 from dperf.scores.comparisons import comparisons
-from dperf.scores.declaration import confirmed, is_distance
+from dperf.scores.declaration import confirmed
 from dperf.scores.searches import NoSearchesError, searches_if_any
 
 DEFAULT_RANKS = (1, 5, 10)
@@ -74,7 +74,7 @@ def evaluate(
                 "FPIR and FNIR are left out, as the searches met different numbers of people. "
                 "Ask with --fpir to have them all the same."
             )
-        parts.append(from_trials_summary(trials, asked, distance=is_distance(scores)))
+        parts.append(from_trials_summary(plan, trials, asked))
         if by is not None and grouped is not None:
             try:
                 group = plan.of_each_search(grouped[0])

@@ -11,6 +11,7 @@ from dperf.arrays import FloatArray
 from dperf.errors import DperfError
 from dperf.formatting import counted
 from dperf.measure import thresholds as convention
+from dperf.measure.coverage import coverage_notes
 from dperf.measure.intervals import rate_interval
 from dperf.measure.open_set import DECISIONS, OpenSet, fpir_source
 from dperf.measure.ranks import success
@@ -18,7 +19,7 @@ from dperf.options import choice, probability, whole_numbers
 from dperf.results import labelled
 from dperf.scores import scan
 from dperf.scores.declaration import is_distance
-from dperf.scores.searches import searches
+from dperf.scores.searches import Searches, searches
 from dperf.summaries import Trials
 
 MOST_RATES = 100_000
@@ -54,7 +55,7 @@ def identification(
     )
     plan = searches(scores)
     trials = scan.all_trials(plan, depth=2 if request.targets or request.given else 0)
-    return from_trials_summary(trials, request, distance=is_distance(plan.scores))
+    return from_trials_summary(plan, trials, request)
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,11 @@ class Request:
         return request
 
 
-def from_trials_summary(trials: Trials, request: Request, *, distance: bool) -> xr.Dataset:
+def from_trials_summary(plan: Searches, trials: Trials, request: Request) -> xr.Dataset:
     """The result, from the searches. Open-set rates need the two best impostors of each."""
     mated = trials.mated
     scan.require_searches(mated)
-    tested, largest = scan.measurable_size(mated), int(mated.rivals.max()) + 1
+    tested, distance = scan.measurable_size(mated), is_distance(plan.scores)
     sizes = request.gallery_sizes or [tested]
     scan.measurable_size(mated, max(sizes))
     fields = closed_set(mated, sizes, request.ranks, request.level)
@@ -113,12 +114,7 @@ def from_trials_summary(trials: Trials, request: Request, *, distance: bool) -> 
         "confidence": request.level,
         "interval": request.level and "two-sided, with people as the independent units",
     }
-    notes = []
-    if largest > tested:
-        notes.append(
-            f"Searches met from {tested:,} to {largest:,} people. Rank rates are for a gallery of "
-            f"{max(sizes):,}, and for no larger one."
-        )
+    notes = coverage_notes(mated, plan.enrolled)
     if request.targets or request.given:
         taken_out = len(trials) == len(mated)
         searched = OpenSet.of(trials, decision=request.decision, mates_taken_out=taken_out)

@@ -9,7 +9,7 @@ import numpy as np
 from dperf.formatting import counted
 from dperf.measure.open_set import fpir_source
 from dperf.prediction.question import UNLIMITED
-from dperf.prediction.validation import LEAST_PEOPLE
+from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
 from dperf.summaries import Trials
 
 
@@ -21,7 +21,7 @@ def unmated_reach(trials: Trials) -> int:
     """The largest gallery for which the searches without a mate serve alone."""
     if not len(unmated := _unmated(trials)):
         return 0
-    if unmated.people >= LEAST_PEOPLE:
+    if unmated[unmated.rivals - unmated.failed >= LEAST_GALLERY].people >= LEAST_PEOPLE:
         return UNLIMITED
     return int(min(trials.mated.rivals.min(), unmated.rivals.min())) + 1
 
@@ -34,7 +34,8 @@ def described_source(trials: Trials, largest_size: int) -> tuple[str, list[str]]
         return source, []
     people = counted(_unmated(trials).people, "person", "people")
     note = (
-        f"Only {people} searched without a mate, and extrapolating from such searches alone takes "
-        f"{LEAST_PEOPLE}. Past a gallery of {reach:,}, FPIR also rests on the {mated}."
+        f"{people} searched without a mate, and extrapolating from such searches alone takes "
+        f"{LEAST_PEOPLE} people with at least {LEAST_GALLERY} scores each. Past a gallery of "
+        f"{reach:,}, FPIR also rests on the {mated}."
     )
     return f"{source} and {mated}", [note]

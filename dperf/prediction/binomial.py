@@ -76,9 +76,9 @@ def _notes(trials: Trials, question: Question, *, pool: int | None = None) -> li
     if held >= POOL_PER_PERSON * question.gallery_sizes[-1]:
         return []
     return [
-        f"a pool of {held:,} impostor scores overestimates the rate past a gallery of "
-        f"{held // POOL_PER_PERSON:,}: the binomial approximation needs {POOL_PER_PERSON} scores "
-        "for each person."
+        f"a pool of {held:,} impostor scores raises the prediction past a gallery of "
+        f"{max(1, held // POOL_PER_PERSON):,}: the binomial approximation needs "
+        f"{POOL_PER_PERSON} scores for each person."
     ]
 
 

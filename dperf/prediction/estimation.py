@@ -11,6 +11,7 @@ from dperf.measure.intervals import share_interval
 from dperf.prediction import halves
 from dperf.prediction.answers import Extras, Fields, answer
 from dperf.prediction.hazard import DEPTH
+from dperf.prediction.outliers import Outliers, outliers
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.question import Question
 from dperf.scores import scan
@@ -25,8 +26,8 @@ TRIALS_PER_PART = 4096
 
 def scanned(
     plan: Searches, predictors: list[Predictor], least: int, *, rates_only: bool
-) -> tuple[Delayed, Trials]:
-    """The trials, left where the scan ran, and their outline. The mated ones come first."""
+) -> tuple[Delayed, Trials, Outliers | None]:
+    """The trials, where the scan ran, their outline and any outliers. The mated come first."""
     methods = [each.method for each in predictors]
     affordable, modelled = KEPT_SCORES // plan.count, all(method.forecast for method in methods)
     if affordable < plan.width and modelled:
@@ -35,7 +36,7 @@ def scanned(
     depth = DEPTH if modelled and rates_only else depth
     moments = any(method.moments for method in methods)
     blocks = hold(scan.trial_blocks(plan, depth=depth, moments=moments), "Scanning scores")
-    outline = compute([task(_outlines, *blocks)], "Scanning scores")[0]
+    outline, odd = compute([task(_outlines, *blocks)], "Scanning scores")[0]
     mated = outline.mated
     scan.require_searches(mated)
     shares = {
@@ -43,7 +44,7 @@ def scanned(
         for name in {method.pooled for method in methods}
         if name and mated.rivals.max() > depth
     }
-    return task(_joined, *blocks, **shares), outline
+    return task(_joined, *blocks, **shares), outline, odd
 
 
 def _joined(*blocks: Trials, **shares: FloatArray) -> Trials:
@@ -52,8 +53,9 @@ def _joined(*blocks: Trials, **shares: FloatArray) -> Trials:
     return Trials.join([mated, *others]) if any(map(len, others)) else mated
 
 
-def _outlines(*blocks: Trials) -> Trials:
-    return Trials.join([block.outline() for block in blocks])
+def _outlines(*blocks: Trials) -> tuple[Trials, Outliers | None]:
+    best = np.concatenate([block.top[:, :DEPTH] for block in blocks])
+    return Trials.join([block.outline() for block in blocks]), outliers(best)
 
 
 def _mated(trials: Trials) -> Trials:

@@ -16,6 +16,7 @@ from dperf.errors import DperfError
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.ranks import rank_probability
 from dperf.prediction.calibration import constants, corrections
+from dperf.prediction.capped import cap_of, telling_mates
 from dperf.prediction.forecast import reach
 from dperf.prediction.hazard import DEPTH, Tails
 from dperf.prediction.neighbours import TOLERANCE
@@ -49,7 +50,8 @@ class FalseAlarms:
     @classmethod
     def fit(cls, trials: Trials, genuine: FloatArray, rng: np.random.Generator) -> "FalseAlarms":
         """`genuine` may come from other searches, or be empty."""
-        tails = Tails.fit(trials.top[:, :DEPTH], trials.rivals, None, rng)
+        tails = Tails.fit(trials.top[:, :DEPTH], trials.rivals, None, rng, cap=cap_of(genuine))
+        genuine = telling_mates(genuine, trials.top[:, 0])
         last = np.log(tails.pool.size)
         grid = np.append(np.linspace(tails.points[:, 0].min(), last + 3, 64), last + _PAST_POOL)
         expected, signs = of_thresholds(tails, genuine, tails.pool.score(grid))
@@ -61,8 +63,9 @@ class FalseAlarms:
 
     def at_size(self, rivals: int) -> "AlarmCurve":
         tested, counts = np.unique(self.trials.rivals, return_counts=True)
+        new = (rivals - tested).clip(min=0) / self.trials.rivals.mean()
         log_mean, log_shape, tilt = self.law[..., None]
-        added = added_alarms(log_mean, (rivals / tested - 1).clip(min=0), log_shape, tilt)
+        added = added_alarms(log_mean, new, log_shape, tilt)
         chance = -np.expm1(-added) @ counts / counts.sum()
         spread = np.hypot(self.spread, _UNFAMILIAR * reach(self.trials, rivals + 1))
         return AlarmCurve(self, rivals, -np.log1p(-chance.clip(max=1 - 1e-12)), spread)

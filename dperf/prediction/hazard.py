@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import gammaln, ndtri
 
 from dperf.arrays import FloatArray, IntArray
+from dperf.prediction.capped import uncapped_impostors
 from dperf.prediction.pooled_tail import PooledTail, Ties, fit_for_pooling
 
 DEPTH = 20  # impostors used of each search
@@ -65,13 +66,19 @@ class Tails:
 
     @classmethod
     def fit(
-        cls, top: FloatArray, rivals: IntArray, genuine: FloatArray | None, rng: np.random.Generator
+        cls,
+        top: FloatArray,
+        rivals: IntArray,
+        genuine: FloatArray | None,
+        rng: np.random.Generator,
+        *,
+        cap: float = np.inf,
     ) -> "Tails":
         """`top` holds impostors, best first. Without `genuine`, the model ignores the mates."""
         usual = int(np.median(rivals))
         top = fit_for_pooling(top[:, : max(min(DEPTH, usual * 3 // 4), min(usual, 4), 1)])
         ties = Ties.of(top)
-        scores = ties.spread(top, rng)
+        scores = uncapped_impostors(ties.spread(top, rng), top == cap, cap)
         pool = PooledTail.fit(scores)
         mate = None if genuine is None else pool.rarity(genuine)
         return cls(scores, ties, pool, pool.rarity(scores), mate, rivals)._fitted()

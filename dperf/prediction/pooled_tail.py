@@ -14,7 +14,7 @@ _USUAL_SHAPE, _SHAPE_SPREAD = -0.1, 0.1  # a prior: score tails are a little sho
 # Near a fitted end point the curve goes on as an exponential, so that no score is impossible.
 _END = 0.3
 _RAREST = 40.0
-# Heights above the tenth best score, in ranges of the extremes. A heavy tail has scores between.
+# Heights in the tail, in ranges of the extremes. A heavy tail has scores between.
 _TAME, _STRAY = 10, 1000
 _LEAST_UNIT, _MOST_UNIT = 1e-80, 1e120
 
@@ -95,6 +95,7 @@ class Ties:
 
     values: FloatArray
     steps: FloatArray
+    falls: FloatArray  # by how much the log of the count of better scores falls over each step
 
     @classmethod
     def of(cls, pool: FloatArray) -> "Ties":
@@ -105,13 +106,16 @@ class Ties:
             steps[counts == 1] = 0
         below = gaps.sum() / 100
         lowest = values[0] if len(values) else 0.0
-        return cls(np.append(lowest - below, values), np.append(below, steps))
+        falls = np.log1p(counts / (counts.sum() - np.cumsum(counts) + 0.5))
+        return cls(np.append(lowest - below, values), np.append(below, steps), np.append(1, falls))
 
     def spread(self, top: FloatArray, rng: np.random.Generator) -> FloatArray:
         """Rows of the pool, best first, with no two scores equal."""
         scores = bounded(top).clip(min=self.values[0])
-        steps = self.steps[_in_order(self.values.searchsorted, scores)]
-        return np.asarray(-np.sort(-(scores + steps * rng.random(scores.shape)), axis=1))
+        tie = _in_order(self.values.searchsorted, scores)
+        falls = self.falls[tie]
+        within = -np.log1p(rng.random(scores.shape) * np.expm1(-falls)) / falls
+        return np.asarray(-np.sort(-(scores + self.steps[tie] * within), axis=1))
 
     def cleared(self, thresholds: FloatArray) -> FloatArray:
         """Thresholds among spread scores: one above a tied score is above all of that tie."""
@@ -125,9 +129,8 @@ def fit_for_pooling(top: FloatArray) -> FloatArray:
 
     It still beats its mate and raises its false alarm, but does not shape everyone's tail.
     """
-    rising = np.sort(top[top > -np.inf])[-EXTREMES:]
-    if len(rising) == EXTREMES:
-        heights = bounded(rising) - bounded(rising[-10])
+    rising = extremes_of(top)
+    if (heights := heights_in_tail(top, rising)) is not None:
         tame, stray = heights <= -_TAME * heights[0], heights > -_STRAY * heights[0]
         if heights[0] and stray.any() and (tame | stray).all():
             rising = rising[tame]
@@ -139,6 +142,18 @@ def fit_for_pooling(top: FloatArray) -> FloatArray:
             f"{_LEAST_UNIT:g} to {_MOST_UNIT:g}. Rescale the scores, or take their logarithm."
         )
     return top
+
+
+def extremes_of(top: FloatArray) -> FloatArray:
+    return np.sort(top[top > -np.inf])[-EXTREMES:]
+
+
+def heights_in_tail(top: FloatArray, rising: FloatArray) -> FloatArray | None:
+    """How far each of the `rising` extremes lies above the tenth best search's best impostor."""
+    best = np.sort(top.max(axis=1))
+    if len(rising) < EXTREMES or best[-10] < rising[0]:
+        return None
+    return np.asarray(bounded(rising) - bounded(best[-10]))
 
 
 def _in_order(search: Callable[[FloatArray], AnyArray], scores: FloatArray) -> AnyArray:

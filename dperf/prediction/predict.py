@@ -10,6 +10,7 @@ import xarray as xr
 from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
+from dperf.measure.coverage import coverage_notes
 from dperf.measure.identification import MOST_RATES
 from dperf.options import probability, whole_number, whole_numbers
 from dperf.prediction.alarm_source import described_source
@@ -75,7 +76,7 @@ def predict(
     plan = searches(scores)
     least = max(4 * max(ranks), BACKTEST_DEPTH * backtest)
     rates_only = not (backtest or extras.targets or extras.thresholds)
-    trials, outline = scanned(plan, methods, least, rates_only=rates_only)
+    trials, outline, outliers = scanned(plan, methods, least, rates_only=rates_only)
     mated, distance = outline.mated, is_distance(plan.scores)
     tested = scan.measurable_size(mated)
     sizes = sizes or [tested]
@@ -117,6 +118,8 @@ def predict(
     open_set = extras.targets or extras.thresholds
     source, source_notes = described_source(outline, max(sizes)) if open_set else (None, [])
     notes = validation_notes(mated, sizes, found.get("largest_gallery")) + threshold_notes
+    notes += coverage_notes(mated, plan.enrolled)
+    notes += [outliers.note(distance=distance)] if outliers else []
     if backtest and not keep:
         notes.append(f"A gallery of {tested} is too small for a backtest.")
     return labelled(

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from dperf.arrays import FloatArray
 from dperf.prediction.calibration import Signs, squeezed
+from dperf.prediction.capped import uncapped_mates
 from dperf.prediction.forecast import unbeaten
 from dperf.prediction.hazard import DETAILED, Tails, normal_scores
 from dperf.prediction.pooled_tail import PooledTail, bounded
@@ -32,7 +33,7 @@ class Landmarks:
         self.places = _PLACES.clip(max=len(self.rising))
         self.marks = self.rising[-self.places]
         self.unit = max(float(np.mean(self.rising[-300:] - self.marks[5])), 1e-100)
-        self.genuine = np.sort(bounded(genuine[genuine > -np.inf]))
+        self.genuine = uncapped_mates(np.sort(bounded(genuine[genuine > -np.inf])))
         self.known = self.genuine if len(self.genuine) else self.marks[:1]
         # About the score of a perfect match, at which the impostors must end too.
         self.ceiling = max(np.quantile(self.known, 0.995), self.marks[0]) + 0.3 * self.unit

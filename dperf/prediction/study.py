@@ -10,6 +10,7 @@ import xarray as xr
 from dperf.arrays import BoolArray, FloatArray
 from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
+from dperf.measure.coverage import coverage_notes
 from dperf.measure.ranks import success
 from dperf.options import whole_number
 from dperf.prediction.predictors import Predictor, chosen, require_reach
@@ -83,6 +84,7 @@ def study(
         for each, most in zip(methods, reach, strict=True)
         if most < size
     ]
+    notes += coverage_notes(mated, plan.enrolled)
     return labelled(
         "study",
         {
@@ -116,7 +118,7 @@ def _check(mated: Trials, keep: int) -> None:
     if keep > mated.rivals.min():
         raise DperfError(
             f"keep is {keep:,}, but some trials have only {mated.rivals.min():,} impostors. "
-            "Keep fewer: the paper kept a thirtieth."
+            "Keep fewer (the paper kept a thirtieth), or leave out the shortest trials."
         )
     if keep * len(mated) // 2 > ROUND_SCORES:
         raise DperfError(

@@ -7,6 +7,7 @@ from scipy.special import gammaincinv
 
 from dperf.arrays import FloatArray
 from dperf.prediction.calibration import constants
+from dperf.prediction.capped import cap_of
 from dperf.prediction.forecast import Forecast, unbeaten
 from dperf.prediction.hazard import DEPTH, Tails
 from dperf.prediction.question import Method, Question
@@ -25,7 +26,8 @@ def modelled(believe: Callable[[Trials, Tails], Belief], name: str) -> Method:
             return Forecast(trials.outline(), np.zeros((0, 1)), np.zeros((0, 1)), error)
         scored = trials.genuine > -np.inf
         fitted = trials.outline()[scored]
-        tails = Tails.fit(trials.top[scored, :DEPTH], fitted.rivals, fitted.genuine, rng)
+        top, cap = trials.top[scored, :DEPTH], cap_of(fitted.genuine)
+        tails = Tails.fit(top, fitted.rivals, fitted.genuine, rng, cap=cap)
         (depths, weights, doubt), ahead = believe(fitted, tails), unbeaten(fitted)
         return Forecast(trials.outline(), depths[ahead], weights[ahead], error, doubt)
 

@@ -110,6 +110,11 @@ def identification(result: xr.Dataset) -> Sentences:
             )
         else:
             yield f"There are too few searches to show a false positive rate as low as {target}."
+    # Where FPIR rests on other searches than the rate does, that is worth saying too.
+    source = ("FPIR is from",) if facts["searches_without_mate"] else ()
+    for note in facts["notes"]:
+        if note.startswith(source) or not note.startswith("FPIR"):
+            yield note
 
 
 def _extremes(rates: xr.Dataset, name: str, what: str) -> Sentences:

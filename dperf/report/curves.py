@@ -11,7 +11,6 @@ from dperf.measure.identification import Request, from_trials_summary
 from dperf.prediction.predict import predict
 from dperf.prediction.validation import MOST_TIMES
 from dperf.scores import scan
-from dperf.scores.declaration import is_distance
 from dperf.scores.searches import searches
 from dperf.summaries import Trials
 
@@ -32,7 +31,7 @@ class Searched:
         plan = searches(scores)
         self._trials = Trials.join(compute(scan.trial_blocks(plan, depth=2), "Scanning scores"))
         scan.require_searches(self._trials.mated)
-        self._distance, self._confidence = is_distance(plan.scores), confidence
+        self._plan, self._confidence = plan, confidence
         self.tested = scan.measurable_size(self._trials.mated)
 
     def by_gallery_size(self, ranks: Iterable[int] = (1,)) -> xr.Dataset:
@@ -46,7 +45,7 @@ class Searched:
 
     def _rates(self, ranks: Iterable[int], sizes: list[int] | None) -> xr.Dataset:
         request = Request.checked(ranks, sizes, None, None, "score", 0.5, self._confidence)
-        return from_trials_summary(self._trials, request, distance=self._distance)
+        return from_trials_summary(self._plan, self._trials, request)
 
 
 def predicted_curve(

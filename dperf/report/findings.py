@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.measure.evaluation import evaluate
+from dperf.measure.evaluation import DEFAULT_FPIR, evaluate
 from dperf.prediction.predict import predict
 from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
 from dperf.report.answers import headline_point
@@ -79,6 +79,14 @@ def gallery_curves(scores: xr.Dataset, prediction: xr.Dataset, predictors: Any) 
     return [Series(each, each.attrs["analysis"], only_for="gallery") for each in curves]
 
 
+def _headline_fpir(measured: xr.Dataset) -> float | None:
+    """A stray few searches without a mate resolve no target, but a prediction uses all searches."""
+    if (point := headline_point(measured, "fpir_target")) is not None:
+        return float(point["fpir_target"])
+    enough = "fpir" in measured and measured.attrs["searches"] * min(DEFAULT_FPIR) >= 1
+    return min(DEFAULT_FPIR) if enough else None
+
+
 def _predictions(
     scores: xr.Dataset, evaluation: xr.DataTree, sizes: list[int] | None, options: dict[str, Any]
 ) -> list[Series]:
@@ -89,11 +97,11 @@ def _predictions(
     measured = evaluation["identification"].to_dataset()
     tested, methods = measured.attrs["tested_gallery_size"], options.get("predictors")
     usual = [int(float(f"{tested * times:.0e}")) for times in USUAL_GROWTH]
-    point = headline_point(measured, "fpir_target")
+    target = _headline_fpir(measured)
     if methods and not any(each.method.forecast for each in methods):
         options = {**options, "fpir": None}  # the measured FPIRs stand alone
-    elif point is not None and min(sizes or usual) >= tested:
-        options = {"fpir": float(point["fpir_target"]), **options}
+    elif target and min(sizes or usual) >= tested:
+        options = {"fpir": target, **options}
     found = predict(scores, gallery_sizes=sorted(sizes or usual), backtest=True, **options)
     if not asked and not found["validated"].any():
         raise DperfError(TOO_SMALL)

@@ -30,12 +30,20 @@ class Paragraph(NamedTuple):
 def topics(found: list[Series]) -> dict[str, list[Paragraph]]:
     """The paragraphs under each heading."""
     said: dict[str, list[Paragraph]] = {}
+    noted: set[tuple[str, str]] = set()
+
+    def fresh(each: Series, sentences: Callable[[Any], answers.Sentences]) -> answers.Sentences:
+        """Without the notes that an earlier topic gave for the same matcher."""
+        found = [text for text in sentences(each.result) if (each.name, text) not in noted]
+        noted.update((each.name, text) for text in found if text in each.settings.get("notes", ()))
+        return iter(found)
+
     by_kind = grouped((each for each in found if not each.only_for), lambda each: each.kind)
     for kind, (heading, sentences) in TOPICS.items():
         members = by_kind.get(kind, [])
         several = len({each.section for each in members}) > 1
         written = [
-            (joined(each.section * several, each.name), _paragraphs(sentences(each.result)))
+            (joined(each.section * several, each.name), _paragraphs(fresh(each, sentences)))
             for each in members[:MOST_PARAGRAPHS]
         ]
         # What all results end with, such as a caveat, is said once.

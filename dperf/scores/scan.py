@@ -143,7 +143,7 @@ def require_searches(mated: Trials) -> None:
     if lonely := int((mated.rivals == 0).sum()):
         raise NoSearchesError(
             f"{lonely:,} of {len(mated):,} probes with a mate were compared with nobody else, so "
-            "there is no gallery size that all searches reach."
+            "there is no gallery size that all searches reach. Leave them out to use the others."
         )
 
 

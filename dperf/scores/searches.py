@@ -59,6 +59,7 @@ class SearchBlock:
 class Searches(Plan):
     count: int
     width: int  # no search has more rivals
+    enrolled: int  # people among the references
     members: tuple[IntArray, IntArray]  # positions along `probe` or `pair`, and their searches
 
     def of_each_search(self, values: IntArray) -> IntArray:
@@ -128,7 +129,8 @@ def _of_rows(
         ]
 
     together = most_together(scores[field].data, *extras)
-    return Searches(scores, blocks, together, len(probe), people, (np.arange(len(probe)),) * 2)
+    members = (np.arange(len(probe)),) * 2
+    return Searches(scores, blocks, together, len(probe), people, people, members)
 
 
 def _split_rows(
@@ -187,7 +189,8 @@ def _of_pairs(scores: xr.Dataset) -> Searches:
         raise NoSearchesError(
             f"Pair {pairs.rows[repeat] + 1:,} repeats a comparison of {probe} with {reference}, so "
             "the rows are attempts and cannot form searches. They serve verification only. If "
-            "they are different samples, give the probes and references ids of their own."
+            "they are different samples, give the probes and references ids of their own. If a row "
+            "was copied by mistake, remove it."
         )
     rivals, member = np.diff(ends, prepend=0), np.empty(len(genuine), np.int64)
     member[search] = np.arange(len(search))
@@ -199,8 +202,9 @@ def _of_pairs(scores: xr.Dataset) -> Searches:
         packed = impostors[ends[start] - rivals[start] : ends[rows.stop - 1]]
         parts = genuine[rows], packed, rivals[rows], pairs.probe_person[member[rows]]
         blocks.append(Block(rows, partial(_pad_searches, rows=rows), [*map(constant, parts)]))
+    enrolled = int(np.count_nonzero(np.bincount(pairs.reference_person)))
     members = pairs.rows, search
-    return Searches(scores, lambda: blocks, BLOCKS_A_TASK, len(genuine), width, members)
+    return Searches(scores, lambda: blocks, BLOCKS_A_TASK, len(genuine), width, enrolled, members)
 
 
 def _pad_searches(

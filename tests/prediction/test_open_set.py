@@ -190,7 +190,7 @@ def test_a_stray_few_searches_without_a_mate_do_not_decide_a_larger_gallery(coun
     assert found.threshold[1].item() == pytest.approx(without.threshold[1].item(), rel=0.03)
     assert found.fpir_high[1] < 0.5
     assert "without a mate and mated searches" in found.fpir_from
-    assert f"Only {count} pe" in found.notes[0]
+    assert found.notes[0].startswith(f"{count} pe")
 
 
 def test_enough_searches_without_a_mate_serve_alone():

@@ -1,0 +1,52 @@
+"""Matchers whose scores stop at a cap. The tail does not end there: it is only hidden.
+
+So the scores at the cap are censored, and the model is fitted to stand-ins for what they hide. A
+mate at the cap stays there, as any rival that reaches the cap ties with it, and a tie loses.
+"""
+
+import numpy as np
+from scipy.special import ndtri
+
+from dperf.arrays import BoolArray, FloatArray
+from dperf.prediction.pooled_tail import EXTREMES
+
+_LEAST_MATES = 10  # at the best score, to show that it is a cap; and below it, to show their spread
+
+
+def cap_of(genuine: FloatArray) -> float:
+    """The best genuine score if it is a cap, and otherwise infinity."""
+    values, counts = np.unique(genuine[genuine > -np.inf], return_counts=True)
+    # Copies of a search, or a coarse scale, tie at lower scores as well.
+    piled = len(values) and counts[-1] >= (2 * counts[-4:-1]).max(initial=_LEAST_MATES)
+    return float(values[-1]) if piled else np.inf
+
+
+def uncapped_impostors(scores: FloatArray, at_cap: BoolArray, cap: float) -> FloatArray:
+    """Those at the cap go on past it, in the exponential tail that the next best scores fit.
+
+    `scores` are untied, and keep their order.
+    """
+    if not 0 < (hidden := int(at_cap.sum())) < scores.size or scores[~at_cap].max() > cap:
+        return scores
+    below, scores = np.sort(scores[~at_cap])[-EXTREMES:], scores.copy()
+    scale = ((below - below[0]).sum() + hidden * (cap - below[0])) / len(below)
+    better = np.argsort(np.argsort(-scores[at_cap], kind="stable"))
+    scores[at_cap] = cap - scale * np.log((better + 0.5) / (hidden - 0.5))
+    return scores
+
+
+def uncapped_mates(rising: FloatArray) -> FloatArray:
+    """Those at a cap go on past it, in the normal curve that the upper half of the others fit."""
+    shown = int(np.searchsorted(rising, cap := cap_of(rising)))
+    if shown == len(rising) or shown < _LEAST_MATES:
+        return rising
+    normal = ndtri((np.arange(len(rising)) + 0.5) / len(rising))
+    slope = (cap - rising[shown // 2]) / (normal[shown] - normal[shown // 2])
+    return np.asarray(rising + slope * (normal - normal[shown]).clip(min=0))
+
+
+def telling_mates(genuine: FloatArray, best_impostors: FloatArray) -> FloatArray:
+    """Mates show where the impostors end, unless all are hidden at a cap that those reach too."""
+    cap = cap_of(genuine)
+    hidden = (best_impostors == cap).any() and (genuine < cap).sum() < _LEAST_MATES
+    return genuine[:0] if hidden else genuine

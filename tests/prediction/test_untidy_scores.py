@@ -1,0 +1,77 @@
+"""Caps, coarse scales, strays and short searches, against known or undisturbed answers."""
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+import dperf
+
+
+@pytest.fixture(scope="module")
+def trials():
+    rng = np.random.default_rng(0)
+    return rng.normal(4.5, 1, 1000), rng.standard_normal((1000, 500))
+
+
+@pytest.mark.parametrize("scale", [lambda x: np.minimum(x, 4), lambda x: np.floor(x).clip(max=4)])
+def test_the_tail_goes_on_behind_a_cap(trials, scale):
+    genuine, impostors = map(scale, trials)
+    scores = dperf.from_trials(genuine, impostors)
+    found = dperf.predict(scores, gallery_sizes=20_001, thresholds=4).squeeze()
+    assert found.rate == pytest.approx((ndtr(genuine) ** 20_000).mean(), abs=0.1)
+    assert found.given_fpir == pytest.approx(1 - ndtr(4) ** 20_000, rel=0.3)
+
+
+def test_decisions_in_place_of_scores_follow_their_false_match_rate():
+    impostors = 1.0 * (np.random.default_rng(0).random((1000, 999)) < 1e-4)
+    scores = dperf.from_trials(np.ones(1000), impostors)
+    found = dperf.predict(scores, gallery_sizes=10_001, thresholds=1).squeeze()
+    assert found.rate == pytest.approx(np.exp(-1), abs=0.06)
+    assert found.given_fpir == pytest.approx(1 - np.exp(-1), abs=0.06)
+
+
+@pytest.mark.parametrize(("polarity", "sign"), [("similarity", 1), ("distance", -1)])
+def test_a_whole_row_of_error_codes_is_named_and_shapes_no_other_search(trials, polarity, sign):
+    genuine, impostors = trials[0], trials[1].copy()
+    clean = dperf.predict(dperf.from_trials(*trials), gallery_sizes=1e4)
+    impostors[0] = 9999
+    scores = dperf.from_trials(sign * genuine, sign * impostors, polarity=polarity)
+    found = dperf.predict(scores, gallery_sizes=1e4)
+    assert found.rate.item() == pytest.approx(clean.rate.item(), abs=0.04)
+    assert f"1 search has an impostor score far past all others: {sign * 9999}" in found.notes[0]
+    assert not clean.notes
+
+
+def _ragged(trials, rows, rivals):
+    compared = np.ones(trials[1].shape, bool)
+    compared[:rows, rivals:] = False
+    return dperf.from_trials(trials[0], np.ma.array(trials[1], mask=~compared))
+
+
+def test_short_searches_do_not_inflate_false_alarms(trials):
+    found = dperf.predict(_ragged(trials, 100, 1), gallery_sizes=10_001, thresholds=4.5)
+    assert found.given_fpir.item() == pytest.approx(1 - ndtr(4.5) ** 10_000, rel=0.6)
+
+
+def test_one_short_search_is_named_wherever_it_sets_the_tested_gallery(trials, tmp_path):
+    scores, said = _ragged(trials, 1, 60), "met from 61 to 501 people, and half met at least 501"
+    for result in (
+        dperf.identification(scores),
+        dperf.predict(scores, gallery_sizes=1000),
+        dperf.study(scores, keep=20, iterations=1, predictors="binomial"),
+    ):
+        assert any(said in note for note in result.notes)
+    page = dperf.write_report(scores, tmp_path / "page.html").read_text(encoding="utf-8")
+    assert page.partition('id="figures"')[0].count(said) == 1
+
+
+def test_candidate_lists_are_suspected_and_serve_as_a_matrix_with_gaps():
+    matrix = dperf.synthetic(400, separation=4).score.values
+    listed = matrix >= np.sort(matrix, axis=1)[:, -30, None]
+    masked = dperf.from_matrix(np.ma.array(matrix, mask=~listed))
+    assert "best candidates" in dperf.identification(masked).notes[-1]
+    whole, gaps = (
+        dperf.predict(dperf.from_matrix(each), gallery_sizes=[400, 8000]).rate.values
+        for each in (matrix, np.where(listed, matrix, np.nan))
+    )
+    np.testing.assert_allclose(gaps, whole, atol=0.015)
