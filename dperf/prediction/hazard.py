@@ -17,6 +17,7 @@ from dperf.prediction.pooled_tail import PooledTail, Ties, fit_for_pooling
 DEPTH = 20  # impostors used of each search
 _FRAILTY_SHAPES = np.geomspace(2, 200, 12)
 _STEPS = 6
+_PIECE = 8192
 
 
 @dataclass(frozen=True)
@@ -184,9 +185,9 @@ class Tails:
             if step >= _STEPS // 2:
                 frailty = _frailty_shape(exposure, events)
             own = (frailty + events) / (frailty + exposure)
-            weighted = flat * (hazard * own[:, None]).astype(np.float32).ravel()
+            squares = _weighted_squares(flat, (hazard * own[:, None]).astype(np.float32).ravel())
             sums = np.einsum("cij,ij->ci", terms, hazard)
-            curvature = weighted @ flat.T - (sums * own / (frailty + exposure)) @ sums.T
+            curvature = squares - (sums * own / (frailty + exposure)) @ sums.T
             slope = seen - sums @ own - penalty * found
             change = np.linalg.solve(curvature + np.diag(penalty), slope)
             found += change / max(1, np.abs(change).max() / 1.5)
@@ -210,6 +211,15 @@ class Tails:
         relative = self.hazard_to(points) / (self.frailty + self.exposure)
         depth = (self.frailty + self.events) * np.log1p(relative) - np.log(self.at_anchor)
         return np.asarray(depth.clip(max=40))
+
+
+def _weighted_squares(terms: FloatArray, weights: FloatArray) -> FloatArray:
+    """(terms * weights) @ terms.T, in pieces that stay in a processor's cache."""
+    total = np.zeros((len(terms), len(terms)))
+    for start in range(0, len(weights), _PIECE):
+        piece = terms[:, start : start + _PIECE]
+        total += (piece * weights[start : start + _PIECE]) @ piece.T
+    return total
 
 
 def _frailty_shape(exposure: FloatArray, events: int) -> float:
