@@ -1,7 +1,8 @@
 """Which searches a predicted FPIR rests on.
 
 Real searches without a mate are the better evidence. But a stray few, such as people with one
-sample, cannot show a tail, so the mated searches join them past the size tested.
+sample, cannot show a tail, so the mated searches join them past the size tested, unless that would
+drown a plainly higher rate of alarms.
 """
 
 import numpy as np
@@ -21,9 +22,18 @@ def unmated_reach(trials: Trials) -> int:
     """The largest gallery for which the searches without a mate serve alone."""
     if not len(unmated := _unmated(trials)):
         return 0
-    if unmated[unmated.rivals - unmated.failed >= LEAST_GALLERY].people >= LEAST_PEOPLE:
+    enough = unmated[unmated.rivals - unmated.failed >= LEAST_GALLERY].people >= LEAST_PEOPLE
+    if enough or _plainly_louder(unmated, trials.mated):
         return UNLIMITED
-    return int(min(trials.mated.rivals.min(), unmated.rivals.min())) + 1
+    return int(min(trials.mated.rivals.max(), unmated.rivals.min())) + 1
+
+
+def _plainly_louder(unmated: Trials, mated: Trials) -> bool:
+    """Mann and Whitney's test of their best impostors, by person, at three standard errors."""
+    rising = np.sort(mated.top[:, 0])
+    places = [np.searchsorted(rising, unmated.top[:, 0], side) for side in ("left", "right")]
+    error = np.sqrt((1 / unmated.people + 1 / mated.people) / 12)
+    return bool(np.mean(places) / len(rising) > 0.5 + 3 * error)
 
 
 def described_source(trials: Trials, largest_size: int) -> tuple[str, list[str]]:

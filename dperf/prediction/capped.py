@@ -15,10 +15,8 @@ _LEAST_MATES = 10  # at the best score, to show that it is a cap; and below it, 
 
 def cap_of(genuine: FloatArray) -> float:
     """The best genuine score if it is a cap, and otherwise infinity."""
-    values, counts = np.unique(genuine[genuine > -np.inf], return_counts=True)
-    # Copies of a search, or a coarse scale, tie at lower scores as well.
-    piled = len(values) and counts[-1] >= (2 * counts[-4:-1]).max(initial=_LEAST_MATES)
-    return float(values[-1]) if piled else np.inf
+    best = float(genuine.max(initial=-np.inf))
+    return best if best > -np.inf and (genuine == best).sum() >= _LEAST_MATES else np.inf
 
 
 def uncapped_impostors(scores: FloatArray, at_cap: BoolArray, cap: float) -> FloatArray:
@@ -45,8 +43,6 @@ def uncapped_mates(rising: FloatArray) -> FloatArray:
     return np.asarray(rising + slope * (normal - normal[shown]).clip(min=0))
 
 
-def telling_mates(genuine: FloatArray, best_impostors: FloatArray) -> FloatArray:
+def telling_mates(genuine: FloatArray, cap: float) -> FloatArray:
     """Mates show where the impostors end, unless all are hidden at a cap that those reach too."""
-    cap = cap_of(genuine)
-    hidden = (best_impostors == cap).any() and (genuine < cap).sum() < _LEAST_MATES
-    return genuine[:0] if hidden else genuine
+    return genuine[:0] if cap < np.inf and (genuine < cap).sum() < _LEAST_MATES else genuine

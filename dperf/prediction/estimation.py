@@ -54,8 +54,9 @@ def _joined(*blocks: Trials, **shares: FloatArray) -> Trials:
 
 
 def _outlines(*blocks: Trials) -> tuple[Trials, Outliers | None]:
-    best = np.concatenate([block.top[:, :DEPTH] for block in blocks])
-    return Trials.join([block.outline() for block in blocks]), outliers(best)
+    """Each search keeps its best impostor."""
+    best = Trials.join([replace(block, top=block.top[:, :DEPTH]) for block in blocks])
+    return replace(best, top=best.top[:, :1].copy()), outliers(best.top)
 
 
 def _mated(trials: Trials) -> Trials:

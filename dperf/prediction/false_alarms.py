@@ -46,12 +46,15 @@ class FalseAlarms:
     grid: FloatArray  # rarities at which the model is evaluated
     law: FloatArray  # there, the log mean, log shape and tilt of `added_alarms`
     spread: FloatArray  # and the standard error of its log
+    cap: float  # one that mates and impostors both reach, or infinity
 
     @classmethod
     def fit(cls, trials: Trials, genuine: FloatArray, rng: np.random.Generator) -> "FalseAlarms":
         """`genuine` may come from other searches, or be empty."""
-        tails = Tails.fit(trials.top[:, :DEPTH], trials.rivals, None, rng, cap=cap_of(genuine))
-        genuine = telling_mates(genuine, trials.top[:, 0])
+        cap = cap_of(genuine)
+        cap = cap if (trials.top[:, 0] == cap).any() else np.inf
+        tails = Tails.fit(trials.top[:, :DEPTH], trials.rivals, None, rng, cap=cap)
+        genuine = telling_mates(genuine, cap)
         last = np.log(tails.pool.size)
         grid = np.append(np.linspace(tails.points[:, 0].min(), last + 3, 64), last + _PAST_POOL)
         expected, signs = of_thresholds(tails, genuine, tails.pool.score(grid))
@@ -59,7 +62,7 @@ class FalseAlarms:
         # The correction fades at the end of the scale, so that some threshold keeps any target.
         shift = shift.clip(max=(tails.pool.rarity(np.array(np.inf)) - grid) / 2)
         spread = constants()["errors"]["alarms"] * np.exp(log_spread)
-        return cls(trials, tails, grid, np.array([expected + shift, log_shape, tilt]), spread)
+        return cls(trials, tails, grid, np.array([expected + shift, log_shape, tilt]), spread, cap)
 
     def at_size(self, rivals: int) -> "AlarmCurve":
         tested, counts = np.unique(self.trials.rivals, return_counts=True)
@@ -102,7 +105,7 @@ class AlarmCurve:
 
     def _chances(self, threshold: float, errors: float = 0) -> FloatArray:
         measured = self._measured(threshold)
-        if not self.added.any():
+        if threshold > self.model.cap or not self.added.any():
             return measured
         log_added = np.log(self.added + 1e-300) + errors * self.spread
         falling = np.maximum.accumulate(log_added[::-1])[::-1]

@@ -28,7 +28,9 @@ class Outliers(NamedTuple):
 
 def outliers(top: FloatArray) -> Outliers | None:
     heights = heights_in_tail(top, rising := extremes_of(top))
-    if heights is None or not heights[0] or not (far := heights > -_FAR * heights[0]).any():
+    if heights is None or rising[0] == rising[len(rising) // 2]:  # a floor hides their range
+        return None
+    if not (far := heights > -_FAR * heights[0]).any():
         return None
     least = rising[far][0]
     return Outliers(int((top[:, 0] >= least).sum()), float(least), float(np.max(rising[~far])))

@@ -77,7 +77,7 @@ def predict(
     least = max(4 * max(ranks), BACKTEST_DEPTH * backtest)
     rates_only = not (backtest or extras.targets or extras.thresholds)
     trials, outline, outliers = scanned(plan, methods, least, rates_only=rates_only)
-    mated, distance = outline.mated, is_distance(plan.scores)
+    mated, distance = outline.mated.outline(), is_distance(plan.scores)
     tested = scan.measurable_size(mated)
     sizes = sizes or [tested]
     reach = require_reach(methods, mated, min(sizes))

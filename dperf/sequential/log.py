@@ -118,7 +118,7 @@ def checked_log(frame: pd.DataFrame, error: str | None, place: Place | None = No
             f"({attempts[row]:,}). Check that the two columns are there and not swapped."
         )
     spreadsheet.refuse_sums(errors, attempts, place)
-    spreadsheet.refuse_attempt_numbers(errors, attempts, follows)
+    spreadsheet.refuse_false_counts(errors, attempts, follows)
     return Log(error, ids, errors, attempts, by_attempt, follows, place)
 
 
@@ -199,11 +199,11 @@ def later_visits(visits: Visits) -> Visits:
 
 
 def refuse_parted_retries(visits: Visits, protocol: str, place: Place) -> None:
-    """If only those who failed come back, they came to retry, and their transaction was cut."""
+    """If nearly all who come back had failed, they came to retry: their transaction was cut."""
     if protocol != "transactions" or not visits.has_returns:
         return
     later = later_visits(visits)
-    if visits.firsts().outcomes.errors[later.unit].all():
+    if visits.firsts().outcomes.errors[later.unit].mean() > 0.75:
         raise DperfError(
             f"{place(int(later.last_row[0]))}: someone whose attempts had all failed comes back "
             "after other rows. If that is a retry, move it beside their earlier attempts. If it is "

@@ -35,9 +35,8 @@ TEXT_COLUMNS = [*OTHER_NAMES, *(x for names in OTHER_NAMES.values() for x in nam
 TEXT_COLUMNS += ["error", *OUTCOME_COLUMNS]
 DATE_COLUMN = re.compile(r"(test|session|visit|attempt|capture)?(date|datetime|timestamp)")
 DATES_READ = 200
-_SUMS = "total|sum|mean|average|median"  # a quick sieve for the labels that `is_total` knows
-_TOTAL = re.compile(r"(?i)\b(sub)?totals?\b")
-_LEAST_SUMMED = 20  # fewer rows may show such a pattern by chance
+_TOTAL = r"(?:^|\s)(?:sub|grand)?totals?(?:[\s:]|$)"
+_LEAST_ROWS = 20  # fewer rows may show such a pattern by chance
 
 
 def named(frame: pd.DataFrame) -> pd.DataFrame:
@@ -63,31 +62,41 @@ def without_empty_rows(frame: pd.DataFrame, place: Place) -> tuple[pd.DataFrame,
 
 
 def refuse_totals(people: Column, place: Place) -> None:
-    """A spreadsheet's row of sums would count as one more person."""
+    """A spreadsheet's row of sums would count as one more person. Sum and Mean are names too."""
     if pd.api.types.is_numeric_dtype(people) or not len(people):
         return
     if isinstance(people.dtype, pd.CategoricalDtype):
         people = people.cat.rename_categories(str)
-    for row in np.flatnonzero(people.str.contains(_SUMS, case=False, na=False)).tolist():
-        if is_total(label := people.iloc[row]) or _TOTAL.search(label):
-            raise DperfError(f"{place(row)} is a row of totals, not a person. Remove it.")
+    rows = [row for row in (0, len(people) - 1) if is_total(str(people.iloc[row]))]
+    if rows := rows + np.flatnonzero(people.str.contains(_TOTAL, case=False, na=False)).tolist():
+        raise DperfError(
+            f"{place(rows[0])} is a row of totals, not a person. Remove it, or give the person "
+            "another id."
+        )
 
 
 def refuse_sums(errors: IntArray, attempts: IntArray, place: Place) -> None:
     """The same under any label: a row whose counts are those of the many rows above it."""
     for row in np.flatnonzero(2 * attempts == np.cumsum(attempts)).tolist():
-        if row >= _LEAST_SUMMED and errors[row] == errors[:row].sum():
+        telling = row >= _LEAST_ROWS and (errors[row] or attempts[row] > row)
+        if telling and errors[row] == errors[:row].sum():
             raise DperfError(f"{place(row)} holds the totals of the rows above it. Remove it.")
 
 
-def refuse_attempt_numbers(errors: IntArray, attempts: IntArray, follows: BoolArray) -> None:
-    """`follows` marks the rows that continue a visit."""
-    if follows.sum() < _LEAST_SUMMED or errors.max() > 1:
+def refuse_false_counts(errors: IntArray, attempts: IntArray, follows: BoolArray) -> None:
+    """In a log of one row an attempt, `attempts` may hold its number or the person's total.
+
+    Added up, either would thin out the errors. `follows` marks the rows that continue a visit.
+    """
+    if follows.sum() < _LEAST_ROWS or errors.max() > 1 or attempts.max() == 1:
         return
-    if (attempts == np.where(follows, np.roll(attempts, 1), 0) + 1).all():
+    visit, advice = np.cumsum(~follows), "If each row is one attempt, remove that column."
+    if (attempts == np.roll(attempts, 1) + 1)[follows].mean() > 0.5:
+        raise DperfError(f"attempts rises by one a row, as if it numbers the attempts. {advice}")
+    if (attempts == np.bincount(visit)[visit])[follows].mean() > 0.5:
         raise DperfError(
-            "attempts counts 1, 2 and so on for each person, so it numbers the attempts and is "
-            "not how many a row holds. Remove that column, or rename it attempt_number."
+            f"attempts equals each person's number of rows, as if it is their total. {advice} If "
+            "the rows are counts, add up each person's into one."
         )
 
 

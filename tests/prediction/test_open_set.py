@@ -193,10 +193,11 @@ def test_a_stray_few_searches_without_a_mate_do_not_decide_a_larger_gallery(coun
     assert found.notes[0].startswith(f"{count} pe")
 
 
-def test_enough_searches_without_a_mate_serve_alone():
-    scores = _with_unmated(50)
-    shifted = scores.score.values + 5 * (np.arange(450) >= 400)[:, None]
-    louder = dperf.from_matrix(shifted, np.arange(450), np.arange(400))
-    usual, found = (dperf.predict(each, gallery_sizes=4000, fpir=0.3) for each in (scores, louder))
+@pytest.mark.parametrize(("count", "shift"), [(50, -5), (30, 5)])
+def test_enough_or_louder_searches_without_a_mate_serve_alone(count, shift):
+    scores, subjects = _with_unmated(count), np.arange(400 + count)
+    shifted = scores.score.values + shift * (subjects >= 400)[:, None]
+    other = dperf.from_matrix(shifted, subjects, subjects[:400])
+    usual, found = (dperf.predict(each, gallery_sizes=4000, fpir=0.3) for each in (scores, other))
     assert found.fpir_from == "searches without a mate"
-    assert (found.threshold - usual.threshold).item() == pytest.approx(5, abs=1)
+    assert (found.threshold - usual.threshold).item() == pytest.approx(shift, abs=1)

@@ -13,13 +13,19 @@ def trials():
     return rng.normal(4.5, 1, 1000), rng.standard_normal((1000, 500))
 
 
-@pytest.mark.parametrize("scale", [lambda x: np.minimum(x, 4), lambda x: np.floor(x).clip(max=4)])
-def test_the_tail_goes_on_behind_a_cap(trials, scale):
-    genuine, impostors = map(scale, trials)
+@pytest.mark.parametrize(("step", "lower"), [(2**-20, 0), (1, 0), (0.5, 1)])
+def test_the_tail_goes_on_behind_a_cap(trials, step, lower):
+    sides = trials[0] - lower, trials[1]
+    genuine, impostors = ((side // step * step).clip(max=4) for side in sides)
     scores = dperf.from_trials(genuine, impostors)
-    found = dperf.predict(scores, gallery_sizes=20_001, thresholds=4).squeeze()
+    found = dperf.predict(scores, gallery_sizes=20_001, thresholds=[4, 4.01]).squeeze()
     assert found.rate == pytest.approx((ndtr(genuine) ** 20_000).mean(), abs=0.1)
-    assert found.given_fpir == pytest.approx(1 - ndtr(4) ** 20_000, rel=0.3)
+    assert found.given_fpir.values == pytest.approx([1 - ndtr(4) ** 20_000, 0], rel=0.3)
+
+
+def test_scores_above_a_floor_are_no_outliers(trials):
+    floored = dperf.from_trials(trials[0], trials[1].clip(min=4))
+    assert not dperf.predict(floored, gallery_sizes=1e4).notes
 
 
 def test_decisions_in_place_of_scores_follow_their_false_match_rate():

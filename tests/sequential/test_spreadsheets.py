@@ -121,11 +121,12 @@ def test_totals_are_found_in_the_middle_of_a_log(counts, label, dtype):
 
 
 def test_a_name_that_holds_such_a_word_is_a_person(counts):
-    log = counts([0, 0, 0], 3).assign(subject=["Sumner", "Totaline", "Meaney"])
+    log = counts([0, 0, 0], 3).assign(subject=["total-07", "Sum", "Totaline"])
     assert decide(log, **DESIGN).subjects == 3
 
 
-def test_attempt_numbers_are_not_counts():
-    log = pd.DataFrame({"subject": np.arange(60) // 3, "attempts": [1, 2, 3] * 20, "error": 0})
-    with pytest.raises(DperfError, match="numbers the attempts"):
-        decide(log, **DESIGN)
+@pytest.mark.parametrize(("attempts", "message"), [([1, 2, 3], "numbers"), ([3] * 3, "total")])
+def test_attempt_numbers_and_totals_are_not_counts(attempts, message):
+    log = pd.DataFrame({"subject": np.arange(60) // 3, "attempts": attempts * 20, "error": 0})
+    with pytest.raises(DperfError, match=message):
+        decide(log.drop(55), **DESIGN)
