@@ -7,6 +7,7 @@ from dask.delayed import Delayed
 
 from dperf.arrays import FloatArray
 from dperf.cluster import compute, hold, task
+from dperf.errors import DperfError
 from dperf.measure.intervals import share_interval
 from dperf.prediction import halves
 from dperf.prediction.answers import Extras, Fields, answer
@@ -22,6 +23,7 @@ from dperf.summaries import Trials
 KEPT_SCORES = 2**24
 LEAST_DEPTH = 256
 TRIALS_PER_PART = 4096
+MOST_MODELLED = 4_000_000  # searches; each takes about 5 kB while the tail model is fitted
 
 
 def scanned(
@@ -29,6 +31,11 @@ def scanned(
 ) -> tuple[Delayed, Trials, Outliers | None]:
     """The trials, where the scan ran, their outline and any outliers. The mated come first."""
     methods = [each.method for each in predictors]
+    if plan.count > MOST_MODELLED and any(method.forecast for method in methods):
+        raise DperfError(
+            f"{plan.count:,} searches are past the tail model's limit of {MOST_MODELLED:,}. Use "
+            "fewer probes: a few thousand give a rate to within a point."
+        )
     affordable, modelled = KEPT_SCORES // plan.count, all(method.forecast for method in methods)
     if affordable < plan.width and modelled:
         affordable = 0  # tail models use only the best few, and more would slow a wide scan

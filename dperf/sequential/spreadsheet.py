@@ -35,7 +35,7 @@ TEXT_COLUMNS = [*OTHER_NAMES, *(x for names in OTHER_NAMES.values() for x in nam
 TEXT_COLUMNS += ["error", *OUTCOME_COLUMNS]
 DATE_COLUMN = re.compile(r"(test|session|visit|attempt|capture)?(date|datetime|timestamp)")
 DATES_READ = 200
-_TOTAL = r"(?:^|\s)(?:sub|grand)?totals?(?:[\s:]|$)"
+_TOTAL = re.compile(r"(?i)(^|\s)(sub|grand)?totals?([\s:]|$)")
 _LEAST_ROWS = 20  # fewer rows may show such a pattern by chance
 
 
@@ -68,7 +68,8 @@ def refuse_totals(people: Column, place: Place) -> None:
     if isinstance(people.dtype, pd.CategoricalDtype):
         people = people.cat.rename_categories(str)
     rows = [row for row in (0, len(people) - 1) if is_total(str(people.iloc[row]))]
-    if rows := rows + np.flatnonzero(people.str.contains(_TOTAL, case=False, na=False)).tolist():
+    sieved = np.flatnonzero(people.str.contains("total", case=False, na=False))
+    if rows := rows + [row for row in sieved.tolist() if _TOTAL.search(people.iloc[row])]:
         raise DperfError(
             f"{place(rows[0])} is a row of totals, not a person. Remove it, or give the person "
             "another id."

@@ -232,3 +232,10 @@ def test_real_matchers_are_predicted_from_a_thirtieth(data, name):
     scores = dperf.load(data / "bssr1-set1" / f"{name}.csv")
     study = dperf.study(scores, keep=17, iterations=30, predictors="auto")
     assert abs(study.bias.item()) < 0.02
+
+
+def test_too_many_searches_are_refused_before_the_scan():
+    count = 4_000_001
+    scores = dperf.from_trials(np.ones(count, "f4"), np.zeros((count, 1), "f4"))
+    with pytest.raises(dperf.DperfError, match="limit of 4,000,000"):
+        dperf.predict(scores, gallery_sizes=10)
