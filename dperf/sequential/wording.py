@@ -19,11 +19,11 @@ UNEQUAL = (
 
 def left_out(later: Visits) -> str:
     """What the visits that a test does not use hold, if there are any."""
-    errors, attempts, _ = later.outcomes
+    visits, (errors, attempts) = len(later.unit), (int(each.sum()) for each in later.outcomes[:2])
     return (
-        f"left out: {counted(len(errors), 'later visit')}, with {counted(errors.sum(), 'error')} "
-        f"in {counted(attempts.sum(), 'attempt')}"
-    ) * bool(len(errors))
+        f"left out: {counted(visits, 'later visit')}, with {counted(errors, 'error')} "
+        f"in {counted(attempts, 'attempt')}"
+    ) * bool(visits)
 
 
 def assumption(design: Design, error: str, tested: str = "") -> str:
