@@ -60,6 +60,11 @@ class Trials:
         has_mate = ~np.isnan(self.genuine)
         return self if has_mate.all() else self[has_mate]
 
+    @property
+    def unmated(self) -> "Trials":
+        """The searches that have no mate, and met someone."""
+        return self[np.isnan(self.genuine) & (self.rivals > 0)]
+
     @cached_property
     def people(self) -> int:
         return len(np.unique(self.person))

@@ -14,13 +14,9 @@ from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
 from dperf.summaries import Trials
 
 
-def _unmated(trials: Trials) -> Trials:
-    return trials[np.isnan(trials.genuine) & (trials.rivals > 0)]
-
-
 def unmated_reach(trials: Trials) -> int:
     """The largest gallery for which the searches without a mate serve alone."""
-    if not len(unmated := _unmated(trials)):
+    if not len(unmated := trials.unmated):
         return 0
     enough = unmated[unmated.rivals - unmated.failed >= LEAST_GALLERY].people >= LEAST_PEOPLE
     if enough or _plainly_louder(unmated, trials.mated):
@@ -42,7 +38,7 @@ def described_source(trials: Trials, largest_size: int) -> tuple[str, list[str]]
     source, mated = fpir_source(mates_taken_out=not reach), fpir_source(mates_taken_out=True)
     if not 0 < reach < largest_size:
         return source, []
-    people = counted(_unmated(trials).people, "person", "people")
+    people = counted(trials.unmated.people, "person", "people")
     note = (
         f"{people} searched without a mate, and extrapolating from such searches alone takes "
         f"{LEAST_PEOPLE} people with at least {LEAST_GALLERY} scores each. Past a gallery of "

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from dperf.arrays import BoolArray, FloatArray
-from dperf.prediction.pooled_tail import EXTREMES
+from dperf.prediction.pooled_tail import extremes_of
 
 _LEAST_MATES = 10  # at the best score, to show that it is a cap; and below it, to show their spread
 
@@ -26,7 +26,7 @@ def uncapped_impostors(scores: FloatArray, at_cap: BoolArray, cap: float) -> Flo
     """
     if not 0 < (hidden := int(at_cap.sum())) < scores.size or scores[~at_cap].max() > cap:
         return scores
-    below, scores = np.sort(scores[~at_cap])[-EXTREMES:], scores.copy()
+    below, scores = extremes_of(scores[~at_cap]), scores.copy()
     scale = ((below - below[0]).sum() + hidden * (cap - below[0])) / len(below)
     better = np.argsort(np.argsort(-scores[at_cap], kind="stable"))
     scores[at_cap] = cap - scale * np.log((better + 0.5) / (hidden - 0.5))

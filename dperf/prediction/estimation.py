@@ -56,7 +56,7 @@ def scanned(
 
 def _joined(*blocks: Trials, **shares: FloatArray) -> Trials:
     mated = scan.join_mated(*blocks, **shares)
-    others = [block[np.isnan(block.genuine) & (block.rivals > 0)] for block in blocks]
+    others = [block.unmated for block in blocks]
     return Trials.join([mated, *others]) if any(map(len, others)) else mated
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from dperf.arrays import FloatArray
 from dperf.formatting import counted
+from dperf.measure.thresholds import in_own_units
 from dperf.prediction.pooled_tail import extremes_of, heights_in_tail
 
 _FAR = 2.5  # ranges of the extremes; BSSR1 and the galleries stay under 1.8
@@ -17,7 +18,7 @@ class Outliers(NamedTuple):
     rest: float  # the best of the other scores
 
     def note(self, *, distance: bool) -> str:
-        least, rest = (0 - score if distance else score for score in (self.least, self.rest))
+        least, rest = in_own_units(np.array([self.least, self.rest]), negate=distance)
         return (
             f"{counted(self.searches, 'search has an', 'searches have an')} impostor score far "
             f"past all others: {least:.4g} or better, where the rest end at {rest:.4g}. Such "

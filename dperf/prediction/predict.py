@@ -75,8 +75,8 @@ def predict(
     sizes = _checked_sizes(gallery_sizes, ranks, methods, extras)
     plan = searches(scores)
     least = max(4 * max(ranks), BACKTEST_DEPTH * backtest)
-    rates_only = not (backtest or extras.targets or extras.thresholds)
-    trials, outline, outliers = scanned(plan, methods, least, rates_only=rates_only)
+    open_set = extras.targets or extras.thresholds
+    trials, outline, outliers = scanned(plan, methods, least, rates_only=not (backtest or open_set))
     mated, distance = outline.mated.outline(), is_distance(plan.scores)
     tested = scan.measurable_size(mated)
     sizes = sizes or [tested]
@@ -115,7 +115,6 @@ def predict(
         "given_threshold": extras.thresholds,
         "min_rate": extras.min_rates,
     }
-    open_set = extras.targets or extras.thresholds
     source, source_notes = described_source(outline, max(sizes)) if open_set else (None, [])
     notes = validation_notes(mated, sizes, found.get("largest_gallery")) + threshold_notes
     notes += coverage_notes(mated, plan.enrolled)

@@ -11,14 +11,7 @@ import pandas as pd
 from dperf.options import probability
 from dperf.sequential import betting, protocols, wording
 from dperf.sequential.design import Design, everyone_with_everyone, fixed_size
-from dperf.sequential.log import (
-    Log,
-    Visits,
-    kinds,
-    later_visits,
-    refuse_parted_retries,
-    under_protocol,
-)
+from dperf.sequential.log import Log, Visits, kinds, refuse_parted_retries, under_protocol
 from dperf.sequential.outlook import more_subjects
 from dperf.sequential.sources import as_log
 from dperf.sequential.stopping import VERDICTS, Stops, run_test
@@ -162,7 +155,7 @@ def _decision(run: _Run, log: Log, design: Design, settings: dict[str, Any]) -> 
     row, subjects = int(visits.last_row[used - 1]) + 1, int(units.subjects[used - 1])
     seen = seen.take(slice(int(np.searchsorted(seen.last_row, row if ended else len(log)))))
     refuse_parted_retries(seen, design.protocol, log.place)
-    left_out = "" if design.test == "beta-binomial" else wording.left_out(later_visits(seen))
+    left_out = "" if design.test == "beta-binomial" else wording.left_out(seen.later())
     errors, attempts, _ = visits.take(slice(used)).totals().outcomes
     rate, low, high = float(np.mean(errors / attempts)), None, None
     so_far = replace(units, kind=units.kind[:, :used])

@@ -39,6 +39,12 @@ class Visits(NamedTuple):
         """Each unit's first visit."""
         return self.take(first_places(self.unit)) if self.has_returns else self
 
+    def later(self) -> "Visits":
+        """All the others."""
+        if not self.has_returns:
+            return self.take(slice(0))
+        return self.take(np.delete(np.arange(len(self.unit)), first_places(self.unit)))
+
     def totals(self) -> "Visits":
         """Each unit once, with the counts of all its visits."""
         if not self.has_returns:
@@ -193,16 +199,11 @@ def under_protocol(visits: Visits, protocol: str, place: Place) -> Visits:
     return visits._replace(outcomes=Tallies(erred, np.ones_like(erred), erred))
 
 
-def later_visits(visits: Visits) -> Visits:
-    """Those of people or pairs who return."""
-    return visits.take(np.delete(np.arange(len(visits.unit)), first_places(visits.unit)))
-
-
 def refuse_parted_retries(visits: Visits, protocol: str, place: Place) -> None:
     """If nearly all who come back had failed, they came to retry: their transaction was cut."""
     if protocol != "transactions" or not visits.has_returns:
         return
-    later = later_visits(visits)
+    later = visits.later()
     if visits.firsts().outcomes.errors[later.unit].mean() > 0.75:
         raise DperfError(
             f"{place(int(later.last_row[0]))}: someone whose attempts had all failed comes back "

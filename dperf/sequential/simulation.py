@@ -14,7 +14,7 @@ from dperf.results import labelled
 from dperf.sequential import protocols
 from dperf.sequential.correlation import fit_correlation
 from dperf.sequential.design import ERRORS, Design, fixed_size
-from dperf.sequential.log import kinds, later_visits, refuse_parted_retries, under_protocol
+from dperf.sequential.log import kinds, refuse_parted_retries, under_protocol
 from dperf.sequential.populations import BetaBinomial, Crowd, Pool
 from dperf.sequential.runs import MOST_UNITS, QUANTILES, Runs, run_block
 from dperf.sequential.sources import Source, as_log
@@ -141,7 +141,7 @@ def _from_log(
     whole_scores = source.threshold is not None and design.protocol == "planned"
     uses_returns = design.test == "beta-binomial" or whole_scores
     refuse_parted_retries(visits, design.protocol, log.place)
-    unused = "" if uses_returns else left_out(later_visits(visits))
+    unused = "" if uses_returns else left_out(visits.later())
     visits = visits.totals() if uses_returns else visits.firsts()
     tallies, kind = kinds(visits.outcomes)
     counts = np.bincount(kind).astype(float)

@@ -79,6 +79,7 @@ def test_the_same_few_people_cannot_pass_a_device():
     log = pd.DataFrame({"subject": np.arange(5000) % 7, "errors": 0, "attempts": 10})
     result = decide(log, **DESIGN)
     assert (result.verdict, result.subjects) == ("continue", 7)
+    assert "4,993 later visits" in result.notes[0]
     assert "4,993 later visits, with 0 errors in 49,930 attempts" in result.tested
 
 
