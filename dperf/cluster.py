@@ -21,8 +21,8 @@ from dask.system import CPU_COUNT
 from dask.task_spec import DataNode, Task, TaskRef
 from threadpoolctl import ThreadpoolController
 
+from dperf._validation import whole_number
 from dperf.errors import DperfError
-from dperf.options import whole_number
 from dperf.progress import progress_bar
 
 if TYPE_CHECKING:

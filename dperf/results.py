@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,3 +78,27 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def pieces(result: "xr.Dataset") -> list["xr.Dataset"]:
+    """A prediction's rates, its other answers and its backtest, so that no table repeats another.
+
+    `max_gallery_size` is in none: a note tells of a predictor that falls short of a size.
+    """
+    if result.attrs["analysis"] != "predict":
+        return [result]
+    names = [str(name) for name in result.data_vars if name != "max_gallery_size"]
+    rates = [n for n in names if n in ("rate", "low", "high", "extrapolation", "validated")]
+    backtest = [name for name in names if name.startswith("backtest")]
+    others = [name for name in names if name not in (*rates, *backtest)]
+    return [result[some] for some in (rates, others, backtest) if some]
+
+
+def verdict_record(decision: Any, *without: str) -> dict[str, Any]:
+    """A sequential verdict as one row, without its trace, settings and notes."""
+    shown = (field.name for field in fields(decision) if field.repr and field.compare)
+    return {name: getattr(decision, name) for name in shown if name not in without}

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dperf.arrays import AnyArray, FloatArray, IntArray
-from dperf.jit import kernel
+from dperf._jit import kernel
+from dperf._typing import AnyArray, FloatArray, IntArray
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from dperf.cli.output import Printout, Records
 from dperf.cli.plotting import Plot
 from dperf.cli.source import Source
 from dperf.formatting import exact_percent
-from dperf.report.pieces import pieces
+from dperf.results import pieces
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,7 +11,7 @@ from dperf.cli.output import print_json, print_notes, print_table
 from dperf.cli.plotting import Plot, save_plot
 from dperf.errors import DperfError
 from dperf.formatting import attributed
-from dperf.report.pieces import pieces
+from dperf.results import pieces
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -25,7 +25,7 @@ from dperf.cli.source import Source
 from dperf.errors import DperfError
 from dperf.formatting import exact_percent
 from dperf.report.page_file import checked_page
-from dperf.report.pieces import verdict_record
+from dperf.results import verdict_record
 
 if TYPE_CHECKING:
     import xarray as xr

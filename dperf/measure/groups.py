@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import IntArray
+from dperf._typing import IntArray
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.identification import closed_set

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
+from dperf._validation import choice, probability, whole_numbers
 from dperf.errors import DperfError
 from dperf.formatting import counted
 from dperf.measure import thresholds as convention
@@ -15,7 +16,6 @@ from dperf.measure.coverage import coverage_notes
 from dperf.measure.intervals import rate_interval
 from dperf.measure.open_set import DECISIONS, OpenSet, fpir_source
 from dperf.measure.ranks import success
-from dperf.options import choice, probability, whole_numbers
 from dperf.results import labelled
 from dperf.scores import scan
 from dperf.scores.declaration import is_distance

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from dperf.arrays import AnyArray, FloatArray
+from dperf._typing import AnyArray, FloatArray
 
 Bounds = tuple[float, float]
 ENOUGH_PEOPLE = 12  # with this many erring, the worst ones seen stand for those unseen

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dperf.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure.intervals import rate_interval
 from dperf.measure.thresholds import just_above

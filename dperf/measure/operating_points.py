@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, crossing_bins, target_bins

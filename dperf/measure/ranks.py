@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
-from dperf.jit import kernel
+from dperf._jit import kernel
+from dperf._typing import FloatArray, IntArray
 from dperf.summaries import Trials
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
+from dperf._validation import one_or_many, probability
 from dperf.errors import DperfError
 from dperf.formatting import counted
-from dperf.options import one_or_many, probability
 
 MOST_THRESHOLDS = 1000
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.measure.thresholds import just_above
 from dperf.verification_summaries import Frequencies
 

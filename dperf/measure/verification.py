@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
+from dperf._validation import probability
 from dperf.measure import thresholds as convention
 from dperf.measure.intervals import Bounds, people_interval, rate_interval, share_interval
 from dperf.measure.operating_points import OperatingPoints, PersonErrors, operating_points
-from dperf.options import probability
 from dperf.results import labelled
 from dperf.scores.comparisons import Comparisons, comparisons
 from dperf.scores.declaration import is_distance

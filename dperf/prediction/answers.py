@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 from scipy.special import ndtri
 
-from dperf.arrays import BoolArray, FloatArray
+from dperf._typing import BoolArray, FloatArray
 from dperf.prediction.alarm_source import unmated_reach
 from dperf.prediction.false_alarms import AlarmCurve, FalseAlarms
 from dperf.prediction.forecast import Forecast

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.measure.ranks import success
 from dperf.prediction.hazard import DEPTH

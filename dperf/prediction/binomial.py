@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 from scipy.special import betaincc
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
+from dperf._validation import whole_number
 from dperf.measure.ranks import unless_failed
-from dperf.options import whole_number
 from dperf.prediction.neighbours import neighbour_rates
 from dperf.prediction.question import Method, Question
 from dperf.summaries import Trials, count_at_or_above, t_normalised

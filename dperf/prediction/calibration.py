@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ mate at the cap stays there, as any rival that reaches the cap ties with it, and
 import numpy as np
 from scipy.special import ndtri
 
-from dperf.arrays import BoolArray, FloatArray
+from dperf._typing import BoolArray, FloatArray
 from dperf.prediction.pooled_tail import extremes_of
 
 _LEAST_MATES = 10  # at the best score, to show that it is a cap; and below it, to show their spread

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtr
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.measure.ranks import rank_probability
 from dperf.prediction.binomial import binomial_chance
 from dperf.prediction.question import Method, Question

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from dask.delayed import Delayed
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.cluster import compute, hold, task
 from dperf.errors import DperfError
 from dperf.measure.intervals import share_interval

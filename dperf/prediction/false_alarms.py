@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.ranks import rank_probability

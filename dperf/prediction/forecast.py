@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, ndtri, pdtr
 
-from dperf.arrays import BoolArray, FloatArray, IntArray
-from dperf.jit import kernel, read_only
+from dperf._jit import kernel, read_only
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.ranks import rank_probability, unless_failed
 from dperf.summaries import Trials

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.question import Question
 from dperf.summaries import Trials

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, ndtri
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.prediction.capped import uncapped_impostors
 from dperf.prediction.pooled_tail import PooledTail, Ties, fit_for_pooling
 

@@ -7,8 +7,8 @@ those known to reach the genuine score, and those that might but were too far do
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
-from dperf.jit import kernel
+from dperf._jit import kernel
+from dperf._typing import FloatArray, IntArray
 
 
 @kernel

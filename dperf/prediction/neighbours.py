@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure.ranks import unless_failed
 from dperf.prediction import neighbour_kernels

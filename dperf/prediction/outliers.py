@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.formatting import counted
 from dperf.measure.thresholds import in_own_units
 from dperf.prediction.pooled_tail import extremes_of, heights_in_tail

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
+from dperf._validation import whole_number
 from dperf.measure.ranks import unless_failed
-from dperf.options import whole_number
 from dperf.prediction.binomial import binomial_chance
 from dperf.prediction.pooled_tail import PooledTail, Ties
 from dperf.prediction.question import Method, Question

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dperf.arrays import AnyArray, FloatArray
+from dperf._typing import AnyArray, FloatArray
 from dperf.errors import DperfError
 
 EXTREMES = 300  # the best pooled scores are too sparse to count, so a fitted curve stands in

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
+from dperf._validation import one_or_many
 from dperf.errors import DperfError
-from dperf.options import one_or_many
 from dperf.prediction import auto, binomial, curves, pareto, resampling, tail
 from dperf.prediction.question import Method, Question
 from dperf.summaries import Trials

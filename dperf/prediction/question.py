@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.prediction.forecast import Forecast
 from dperf.summaries import Trials
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.measure.ranks import rank_probability, unless_failed
 from dperf.prediction.binomial import pooled_share

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.prediction.calibration import Signs, squeezed
 from dperf.prediction.capped import uncapped_mates
 from dperf.prediction.forecast import unbeaten

@@ -7,12 +7,12 @@ from operator import getitem
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import BoolArray, FloatArray
+from dperf._typing import BoolArray, FloatArray
+from dperf._validation import whole_number
 from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
 from dperf.measure.coverage import coverage_notes
 from dperf.measure.ranks import success
-from dperf.options import whole_number
 from dperf.prediction.predictors import Predictor, chosen, require_reach
 from dperf.prediction.question import Question
 from dperf.results import labelled

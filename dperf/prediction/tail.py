@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import gammaincinv
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.prediction.calibration import constants
 from dperf.prediction.capped import cap_of
 from dperf.prediction.forecast import Forecast, unbeaten

@@ -4,7 +4,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 from dperf.prediction.answers import Fields
 
 # The score of a perfect match, as scans see scores, and in words.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dperf.arrays import BoolArray, FloatArray, IntArray
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.summaries import Trials
 
 MOST_TIMES = 1000

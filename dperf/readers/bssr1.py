@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow.compute as pc
 import xarray as xr
 
-from dperf.arrays import FloatArray
+from dperf._files import existing_file
+from dperf._typing import FloatArray
 from dperf.errors import DperfError
-from dperf.files import existing_file
 from dperf.readers import text
 from dperf.readers.names import find, listed
 from dperf.readers.request import Request

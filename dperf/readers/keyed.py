@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dperf.arrays import AnyArray, BoolArray, IntArray
+from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.readers import pairs
 from dperf.readers.cells import is_numeric

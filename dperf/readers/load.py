@@ -9,9 +9,9 @@ from pathlib import Path
 import dask.array as da
 import xarray as xr
 
+from dperf._files import existing_file
+from dperf._validation import choice, one_or_many
 from dperf.errors import DperfError
-from dperf.files import existing_file
-from dperf.options import choice, one_or_many
 from dperf.readers.request import Request
 from dperf.scores import ids
 from dperf.scores.attributes import attribute_names

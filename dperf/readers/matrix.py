@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.readers import subjects, vectors
 from dperf.readers.cells import counts_up

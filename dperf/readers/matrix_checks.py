@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dperf.arrays import AnyArray, FloatArray, IntArray
+from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.readers.cells import is_total
 from dperf.readers.table import Table
 from dperf.readers.text import first_line_like, problem, quoted

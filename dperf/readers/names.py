@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.readers.cells import bare
 

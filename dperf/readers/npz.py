@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.readers import embeddings, lists, matrix, pairs
 from dperf.readers.names import assign, attribute_name, find, listed

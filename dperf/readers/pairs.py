@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import BoolArray
+from dperf._typing import BoolArray
 from dperf.errors import DperfError
 from dperf.readers import subjects, vectors
 from dperf.readers.cells import is_fraction, is_numeric, is_word, without_zero_decimals

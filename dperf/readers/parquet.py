@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.readers.sniff import SAMPLE_LINES, Row
 from dperf.readers.table import Batch

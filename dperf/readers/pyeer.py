@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 from dperf.readers import keyed, pairs, subjects
 from dperf.readers.request import Request
 from dperf.readers.table import wrong_width

@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 import pyarrow as pa
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 from dperf.scores.chunks import row_chunks
 from dperf.scores.ids import Coded
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dperf.arrays import AnyArray, IntArray
+from dperf._typing import AnyArray, IntArray
 from dperf.errors import DperfError
 from dperf.readers.names import KNOWN, assign, find
 from dperf.readers.npy import is_npy, read_npy

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._files import existing_file
+from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.files import existing_file
 from dperf.readers.cells import bare
 from dperf.readers.sniff import SAMPLE_COLUMNS, Row
 from dperf.readers.text import problem, quoted

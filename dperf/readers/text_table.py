@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from dperf.arrays import IntArray
+from dperf._typing import IntArray
 from dperf.readers import text
 from dperf.readers.cells import is_number
 from dperf.readers.sniff import SAMPLE_COLUMNS, Shape, sniff

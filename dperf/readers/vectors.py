@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.readers.cells import counts_up
 from dperf.readers.request import Request

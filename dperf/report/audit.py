@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from dperf.formatting import attributed, cell, folded, text_columns
 from dperf.measure.description import describe
-from dperf.report.pieces import pieces, verdict_record
 from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped
-from dperf.results import Record
+from dperf.results import Record, pieces, verdict_record
 from dperf.sweep.export import joined_tables
 from dperf.sweep.results_store import CellResult
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.formatting import interval_names, printable
 from dperf.report.scales import as_percent
 

@@ -11,7 +11,7 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from dperf.files import staged
+from dperf._files import staged
 from dperf.report import canvas
 from dperf.report.image_file import FORMATS, MARK, checked_image
 from dperf.report.panels import Panel

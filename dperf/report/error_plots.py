@@ -6,12 +6,12 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
+from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.measure.evaluation import DEFAULT_FPIR
 from dperf.measure.identification import identification
 from dperf.measure.verification import verification
-from dperf.options import choice
 from dperf.report import canvas, scales, thinning
 from dperf.report.curves import Searched
 from dperf.report.series import Results, Series, each_along, joined, of_kind, over

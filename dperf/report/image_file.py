@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from dperf._files import require_folder
 from dperf.errors import DperfError
-from dperf.files import require_folder
 
 MARK = "dperf --plot"
 # Each format's metadata: the mark by which dperf knows its own images, and no date.

@@ -11,10 +11,10 @@ from typing import Any
 import jinja2
 import xarray as xr
 
+from dperf._files import staged
+from dperf._validation import whole_number, whole_numbers
 from dperf.errors import DperfError
-from dperf.files import staged
 from dperf.formatting import printable
-from dperf.options import whole_number, whole_numbers
 from dperf.prediction.predictors import Predictor, chosen
 from dperf.report import audit, drawing, opening, side_by_side
 from dperf.report.findings import findings

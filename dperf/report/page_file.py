@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
+from dperf._files import require_folder
 from dperf.errors import DperfError
-from dperf.files import require_folder
 
 
 def sealed(page: bytes) -> bytes:

@@ -8,7 +8,7 @@ from matplotlib.scale import FuncScale
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from scipy.special import ndtr, ndtri
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.formatting import exact_percent
 
 RAREST = 1e-15

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.prediction.binomial import POOL_PER_PERSON
 from dperf.report import canvas, scales

@@ -5,7 +5,7 @@ from unicodedata import normalize
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import AnyArray, IntArray
+from dperf._typing import AnyArray, IntArray
 from dperf.errors import DperfError
 from dperf.scores import ids
 

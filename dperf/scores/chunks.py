@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 
-from dperf.arrays import AnyArray, IntArray
+from dperf._typing import AnyArray, IntArray
 from dperf.cluster import constant, task
 from dperf.errors import DperfError
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 from dperf.scores import ids
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dperf.arrays import BoolArray, FloatArray, IntArray
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.scores.products import Products
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from dask.delayed import Delayed
 
-from dperf.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.scores import embeddings, ids, products
 from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, tiles

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from dperf.arrays import AnyArray, FloatArray, IntArray
+from dperf._jit import read_only
+from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
-from dperf.jit import read_only
 from dperf.scores import counting_kernels as kernels
 from dperf.scores.comparison_block import ComparisonBlock, oriented
 from dperf.scores.comparisons import Comparisons

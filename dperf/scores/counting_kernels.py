@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dperf.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from dperf.jit import kernel, summing_kernel
+from dperf._jit import kernel, summing_kernel
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 
 # A bin is the leading 20 bits of a score as a float32: 2,048 bins to each doubling, at any scale.
 BIN_SHIFT = 12

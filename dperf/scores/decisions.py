@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf.arrays import AnyArray, FloatArray, IntArray
+from dperf._typing import AnyArray, FloatArray, IntArray
+from dperf._validation import probability
 from dperf.cluster import compute
 from dperf.errors import DperfError
-from dperf.options import probability
 from dperf.scores import ids
 from dperf.scores.comparison_block import ComparisonBlock
 from dperf.scores.comparisons import comparisons as comparison_blocks

@@ -6,9 +6,9 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import AnyArray, FloatArray
+from dperf._typing import AnyArray, FloatArray
+from dperf._validation import choice
 from dperf.errors import DperfError
-from dperf.options import choice
 from dperf.scores import ids, one_set
 from dperf.scores.chunks import row_chunks
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
-from dperf.jit import kernel, summing_kernel
+from dperf._jit import kernel, summing_kernel
+from dperf._typing import FloatArray, IntArray
 
 COSINE, DOT, EUCLIDEAN = range(3)
 Side = tuple[FloatArray, FloatArray]  # rounded vectors, and the squares of their lengths

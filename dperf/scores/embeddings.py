@@ -17,9 +17,9 @@ from dask.array.core import normalize_chunks
 from dask.task_spec import DataNode
 from dask.tokenize import tokenize
 
-from dperf.arrays import AnyArray, FloatArray
+from dperf._typing import AnyArray, FloatArray
+from dperf._validation import choice
 from dperf.errors import DperfError
-from dperf.options import choice
 from dperf.scores import embedding_kernels as kernels
 from dperf.scores.chunks import row_chunks
 from dperf.scores.declaration import require_mates

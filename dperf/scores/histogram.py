@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.scores import counting
 from dperf.scores import survey as surveys

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf.arrays import AnyArray, IntArray
+from dperf._typing import AnyArray, IntArray
 from dperf.errors import DperfError
 
 

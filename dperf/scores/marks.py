@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dperf.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.scores import counting_kernels as kernels
 from dperf.scores.survey import bin_bounds
 from dperf.verification_summaries import Frequencies, Survey

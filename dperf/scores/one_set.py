@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.scores import ids
 from dperf.scores.chunks import BLOCK_SCORES

@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
+from dperf._validation import whole_number
 from dperf.cluster import compute
-from dperf.options import whole_number
 from dperf.scores.declaration import is_distance
 from dperf.scores.model import from_trials
 from dperf.scores.scan import join_mated, require_searches, trial_blocks

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.scores import embedding_kernels as kernels
 from dperf.scores.chunks import Part, row_chunks, slices
 from dperf.scores.embeddings import METRICS, VECTOR_FIELDS, FixedPoint, compare, lazily_rounded

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from dask.delayed import Delayed
 
-from dperf.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.cluster import compute, constant
 from dperf.errors import DperfError
 from dperf.scores import search_kernels, vector_scan

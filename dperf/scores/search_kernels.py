@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dperf.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from dperf.jit import kernel, summing_kernel
+from dperf._jit import kernel, summing_kernel
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 
 
 @kernel

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf.arrays import BoolArray, FloatArray, IntArray
+from dperf._jit import read_only
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
-from dperf.jit import read_only
 from dperf.scores import embeddings, ids, search_kernels
 from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, row_chunks
 from dperf.scores.comparison_block import as_genuine

@@ -11,9 +11,9 @@ import numpy as np
 import xarray as xr
 import zarr
 
+from dperf._files import staged
 from dperf.cluster import compute, task
 from dperf.errors import DperfError
-from dperf.files import staged
 from dperf.results import plain
 from dperf.scores import embeddings, ids
 from dperf.scores.chunks import row_blocks, row_chunks

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.scores.location import file_system, is_url, reaching
 

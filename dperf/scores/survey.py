@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from dask.delayed import Delayed
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.cluster import compute
 from dperf.scores import counting_kernels as kernels
 from dperf.scores.comparison_block import ComparisonBlock

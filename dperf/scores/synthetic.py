@@ -9,9 +9,9 @@ import xarray as xr
 from dask.array.core import normalize_chunks
 from dask.tokenize import tokenize
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
+from dperf._validation import choice, whole_number
 from dperf.errors import DperfError
-from dperf.options import choice, whole_number
 from dperf.scores.chunks import require_room, row_chunks
 from dperf.scores.embeddings import from_embeddings
 from dperf.scores.model import MOST_REFERENCES, matrix_coords

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from dask.delayed import Delayed
 
-from dperf.arrays import AnyArray, FloatArray, IntArray
+from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.cluster import constant, task
 from dperf.scores import embedding_kernels as kernels
 from dperf.scores import embeddings, ids

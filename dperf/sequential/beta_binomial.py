@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._jit import kernel, summing_kernel
+from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.jit import kernel, summing_kernel
 from dperf.sequential.design import Design
 from dperf.sequential.likelihood import log_likelihoods
 from dperf.sequential.units import Course, Tallies, Units

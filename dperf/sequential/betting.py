@@ -12,8 +12,8 @@ import math
 import numpy as np
 from scipy import optimize
 
-from dperf.arrays import FloatArray, IntArray
-from dperf.jit import kernel
+from dperf._jit import kernel
+from dperf._typing import FloatArray, IntArray
 from dperf.sequential.design import Design
 from dperf.sequential.protocols import Readings
 from dperf.sequential.units import Course

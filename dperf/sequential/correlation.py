@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.sequential.likelihood import log_likelihoods
 
 LOG_ODDS = np.arange(-20.0, 21.0)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dperf.options import probability
+from dperf._validation import probability
 from dperf.sequential import betting, protocols, wording
 from dperf.sequential.design import Design, everyone_with_everyone, fixed_size
 from dperf.sequential.log import Log, Visits, kinds, refuse_parted_retries, under_protocol

@@ -8,8 +8,8 @@ from numbers import Real
 from statistics import NormalDist
 from typing import Any
 
+from dperf._validation import choice, probability, whole_number
 from dperf.errors import DperfError
-from dperf.options import choice, probability, whole_number
 
 TESTS = ("robust", "beta-binomial", "lan-demets")
 ERRORS = ("fnmr", "fmr")

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import optimize
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.sequential import protocols, shared_people
 from dperf.sequential.design import Design

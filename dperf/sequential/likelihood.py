@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 
 
 def log_likelihoods(

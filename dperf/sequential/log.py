@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype, union_categoricals
 
-from dperf.arrays import BoolArray, IntArray
+from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.sequential import spreadsheet
 from dperf.sequential.design import MOST_ATTEMPTS

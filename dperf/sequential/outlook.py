@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.sequential.design import Design
 from dperf.sequential.robust import binomial_evidence
 from dperf.sequential.units import Course

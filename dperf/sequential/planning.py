@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
+from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
-from dperf.options import choice, one_or_many, whole_number
 from dperf.results import Record, labelled
 from dperf.sequential.design import ERRORS, TESTS, Design, everyone_with_everyone, fixed_size
 from dperf.sequential.populations import BetaBinomial

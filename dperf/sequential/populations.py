@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from dperf.arrays import FloatArray, IntArray
-from dperf.options import whole_number
+from dperf._typing import FloatArray, IntArray
+from dperf._validation import whole_number
 from dperf.sequential.design import closed_share
 from dperf.sequential.likelihood import log_likelihoods
 from dperf.sequential.units import UNORDERED, Pairs, Tallies, Units, people_seen

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dperf.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.sequential.units import UNORDERED, Units
 
 SOLID_SHARE = 0.25  # of units without an error, for their attempts to show what was planned

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 from dperf.sequential import betting, protocols, shared_people
 from dperf.sequential.design import Design
 from dperf.sequential.units import Course, Units

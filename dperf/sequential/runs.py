@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dperf.arrays import FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf.sequential.design import Design
 from dperf.sequential.populations import Crowd, Pool
 from dperf.sequential.stopping import run_test

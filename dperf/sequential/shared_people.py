@@ -16,8 +16,8 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from dperf.arrays import BoolArray, FloatArray, IntArray
-from dperf.jit import kernel
+from dperf._jit import kernel
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.sequential.design import Design
 from dperf.sequential.units import Pairs, first_places, numbered
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from dperf._validation import choice, whole_number
 from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
-from dperf.options import choice, whole_number
 from dperf.results import labelled
 from dperf.sequential import protocols
 from dperf.sequential.correlation import fit_correlation

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dperf._validation import choice
 from dperf.errors import DperfError
-from dperf.options import choice
 from dperf.sequential.design import ERRORS
 from dperf.sequential.log import Log, checked_log
 from dperf.sequential.spreadsheet import COUNT_COLUMNS, TEXT_COLUMNS, Place, refuse_newest_first

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import optimize, special
 
-from dperf.arrays import FloatArray
+from dperf._typing import FloatArray
 
 POINTS = 601  # odd, for Simpson's rule
 REACH = 8.0  # standard deviations below zero

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from dperf.arrays import BoolArray, IntArray
+from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.readers.cells import bare, is_total, without_zero_decimals
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import xarray as xr
 
+from dperf._validation import one_or_many
 from dperf.errors import DperfError
 from dperf.measure.evaluation import evaluate
 from dperf.measure.identification import identification
 from dperf.measure.verification import verification
-from dperf.options import one_or_many
 from dperf.prediction.predict import predict
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.study import study

@@ -13,8 +13,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from dperf._validation import one_or_many, whole_number
 from dperf.errors import DperfError
-from dperf.options import one_or_many, whole_number
 from dperf.sweep.analyses import KINDS, check_values
 from dperf.sweep.schema import STRICT, options_model, unknown, validated
 from dperf.sweep.sources import Source

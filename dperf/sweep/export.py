@@ -9,7 +9,7 @@ from typing import Any
 
 import xarray as xr
 
-from dperf.files import staged
+from dperf._files import staged
 from dperf.results import Record, plain, summary_tables
 from dperf.sweep.results_store import CellResult, cell_results, stored_name
 

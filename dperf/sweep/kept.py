@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dperf.files import staged
+from dperf._files import staged
 from dperf.sweep.config import Cell
 from dperf.sweep.sources import digest
 from dperf.version import __version__

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from dperf._files import staged
 from dperf.errors import DperfError
-from dperf.files import staged
 from dperf.results import plain
 from dperf.scores.location import Place, root_attributes
 from dperf.sweep.config import Cell

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
-from dperf.options import choice, one_or_many, whole_number
 from dperf.readers.load import CHOICES, load
 from dperf.scores import location, store
 from dperf.scores.permutation import permute_impostors

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from filelock import FileLock
 
-from dperf.arrays import AnyArray
+from dperf._typing import AnyArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
