@@ -13,8 +13,8 @@ from dperf.measure.operating_points import operating_points
 from dperf.measure.verification import DEFAULT_FMR, from_operating_points
 from dperf.results import labelled
 from dperf.scores import attributes, embeddings, scan
+from dperf.scores.checks import confirmed
 from dperf.scores.comparisons import comparisons
-from dperf.scores.declaration import confirmed
 from dperf.scores.searches import NoSearchesError, searches_if_any
 
 DEFAULT_RANKS = (1, 5, 10)

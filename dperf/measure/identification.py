@@ -18,7 +18,7 @@ from dperf.measure.open_set import DECISIONS, OpenSet, fpir_source
 from dperf.measure.ranks import success
 from dperf.results import labelled
 from dperf.scores import scan
-from dperf.scores.declaration import is_distance
+from dperf.scores.checks import is_distance
 from dperf.scores.searches import Searches, searches
 from dperf.summaries import Trials
 

@@ -15,8 +15,8 @@ from dperf.measure import thresholds as convention
 from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, crossing_bins, target_bins
 from dperf.scores import counting
 from dperf.scores import survey as surveys
+from dperf.scores.checks import is_distance
 from dperf.scores.comparisons import Comparisons
-from dperf.scores.declaration import is_distance
 from dperf.scores.searches import Searches
 from dperf.summaries import Trials
 from dperf.verification_summaries import Counts, Frequencies, Survey, pair_keys

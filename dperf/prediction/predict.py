@@ -23,7 +23,7 @@ from dperf.prediction.usable import possible
 from dperf.prediction.validation import validated, validation_notes
 from dperf.results import labelled
 from dperf.scores import scan
-from dperf.scores.declaration import is_distance
+from dperf.scores.checks import is_distance
 from dperf.scores.searches import searches
 from dperf.summaries import Trials
 

@@ -11,7 +11,7 @@ from dperf.readers.names import KNOWN, assign, attribute_name, listed
 from dperf.readers.table import read_table
 from dperf.readers.text import problem, quoted
 from dperf.scores import ids
-from dperf.scores.columns import with_column
+from dperf.scores.ids import with_column
 
 
 def with_attributes(scores: xr.Dataset, path: Path) -> xr.Dataset:

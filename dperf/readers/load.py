@@ -15,7 +15,7 @@ from dperf.errors import DperfError
 from dperf.readers.request import Request
 from dperf.scores import ids
 from dperf.scores.attributes import attribute_names
-from dperf.scores.declaration import declare
+from dperf.scores.checks import declare
 
 Location = str | os.PathLike[str]
 

@@ -24,8 +24,7 @@ from dperf.readers.table import (
     require_rows,
 )
 from dperf.readers.text import problem, quoted
-from dperf.scores.columns import relabelled
-from dperf.scores.ids import Coded
+from dperf.scores.ids import Coded, relabelled
 from dperf.scores.model import ID_COLUMNS, from_coded_pairs
 
 ROLES = [*ID_COLUMNS, "mated", "score"]

@@ -7,8 +7,7 @@ from dperf._typing import AnyArray
 from dperf.readers import keyed, pairs, subjects
 from dperf.readers.request import Request
 from dperf.readers.table import wrong_width
-from dperf.scores.columns import relabelled
-from dperf.scores.ids import as_text, common_codes
+from dperf.scores.ids import as_text, common_codes, relabelled
 
 
 def read(request: Request) -> xr.Dataset:

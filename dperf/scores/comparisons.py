@@ -12,10 +12,10 @@ from dask.delayed import Delayed
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.scores import embeddings, ids, products
+from dperf.scores.checks import confirmed, is_distance
 from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, tiles
 from dperf.scores.comparison_block import ComparisonBlock, as_genuine
-from dperf.scores.declaration import confirmed, is_distance
-from dperf.scores.pairs import PairIds
+from dperf.scores.ids import PairIds
 from dperf.scores.plan import Block, Plan
 from dperf.verification_summaries import pair_keys
 

@@ -14,9 +14,9 @@ from dperf._validation import probability
 from dperf.cluster import compute
 from dperf.errors import DperfError
 from dperf.scores import ids
+from dperf.scores.checks import confirmed, is_distance
 from dperf.scores.comparison_block import ComparisonBlock
 from dperf.scores.comparisons import comparisons as comparison_blocks
-from dperf.scores.declaration import confirmed, is_distance
 from dperf.scores.plan import Plan
 from dperf.verification_summaries import one_direction
 

@@ -21,10 +21,9 @@ from dperf._typing import AnyArray, FloatArray
 from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.scores import embedding_kernels as kernels
+from dperf.scores.checks import SAMPLE_ROWS, refuse_self_comparisons, require_mates
 from dperf.scores.chunks import row_chunks
-from dperf.scores.declaration import require_mates
 from dperf.scores.model import is_labelled, matrix_coords, numbers
-from dperf.scores.one_set import SAMPLE_ROWS, refuse_self_comparisons
 
 METRICS = {"cosine": "similarity", "dot": "similarity", "euclidean": "distance"}
 VECTOR_FIELDS = ["probe_embedding", "reference_embedding"]

@@ -10,8 +10,8 @@ from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.scores import counting
 from dperf.scores import survey as surveys
+from dperf.scores.checks import is_distance
 from dperf.scores.comparisons import Comparisons, comparisons
-from dperf.scores.declaration import is_distance
 from dperf.verification_summaries import Survey
 
 BINS = 70

@@ -1,12 +1,14 @@
 """Ids of subjects and samples, and the integer codes that stand for them in a scan."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf._typing import AnyArray, IntArray
+from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
 
 
@@ -20,9 +22,9 @@ class Coded(NamedTuple):
 def as_ids(values: Any, name: str, *, count: int) -> AnyArray:
     """One id for each of `count` rows: integers if they all are, otherwise text."""
     ids = np.asarray(values)
-    if ids.shape != (count,):
-        raise DperfError(f"{name} must hold {count:,} ids in one dimension, not {ids.shape}.")
-    if ids.dtype.kind in "iu":
+    if shape != (count,):
+        raise DperfError(f"{name} must hold {count:,} ids in one dimension, not {shape}.")
+    if dtype.kind in "iu":
         return ids
     codes, labels = encode(pd.Series(values), name)
     return np.asarray(labels[codes])
@@ -132,3 +134,86 @@ def positions(samples: AnyArray, *, among: AnyArray) -> IntArray:
     if not index.is_unique:
         raise DperfError("A sample was selected twice from one set against itself.")
     return index.get_indexer(pd.Index(samples))
+
+
+def relabelled(column: Coded, labels: AnyArray) -> Coded:
+    """The column with a new label, which may repeat, in the place of each old one."""
+    table, distinct = pd.factorize(labels)
+    take, codes = table.astype(np.int32).take, column.codes
+    lazy = isinstance(codes, da.Array)
+    new = codes.map_blocks(take, meta=np.empty(0, np.int32)) if lazy else take(codes)
+    return Coded(new, np.asarray(distinct, dtype=object))
+
+
+def with_column(scores: xr.Dataset, name: str, *, by: str, labels: AnyArray) -> xr.Dataset:
+    """Add an attribute that has one of `labels` for each label of the column `by`."""
+    column = relabelled(column(scores, by), labels)
+    if scores.attrs["layout"] != "pairs":
+        return scores.assign_coords({name: ("probe", column.labels[column.codes])})
+    variables = coded_variables(name, column)
+    return scores.drop_vars(list(variables), errors="ignore").assign_coords(variables)
+
+
+MOST_PAIRS = 500_000_000  # their ids are held in memory
+
+
+@dataclass(frozen=True)
+class PairIds:
+    """Codes for the people and the samples of some rows. Without subject ids, all are person 0."""
+
+    rows: IntArray
+    probe_person: IntArray
+    reference_person: IntArray
+    probe_sample: IntArray
+    reference_sample: IntArray
+    people: AnyArray  # the subject id of each person
+
+    @classmethod
+    def of(cls, scores: xr.Dataset) -> "PairIds":
+        count = scores.sizes["pair"]
+        if count > MOST_PAIRS:
+            raise DperfError(
+                f"{count:,} pairs are past the limit of {MOST_PAIRS:,} for this. Use a matrix."
+            )
+        people: list[IntArray] = [np.zeros(count, np.int64)] * 2
+        labels = np.array([""])
+        if has_column(scores, "probe_subject") and has_column(scores, "reference_subject"):
+            *people, labels = both_sides(scores)
+        if scores.attrs["same_samples"]:
+            samples = list(both_sides(scores, "")[:2])
+        else:
+            samples = [
+                np.asarray(column(scores, side).codes if has_column(scores, side) else 0)
+                for side in ("probe", "reference")
+            ]
+        # A sample id such as "1" may be unique only within its subject.
+        probe, reference = (
+            sample.astype(np.int64) * len(labels) + person
+            for sample, person in zip(samples, people, strict=True)
+        )
+        if scores.attrs["same_samples"] and (probe == reference).all():
+            raise DperfError("Every pair compares a sample with itself, so none is left.")
+        return cls(np.arange(count), people[0], people[1], probe, reference, labels)
+
+    def has_reverse(self) -> BoolArray:
+        """Whether each row's two samples are also compared the other way round."""
+        codes, distinct = pd.factorize(np.concatenate([self.probe_sample, self.reference_sample]))
+        probe, reference = np.split(codes, 2)
+        forward, reverse = probe * len(distinct) + reference, reference * len(distinct) + probe
+        return pd.Series(reverse).isin(forward).to_numpy()
+
+    def both_ways(self) -> "PairIds":
+        """Whole rows of one set against itself: no self-comparison, and each pair both ways."""
+        kept, mirrored = self.probe_sample != self.reference_sample, ~self.has_reverse()
+
+        def joined(side: IntArray, other: IntArray) -> IntArray:
+            return np.concatenate([side[kept], other[mirrored]])
+
+        return PairIds(
+            joined(self.rows, self.rows),
+            joined(self.probe_person, self.reference_person),
+            joined(self.reference_person, self.probe_person),
+            joined(self.probe_sample, self.reference_sample),
+            joined(self.reference_sample, self.probe_sample),
+            self.people,
+        )

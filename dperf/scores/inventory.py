@@ -8,8 +8,8 @@ import xarray as xr
 
 from dperf.scores import attributes, ids, scan
 from dperf.scores.comparisons import comparisons
+from dperf.scores.ids import PairIds
 from dperf.scores.joint_scan import scanned
-from dperf.scores.pairs import PairIds
 from dperf.scores.searches import searches_if_any
 from dperf.scores.survey import survey_run
 from dperf.verification_summaries import Survey

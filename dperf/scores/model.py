@@ -23,8 +23,8 @@ import xarray as xr
 
 from dperf.errors import DperfError
 from dperf.scores import ids
+from dperf.scores.checks import declare
 from dperf.scores.chunks import require_room, row_chunks
-from dperf.scores.declaration import declare
 
 ID_COLUMNS = ("probe_subject", "reference_subject", "probe", "reference")
 MOST_REFERENCES = 100_000_000  # a whole row of scores must fit in one task

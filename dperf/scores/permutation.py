@@ -6,7 +6,7 @@ import xarray as xr
 from dperf._typing import FloatArray
 from dperf._validation import whole_number
 from dperf.cluster import compute
-from dperf.scores.declaration import is_distance
+from dperf.scores.checks import is_distance
 from dperf.scores.model import from_trials
 from dperf.scores.scan import join_mated, require_searches, trial_blocks
 from dperf.scores.searches import searches

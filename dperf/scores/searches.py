@@ -12,10 +12,10 @@ from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
 from dperf.scores import embeddings, ids, search_kernels
+from dperf.scores.checks import confirmed, is_distance
 from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, row_chunks
 from dperf.scores.comparison_block import as_genuine
-from dperf.scores.declaration import confirmed, is_distance
-from dperf.scores.pairs import PairIds
+from dperf.scores.ids import PairIds
 from dperf.scores.plan import Block, Plan
 
 

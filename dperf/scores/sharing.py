@@ -9,7 +9,7 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from dperf.cluster import hold
-from dperf.scores.declaration import SCORE_FIELDS
+from dperf.scores.checks import SCORE_FIELDS
 
 
 class SharedScans:

@@ -16,8 +16,8 @@ from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.results import plain
 from dperf.scores import embeddings, ids
+from dperf.scores.checks import confirmed
 from dperf.scores.chunks import row_blocks, row_chunks
-from dperf.scores.declaration import confirmed
 from dperf.scores.location import (
     Place,
     file_system,
@@ -27,7 +27,7 @@ from dperf.scores.location import (
     reaching,
     root_attributes,
 )
-from dperf.scores.stored_array import StoredArray
+from dperf.scores.zarr_chunks import StoredArray
 
 FORMAT_VERSION = 1
 _BOOKKEEPING = (

@@ -39,7 +39,7 @@ def as_log(
             refuse_newest_first(frame)
         return Source(checked_log(frame, error, place))
     if not hasattr(data, "data_vars"):
-        from dperf.scores.declaration import NotScoresError
+        from dperf.scores.checks import NotScoresError
 
         raise NotScoresError(
             f"Expected a log (a DataFrame or a file) or scores, not this {type(data).__name__}."

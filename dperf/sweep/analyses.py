@@ -14,7 +14,7 @@ from dperf.measure.verification import verification
 from dperf.prediction.predict import predict
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.study import study
-from dperf.scores.declaration import NotScoresError
+from dperf.scores.checks import NotScoresError
 from dperf.sequential.simulation import simulate
 
 KINDS: dict[str, Callable[..., Any]] = {
