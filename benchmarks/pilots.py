@@ -10,7 +10,7 @@ from benchmarks.identities import Array, Random
 from benchmarks.matchers import random_matcher
 from dperf.measure.ranks import rank_probability
 from dperf.prediction.pooled_tail import PooledTail, Ties
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 RANKS = np.array([1, 5, 10])
 FPIRS = (0.5, 0.1, 0.01)

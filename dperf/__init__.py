@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from dperf.prediction.study import study
     from dperf.readers.load import load
     from dperf.report.page import write_report
+    from dperf.scan.identification.permutation import permute_impostors
     from dperf.scores.embeddings import from_embeddings
     from dperf.scores.model import from_matrix, from_pairs, from_trials
-    from dperf.scores.permutation import permute_impostors
     from dperf.scores.store import save
     from dperf.scores.synthetic import synthetic, synthetic_embeddings
     from dperf.sweep.run import run
@@ -33,7 +33,7 @@ _HOMES = {
     "from_trials": "scores.model",
     "identification": "measure.identification",
     "load": "readers.load",
-    "permute_impostors": "scores.permutation",
+    "permute_impostors": "scan.identification.permutation",
     "predict": "prediction.predict",
     "run": "sweep.run",
     "save": "scores.store",

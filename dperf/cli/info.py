@@ -11,7 +11,7 @@ from dperf.formatting import cell
 @takes_scores
 def info(source: Source, plot: Plot = None, json: Json = False) -> None:
     """Say what a score file or a store holds, and what it can be used for."""
-    from dperf.scores.inventory import inventory
+    from dperf.scan.inventory import inventory
 
     facts, notes = inventory(scores := source.load())
     if json:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 
 def coverage_notes(mated: Trials, enrolled: int) -> list[str]:

@@ -12,10 +12,11 @@ from dperf.measure.identification import Request, from_trials_summary
 from dperf.measure.operating_points import operating_points
 from dperf.measure.verification import DEFAULT_FMR, from_operating_points
 from dperf.results import labelled
-from dperf.scores import attributes, embeddings, scan
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import NoSearchesError, searches_if_any
+from dperf.scan.verification.blocks import comparisons
+from dperf.scores import attributes, embeddings
 from dperf.scores.checks import confirmed
-from dperf.scores.comparisons import comparisons
-from dperf.scores.searches import NoSearchesError, searches_if_any
 
 DEFAULT_RANKS = (1, 5, 10)
 DEFAULT_FPIR = (0.1, 0.01)

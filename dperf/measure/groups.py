@@ -12,8 +12,8 @@ from dperf.measure.identification import closed_set
 from dperf.measure.open_set import OpenSet
 from dperf.measure.verification import verification
 from dperf.results import labelled
+from dperf.scan.identification.summary import Trials
 from dperf.scores import attributes
-from dperf.summaries import Trials
 
 
 def verification_by(scores: xr.Dataset, by: str, overall: xr.Dataset) -> xr.Dataset:

@@ -17,10 +17,10 @@ from dperf.measure.intervals import rate_interval
 from dperf.measure.open_set import DECISIONS, OpenSet, fpir_source
 from dperf.measure.ranks import success
 from dperf.results import labelled
-from dperf.scores import scan
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import Searches, searches
+from dperf.scan.identification.summary import Trials
 from dperf.scores.checks import is_distance
-from dperf.scores.searches import Searches, searches
-from dperf.summaries import Trials
 
 MOST_RATES = 100_000
 _RANKS_AT_ONCE = 256

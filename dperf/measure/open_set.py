@@ -12,7 +12,7 @@ from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure.intervals import rate_interval
 from dperf.measure.thresholds import just_above
-from dperf.summaries import Trials, count_at_or_above
+from dperf.scan.identification.summary import Trials, count_at_or_above
 
 DECISIONS = ("score", "margin")
 

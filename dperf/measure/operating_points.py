@@ -13,13 +13,13 @@ from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, crossing_bins, target_bins
-from dperf.scores import counting
-from dperf.scores import survey as surveys
+from dperf.scan.identification.blocks import Searches
+from dperf.scan.identification.summary import Trials
+from dperf.scan.verification import first_pass as surveys
+from dperf.scan.verification import second_pass as counting
+from dperf.scan.verification.blocks import Comparisons
+from dperf.scan.verification.summary import Counts, Frequencies, Survey, pair_keys
 from dperf.scores.checks import is_distance
-from dperf.scores.comparisons import Comparisons
-from dperf.scores.searches import Searches
-from dperf.summaries import Trials
-from dperf.verification_summaries import Counts, Frequencies, Survey, pair_keys
 
 # Past this many errors at a threshold, errors that share both people are not told apart, which
 # can only widen an interval.

@@ -6,7 +6,7 @@ import numpy as np
 
 from dperf._jit import kernel
 from dperf._typing import FloatArray, IntArray
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 
 def rank_probability(

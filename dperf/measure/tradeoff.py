@@ -7,7 +7,7 @@ import numpy as np
 
 from dperf._typing import FloatArray, IntArray
 from dperf.measure.thresholds import just_above
-from dperf.verification_summaries import Frequencies
+from dperf.scan.verification.summary import Frequencies
 
 _LAST_BIN = 2**31  # past every bin
 

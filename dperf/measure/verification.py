@@ -12,9 +12,9 @@ from dperf.measure import thresholds as convention
 from dperf.measure.intervals import Bounds, people_interval, rate_interval, share_interval
 from dperf.measure.operating_points import OperatingPoints, PersonErrors, operating_points
 from dperf.results import labelled
+from dperf.scan.verification.blocks import Comparisons, comparisons
+from dperf.scan.verification.summary import Survey
 from dperf.scores.checks import is_distance
-from dperf.scores.comparisons import Comparisons, comparisons
-from dperf.verification_summaries import Survey
 
 DEFAULT_FMR = (1e-2, 1e-3, 1e-4)
 

@@ -11,7 +11,7 @@ from dperf.formatting import counted
 from dperf.measure.open_set import fpir_source
 from dperf.prediction.question import UNLIMITED
 from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 
 def unmated_reach(trials: Trials) -> int:

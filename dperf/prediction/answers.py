@@ -12,7 +12,7 @@ from dperf.prediction.alarm_source import unmated_reach
 from dperf.prediction.false_alarms import AlarmCurve, FalseAlarms
 from dperf.prediction.forecast import Forecast
 from dperf.prediction.question import UNLIMITED, Forecaster, Question
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 Fields = dict[str, FloatArray]
 _RANKS_AT_ONCE = 64

@@ -16,7 +16,7 @@ from dperf.prediction.forecast import unbeaten
 from dperf.prediction.hazard import Tails
 from dperf.prediction.signs import of_searches
 from dperf.prediction.tail import Belief, modelled
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 # Few signs learnt from simple matchers, and all signs from all matchers. Real matchers are like
 # neither, and the two err in different ways, so their beliefs are mixed in equal parts.

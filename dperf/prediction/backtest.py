@@ -12,8 +12,8 @@ from dperf.prediction.hazard import DEPTH
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.question import Question
 from dperf.prediction.validation import LEAST_GALLERY
-from dperf.scores import scan
-from dperf.summaries import Trials
+from dperf.scan.identification import scan
+from dperf.scan.identification.summary import Trials
 
 PART = 10
 DRAWS = 5

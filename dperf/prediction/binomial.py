@@ -10,7 +10,7 @@ from dperf._validation import whole_number
 from dperf.measure.ranks import unless_failed
 from dperf.prediction.neighbours import neighbour_rates
 from dperf.prediction.question import Method, Question
-from dperf.summaries import Trials, count_at_or_above, t_normalised
+from dperf.scan.identification.summary import Trials, count_at_or_above, t_normalised
 
 POOL_PER_PERSON = 30  # the paper's rule of thumb
 

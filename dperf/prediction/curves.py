@@ -10,7 +10,7 @@ from dperf._typing import FloatArray, IntArray
 from dperf.measure.ranks import rank_probability
 from dperf.prediction.binomial import binomial_chance
 from dperf.prediction.question import Method, Question
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 FITTED_SPAN = 10  # lines are fitted to the galleries down to a tenth of the one tested
 _WIDTHS = np.linspace(0.1, 1, 7)

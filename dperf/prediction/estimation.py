@@ -15,9 +15,9 @@ from dperf.prediction.hazard import DEPTH
 from dperf.prediction.outliers import Outliers, outliers
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.question import Question
-from dperf.scores import scan
-from dperf.scores.searches import Searches
-from dperf.summaries import Trials
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import Searches
+from dperf.scan.identification.summary import Trials
 
 # Trials are kept whole up to this many scores in all. Past it each keeps only its best impostors.
 KEPT_SCORES = 2**24

@@ -21,7 +21,7 @@ from dperf.prediction.forecast import reach
 from dperf.prediction.hazard import DEPTH, Tails
 from dperf.prediction.neighbours import TOLERANCE
 from dperf.prediction.signs import of_thresholds
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 # Chosen, not fitted: an error for each e-fold of extrapolation, as a real matcher is like none of
 # those on which the networks learnt their own error.

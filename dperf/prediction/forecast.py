@@ -11,7 +11,7 @@ from dperf._jit import kernel, read_only
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.ranks import rank_probability, unless_failed
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 UNSEEN = 0.1  # chosen, not fitted: a flawless test must still leave room for look-alikes
 _MOST_FITTED = 2000  # larger tests than the calibration saw get no narrower a spread

@@ -11,7 +11,7 @@ import numpy as np
 from dperf._typing import FloatArray
 from dperf.prediction.predictors import Predictor
 from dperf.prediction.question import Question
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 SPLITS = 32
 

@@ -9,7 +9,7 @@ from dperf.errors import DperfError
 from dperf.measure.ranks import unless_failed
 from dperf.prediction import neighbour_kernels
 from dperf.prediction.question import Question
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 # The most that a rate may depend on impostors too far down a wide trial to have been kept.
 TOLERANCE = 1e-3

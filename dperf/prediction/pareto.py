@@ -10,7 +10,7 @@ from dperf.measure.ranks import unless_failed
 from dperf.prediction.binomial import binomial_chance
 from dperf.prediction.pooled_tail import PooledTail, Ties
 from dperf.prediction.question import Method, Question
-from dperf.summaries import Trials, count_at_or_above
+from dperf.scan.identification.summary import Trials, count_at_or_above
 
 
 def _rates(trials: Trials, question: Question, *, neighbours: int = 200) -> FloatArray:

@@ -22,10 +22,10 @@ from dperf.prediction.question import UNLIMITED, Question
 from dperf.prediction.usable import possible
 from dperf.prediction.validation import validated, validation_notes
 from dperf.results import labelled
-from dperf.scores import scan
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import searches
+from dperf.scan.identification.summary import Trials
 from dperf.scores.checks import is_distance
-from dperf.scores.searches import searches
-from dperf.summaries import Trials
 
 MOST_SOLUTIONS = 10_000  # thresholds or gallery sizes, each found by bisection
 

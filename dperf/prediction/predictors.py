@@ -13,7 +13,7 @@ from dperf._validation import one_or_many
 from dperf.errors import DperfError
 from dperf.prediction import auto, binomial, curves, pareto, resampling, tail
 from dperf.prediction.question import Method, Question
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 METHODS = {
     "auto": auto.AUTO,

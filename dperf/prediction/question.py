@@ -8,7 +8,7 @@ import numpy as np
 
 from dperf._typing import FloatArray, IntArray
 from dperf.prediction.forecast import Forecast
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 UNLIMITED = 10**12
 Forecaster = Callable[[Trials, np.random.Generator], Forecast]

@@ -16,7 +16,7 @@ from dperf.measure.ranks import rank_probability, unless_failed
 from dperf.prediction.binomial import pooled_share
 from dperf.prediction.neighbours import neighbour_rates
 from dperf.prediction.question import UNLIMITED, Method, Question
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 
 def _reach(trials: Trials) -> int:

@@ -9,7 +9,7 @@ from dperf.prediction.capped import uncapped_mates
 from dperf.prediction.forecast import unbeaten
 from dperf.prediction.hazard import DETAILED, Tails, normal_scores
 from dperf.prediction.pooled_tail import PooledTail, bounded
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 _PLACES = np.array([1, 3, 10, 30, 100, 300, 1000, 3000])  # among all searches' impostors
 _SHARES = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])

@@ -16,9 +16,9 @@ from dperf.measure.ranks import success
 from dperf.prediction.predictors import Predictor, chosen, require_reach
 from dperf.prediction.question import Question
 from dperf.results import labelled
-from dperf.scores import scan
-from dperf.scores.searches import Searches, searches
-from dperf.summaries import Trials
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import Searches, searches
+from dperf.scan.identification.summary import Trials
 
 PAPER = (
     "binomial",

@@ -11,7 +11,7 @@ from dperf.prediction.capped import cap_of
 from dperf.prediction.forecast import Forecast, unbeaten
 from dperf.prediction.hazard import DEPTH, Tails
 from dperf.prediction.question import Method, Question
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 _QUANTILES = (np.arange(16) + 0.5) / 16
 Belief = tuple[FloatArray, FloatArray, float]  # the depths, weights and doubt of a `Forecast`

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dperf._typing import BoolArray, FloatArray, IntArray
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 MOST_TIMES = 1000
 LEAST_PEOPLE = 50

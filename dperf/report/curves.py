@@ -10,9 +10,9 @@ from dperf.cluster import compute
 from dperf.measure.identification import Request, from_trials_summary
 from dperf.prediction.predict import predict
 from dperf.prediction.validation import MOST_TIMES
-from dperf.scores import scan
-from dperf.scores.searches import searches
-from dperf.summaries import Trials
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import searches
+from dperf.scan.identification.summary import Trials
 
 MEASURED_POINTS, PREDICTED_POINTS = 16, 10
 WORST_RANK = 100

@@ -12,9 +12,9 @@ from dperf.report.answers import headline_point
 from dperf.report.curves import Searched, predicted_curve
 from dperf.report.series import Series, unpacked
 from dperf.results import labelled
-from dperf.scores.histogram import histogram
-from dperf.scores.inventory import sample_counts
-from dperf.scores.sharing import SharedScans
+from dperf.scan.cache import SharedScans
+from dperf.scan.inventory import sample_counts
+from dperf.scan.verification.histogram import histogram
 
 USUAL_GROWTH = (10, 100)  # times the tested gallery, where no size is asked for
 TOO_SMALL = (

@@ -10,7 +10,7 @@ from dperf.formatting import percent
 from dperf.measure.thresholds import given_thresholds
 from dperf.report import canvas, scales, thinning
 from dperf.report.series import Results, Series, joined, of_kind
-from dperf.scores.histogram import histogram
+from dperf.scan.verification.histogram import histogram
 
 DECADE = 10
 

@@ -44,7 +44,7 @@ def as_log(
         raise NotScoresError(
             f"Expected a log (a DataFrame or a file) or scores, not this {type(data).__name__}."
         )
-    from dperf.scores import decisions
+    from dperf.scan.verification import decision_log as decisions
 
     if error is None:
         raise DperfError('With scores, say which rate to test: error="fnmr" or "fmr" (--error).')

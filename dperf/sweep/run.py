@@ -15,8 +15,8 @@ from dperf import cluster
 from dperf.errors import DperfError
 from dperf.progress import progress_bar
 from dperf.results import summary_tables
+from dperf.scan.cache import SharedScans
 from dperf.scores.location import is_url
-from dperf.scores.sharing import SharedScans
 from dperf.sweep import kept
 from dperf.sweep.analyses import analyse
 from dperf.sweep.config import Cell, Config, read_config

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
 from dperf.readers.load import CHOICES, load
+from dperf.scan.identification.permutation import permute_impostors
 from dperf.scores import location, store
-from dperf.scores.permutation import permute_impostors
 from dperf.scores.synthetic import synthetic, synthetic_embeddings
 from dperf.sequential.populations import BetaBinomial
 from dperf.sweep.schema import STRICT, options_model, unknown, validated

@@ -6,7 +6,7 @@ from scipy.stats import poisson
 
 from dperf.prediction.forecast import Forecast
 from dperf.prediction.pooled_tail import PooledTail
-from dperf.summaries import Trials
+from dperf.scan.identification.summary import Trials
 
 
 @given(st.integers(0, 2**32), st.sampled_from([150, 10**4, 10**12]), st.sampled_from([1, 2, 30]))

@@ -5,8 +5,8 @@ import xarray as xr
 import dperf
 from dperf.prediction import halves
 from dperf.prediction.question import Question
-from dperf.scores import scan
-from dperf.scores.searches import searches
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import searches
 
 RESAMPLING = "resample:order-2"
 

@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import dperf
-from dperf.scores import scan
-from dperf.scores.searches import searches
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import searches
 
 
 def test_keeping_every_impostor_predicts_the_other_half():

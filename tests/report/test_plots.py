@@ -16,7 +16,7 @@ from scipy.stats import norm
 import dperf
 from dperf import plot, sequential
 from dperf.report import canvas, scales, thinning
-from dperf.scores.histogram import histogram
+from dperf.scan.verification.histogram import histogram
 
 DESIGN = {"limit": 0.05, "acceptable": 0.025}
 

@@ -7,9 +7,10 @@ from scipy.spatial.distance import cdist
 
 import dperf
 from dperf.cluster import compute
-from dperf.scores import scan, vector_scan
-from dperf.scores.searches import searches
-from dperf.summaries import Trials
+from dperf.scan.embeddings import scan as vector_scan
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import searches
+from dperf.scan.identification.summary import Trials
 
 METRICS = ["cosine", "dot", "euclidean"]
 

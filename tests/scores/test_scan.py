@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dperf
-from dperf.scores import scan
-from dperf.scores.searches import searches
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import searches
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0, 1, 2, 20, 300]), st.sampled_from([1, -1]))

@@ -7,7 +7,7 @@ import pytest
 
 from dperf import DperfError, verification
 from dperf.readers.load import load
-from dperf.scores.decisions import comparisons, decision_log, nearest_threshold
+from dperf.scan.verification.decision_log import comparisons, decision_log, nearest_threshold
 from dperf.scores.model import from_matrix, from_pairs, from_trials
 from dperf.sequential import correlations, decide, simulate
 

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import dperf
-from dperf.scores import scan
+from dperf.scan.identification import scan
 from dperf.sweep.results_store import cell_results, open_tree
 
 CONFIGS = Path(__file__).parents[2] / "configs"

@@ -6,13 +6,14 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from dperf.scores import attributes, ids, scan
-from dperf.scores.comparisons import comparisons
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import searches_if_any
+from dperf.scan.joint import scanned
+from dperf.scan.verification.blocks import comparisons
+from dperf.scan.verification.first_pass import survey_run
+from dperf.scan.verification.summary import Survey
+from dperf.scores import attributes, ids
 from dperf.scores.ids import PairIds
-from dperf.scores.joint_scan import scanned
-from dperf.scores.searches import searches_if_any
-from dperf.scores.survey import survey_run
-from dperf.verification_summaries import Survey
 
 
 def sample_counts(scores: xr.Dataset) -> dict[str, int]:

@@ -8,12 +8,11 @@ from dask.delayed import Delayed
 
 from dperf._typing import FloatArray, IntArray
 from dperf.cluster import compute
-from dperf.scores import counting_kernels as kernels
-from dperf.scores.comparison_block import ComparisonBlock
-from dperf.scores.comparisons import Comparisons
-from dperf.scores.plan import combined
-from dperf.scores.sharing import shared
-from dperf.verification_summaries import Frequencies, Survey, pair_keys
+from dperf.scan.cache import shared
+from dperf.scan.engine import combined
+from dperf.scan.verification import kernels
+from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
+from dperf.scan.verification.summary import Frequencies, Survey, pair_keys
 
 _WIDEST_STRIDE = 256
 

@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 from dask.delayed import Delayed
 
 from dperf.cluster import compute, constant
-from dperf.scores import embeddings, scan, sharing, vector_scan
-from dperf.scores.comparison_block import ComparisonBlock
-from dperf.scores.comparisons import Comparisons
-from dperf.scores.plan import Plan, combined, side_by_side
-from dperf.scores.searches import SearchBlock, Searches
-from dperf.summaries import Trials
+from dperf.scan import cache as sharing
+from dperf.scan.embeddings import scan as vector_scan
+from dperf.scan.engine import Plan, combined, side_by_side
+from dperf.scan.identification import scan
+from dperf.scan.identification.blocks import SearchBlock, Searches
+from dperf.scan.identification.summary import Trials
+from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
+from dperf.scores import embeddings
 
 DEPTH = 2  # all that measured rates need
 Result = TypeVar("Result")

@@ -12,13 +12,13 @@ from dask.delayed import Delayed
 
 from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.cluster import constant, task
+from dperf.scan.embeddings.products import Products, rough_vectors, rounding_error
+from dperf.scan.identification.blocks import Searches, own_columns
+from dperf.scan.identification.summary import Trials
+from dperf.scan.verification.blocks import as_genuine
 from dperf.scores import embedding_kernels as kernels
 from dperf.scores import embeddings, ids
 from dperf.scores.chunks import Part, cut, row_blocks, row_chunks, row_taker
-from dperf.scores.comparison_block import as_genuine
-from dperf.scores.products import Products, rough_vectors, rounding_error
-from dperf.scores.searches import Searches, own_columns
-from dperf.summaries import Trials
 
 _TILE = 2048  # references in one product, about
 _CHAINS = 8

@@ -6,10 +6,10 @@ import xarray as xr
 from dperf._typing import FloatArray
 from dperf._validation import whole_number
 from dperf.cluster import compute
+from dperf.scan.identification.blocks import searches
+from dperf.scan.identification.scan import join_mated, require_searches, trial_blocks
 from dperf.scores.checks import is_distance
 from dperf.scores.model import from_trials
-from dperf.scores.scan import join_mated, require_searches, trial_blocks
-from dperf.scores.searches import searches
 
 
 def permute_impostors(scores: xr.Dataset, *, seed: int = 0) -> xr.Dataset:

@@ -13,12 +13,12 @@ from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf._validation import probability
 from dperf.cluster import compute
 from dperf.errors import DperfError
+from dperf.scan.engine import Plan
+from dperf.scan.verification.blocks import ComparisonBlock
+from dperf.scan.verification.blocks import comparisons as comparison_blocks
+from dperf.scan.verification.summary import one_direction
 from dperf.scores import ids
 from dperf.scores.checks import confirmed, is_distance
-from dperf.scores.comparison_block import ComparisonBlock
-from dperf.scores.comparisons import comparisons as comparison_blocks
-from dperf.scores.plan import Plan
-from dperf.verification_summaries import one_direction
 
 MOST_COMPARISONS = 50_000_000
 SORTED_STEPS = 12  # so many steps one way, and none back, are no accident

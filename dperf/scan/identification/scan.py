@@ -11,11 +11,12 @@ from dask.delayed import Delayed
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.cluster import compute, constant
 from dperf.errors import DperfError
-from dperf.scores import search_kernels, vector_scan
-from dperf.scores.plan import combined
-from dperf.scores.searches import NoSearchesError, SearchBlock, Searches
-from dperf.scores.sharing import shared
-from dperf.summaries import Trials, count_at_or_above, t_normalised
+from dperf.scan.cache import shared
+from dperf.scan.embeddings import scan as vector_scan
+from dperf.scan.engine import combined
+from dperf.scan.identification import kernels as search_kernels
+from dperf.scan.identification.blocks import NoSearchesError, SearchBlock, Searches
+from dperf.scan.identification.summary import Trials, count_at_or_above, t_normalised
 
 MOST_KEPT_SCORES = 2**29
 _LEAST_LANES = 128  # fewer leave vector instructions too little to do

@@ -8,11 +8,11 @@ import xarray as xr
 
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.scores import counting
-from dperf.scores import survey as surveys
+from dperf.scan.verification import first_pass as surveys
+from dperf.scan.verification import second_pass as counting
+from dperf.scan.verification.blocks import Comparisons, comparisons
+from dperf.scan.verification.summary import Survey
 from dperf.scores.checks import is_distance
-from dperf.scores.comparisons import Comparisons, comparisons
-from dperf.verification_summaries import Survey
 
 BINS = 70
 STRAY_SHARE = 0.005  # so few may lie too far out to be worth the room

@@ -11,12 +11,13 @@ from dperf._jit import read_only
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
-from dperf.scores import embeddings, ids, search_kernels
+from dperf.scan.engine import Block, Plan
+from dperf.scan.identification import kernels as search_kernels
+from dperf.scan.verification.blocks import as_genuine
+from dperf.scores import embeddings, ids
 from dperf.scores.checks import confirmed, is_distance
 from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, row_chunks
-from dperf.scores.comparison_block import as_genuine
 from dperf.scores.ids import PairIds
-from dperf.scores.plan import Block, Plan
 
 
 class NoSearchesError(DperfError):
