@@ -7,11 +7,11 @@ import pandas as pd
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.readers.names import KNOWN, assign, attribute_name, listed
-from dperf.readers.table import read_table
-from dperf.readers.text import problem, quoted
 from dperf.scores import ids
 from dperf.scores.ids import with_column
+from dperf.tables.names import KNOWN, assign, attribute_name, listed
+from dperf.tables.table import read_table
+from dperf.tables.text import problem, quoted
 
 
 def with_attributes(scores: xr.Dataset, path: Path) -> xr.Dataset:

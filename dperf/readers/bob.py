@@ -4,7 +4,7 @@ import xarray as xr
 
 from dperf.readers import pairs
 from dperf.readers.request import Request
-from dperf.readers.table import Table, cells_at, wrong_width
+from dperf.tables.table import Table, cells_at, wrong_width
 
 LAYOUTS = {
     4: ["reference_subject", "probe_subject", "probe", "score"],

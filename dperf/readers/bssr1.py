@@ -11,11 +11,11 @@ import xarray as xr
 from dperf._files import existing_file
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
-from dperf.readers import text
-from dperf.readers.names import find, listed
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool
 from dperf.scores.model import from_matrix
+from dperf.tables import text
+from dperf.tables.names import find, listed
 
 FAILURE = -1.0
 

@@ -3,15 +3,15 @@
 from dperf.errors import DperfError
 from dperf.readers import pairs, vectors
 from dperf.readers.bee import is_bee
-from dperf.readers.cells import is_fraction, is_numeric, is_word
 from dperf.readers.keyed import header_positions, open_key
 from dperf.readers.matrix_labels import text_columns
-from dperf.readers.names import KNOWN, assign, find
 from dperf.readers.npy import is_npy, open_npy
 from dperf.readers.request import Request
-from dperf.readers.sniff import SAMPLE_COLUMNS
-from dperf.readers.table import Table, cells_at, open_table, require_rows, wrong_width
-from dperf.readers.text import BLANKS, problem
+from dperf.tables.cells import is_fraction, is_numeric, is_word
+from dperf.tables.names import KNOWN, assign, find
+from dperf.tables.sniff import SAMPLE_COLUMNS
+from dperf.tables.table import Table, cells_at, open_table, require_rows, wrong_width
+from dperf.tables.text import BLANKS, problem
 
 MOST_PAIR_COLUMNS = 5  # of the formats that have no header
 

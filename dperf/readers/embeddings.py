@@ -10,13 +10,15 @@ import xarray as xr
 
 from dperf.errors import DperfError
 from dperf.readers import subjects
-from dperf.readers.cells import counts_up, is_fraction, is_number, is_numeric
 from dperf.readers.matrix_checks import refuse_totals
-from dperf.readers.names import KNOWN, assign, attribute_name, joined_attributes, listed
 from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, stacked
-from dperf.readers.table import (
+from dperf.scores.embeddings import from_embeddings
+from dperf.scores.model import numbers
+from dperf.tables.cells import counts_up, is_fraction, is_number, is_numeric
+from dperf.tables.names import KNOWN, assign, attribute_name, joined_attributes, listed
+from dperf.tables.table import (
     Table,
     cells_at,
     column_names,
@@ -25,9 +27,7 @@ from dperf.readers.table import (
     require_rows,
     strings,
 )
-from dperf.readers.text import problem
-from dperf.scores.embeddings import from_embeddings
-from dperf.scores.model import numbers
+from dperf.tables.text import problem
 
 
 class Side(NamedTuple):

@@ -8,8 +8,8 @@ import xarray as xr
 
 from dperf.readers import keyed, pairs
 from dperf.readers.request import Request
-from dperf.readers.table import Table, cells_at, wrong_width
-from dperf.readers.text import problem
+from dperf.tables.table import Table, cells_at, wrong_width
+from dperf.tables.text import problem
 
 
 def read(request: Request) -> xr.Dataset:

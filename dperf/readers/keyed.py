@@ -8,11 +8,12 @@ import numpy as np
 from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.readers import pairs
-from dperf.readers.cells import is_numeric
-from dperf.readers.names import KNOWN, assign
 from dperf.readers.request import Request
 from dperf.readers.spool import TextSpool
-from dperf.readers.table import (
+from dperf.scores.ids import Coded
+from dperf.tables.cells import is_numeric
+from dperf.tables.names import KNOWN, assign
+from dperf.tables.table import (
     Table,
     cells_at,
     column_names,
@@ -21,8 +22,7 @@ from dperf.readers.table import (
     require_rows,
     wrong_width,
 )
-from dperf.readers.text import problem
-from dperf.scores.ids import Coded
+from dperf.tables.text import problem
 
 SIDES = ("probe", "reference")
 MOST_ROWS = 100_000_000  # the two files are joined in memory

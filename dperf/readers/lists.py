@@ -8,15 +8,15 @@ import numpy as np
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.readers.cells import counts_up, is_fraction, is_numeric
-from dperf.readers.names import KNOWN, assign
 from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, stacked
-from dperf.readers.table import Table, cells_at, column_names, open_table, require_rows, wrong_width
-from dperf.readers.text import first_line_like, problem
-from dperf.readers.text_table import TextTable
 from dperf.scores.model import from_coded_pairs, from_trials, numbers
+from dperf.tables.cells import counts_up, is_fraction, is_numeric
+from dperf.tables.names import KNOWN, assign
+from dperf.tables.table import Table, cells_at, column_names, open_table, require_rows, wrong_width
+from dperf.tables.text import first_line_like, problem
+from dperf.tables.text_table import TextTable
 
 
 def read(request: Request) -> xr.Dataset:

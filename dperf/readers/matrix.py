@@ -10,16 +10,16 @@ import xarray as xr
 from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.readers import subjects, vectors
-from dperf.readers.cells import counts_up
 from dperf.readers.matrix_checks import Copies, refuse_blanks, refuse_totals
 from dperf.readers.matrix_labels import find_labels, text_columns
-from dperf.readers.names import joined_attributes
 from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, stacked
-from dperf.readers.table import Table, open_table, require_filled, require_rows, strings
-from dperf.readers.text import problem
 from dperf.scores.model import from_matrix, numbers
+from dperf.tables.cells import counts_up
+from dperf.tables.names import joined_attributes
+from dperf.tables.table import Table, open_table, require_filled, require_rows, strings
+from dperf.tables.text import problem
 
 STATED_LABELS = {"labelled-matrix": (True, True), "unlabelled-matrix": (False, False)}
 

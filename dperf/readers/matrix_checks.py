@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from dperf._typing import AnyArray, FloatArray, IntArray
-from dperf.readers.cells import is_total
-from dperf.readers.table import Table
-from dperf.readers.text import first_line_like, problem, quoted
-from dperf.readers.text_table import TextTable
+from dperf.tables.cells import is_total
+from dperf.tables.table import Table
+from dperf.tables.text import first_line_like, problem, quoted
+from dperf.tables.text_table import TextTable
 
 FEWEST_VALUES_OF_A_COPY = 3  # columns with fewer different scores may agree by chance
 

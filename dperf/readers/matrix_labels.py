@@ -2,11 +2,11 @@
 
 import re
 
-from dperf.readers.cells import counts_up, is_fraction, is_number, is_word
-from dperf.readers.names import KNOWN, attribute_name, find
-from dperf.readers.sniff import SAMPLE_COLUMNS
-from dperf.readers.table import Table, cells_at
-from dperf.readers.text import problem
+from dperf.tables.cells import counts_up, is_fraction, is_number, is_word
+from dperf.tables.names import KNOWN, attribute_name, find
+from dperf.tables.sniff import SAMPLE_COLUMNS
+from dperf.tables.table import Table, cells_at
+from dperf.tables.text import problem
 
 
 def text_columns(table: Table) -> tuple[int, dict[str, int]] | None:

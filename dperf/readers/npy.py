@@ -8,7 +8,7 @@ import numpy as np
 from dperf.errors import DperfError
 from dperf.readers.request import Request
 from dperf.readers.spool import FileArray
-from dperf.readers.table import starts_with
+from dperf.tables.table import starts_with
 
 MOST_BYTES_AT_ONCE = 2**28
 

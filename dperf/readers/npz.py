@@ -11,10 +11,10 @@ import xarray as xr
 from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.readers import embeddings, lists, matrix, pairs
-from dperf.readers.names import assign, attribute_name, find, listed
 from dperf.readers.npy import unreadable
 from dperf.readers.request import Request
 from dperf.scores.model import from_pairs
+from dperf.tables.names import assign, attribute_name, find, listed
 
 MOST_BYTES = 2**33  # unpacked, as an archive is read whole
 

@@ -10,11 +10,13 @@ import xarray as xr
 from dperf._typing import BoolArray
 from dperf.errors import DperfError
 from dperf.readers import subjects, vectors
-from dperf.readers.cells import is_fraction, is_numeric, is_word, without_zero_decimals
-from dperf.readers.names import KNOWN, assign, attribute_name, listed
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, TextSpool
-from dperf.readers.table import (
+from dperf.scores.ids import Coded, relabelled
+from dperf.scores.model import ID_COLUMNS, from_coded_pairs
+from dperf.tables.cells import is_fraction, is_numeric, is_word, without_zero_decimals
+from dperf.tables.names import KNOWN, assign, attribute_name, listed
+from dperf.tables.table import (
     Batch,
     Table,
     cells_at,
@@ -23,9 +25,7 @@ from dperf.readers.table import (
     require_filled,
     require_rows,
 )
-from dperf.readers.text import problem, quoted
-from dperf.scores.ids import Coded, relabelled
-from dperf.scores.model import ID_COLUMNS, from_coded_pairs
+from dperf.tables.text import problem, quoted
 
 ROLES = [*ID_COLUMNS, "mated", "score"]
 MOST_GROUPS = 10_000  # a column with more different values is not kept as an attribute

@@ -6,8 +6,8 @@ import xarray as xr
 from dperf._typing import AnyArray
 from dperf.readers import keyed, pairs, subjects
 from dperf.readers.request import Request
-from dperf.readers.table import wrong_width
 from dperf.scores.ids import as_text, common_codes, relabelled
+from dperf.tables.table import wrong_width
 
 
 def read(request: Request) -> xr.Dataset:

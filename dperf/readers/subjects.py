@@ -8,12 +8,12 @@ import numpy as np
 
 from dperf._typing import AnyArray, IntArray
 from dperf.errors import DperfError
-from dperf.readers.names import KNOWN, assign, find
 from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import Request
-from dperf.readers.table import column_names, open_table, strings
-from dperf.readers.text import quoted
 from dperf.scores.ids import as_text
+from dperf.tables.names import KNOWN, assign, find
+from dperf.tables.table import column_names, open_table, strings
+from dperf.tables.text import quoted
 
 
 def by_pattern(samples: AnyArray, pattern: str) -> AnyArray:

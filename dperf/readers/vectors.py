@@ -7,8 +7,8 @@ import pandas as pd
 
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.readers.cells import counts_up
 from dperf.readers.request import Request
+from dperf.tables.cells import counts_up
 
 MATRICES = ("matrix", "labelled-matrix", "unlabelled-matrix")
 FEWEST_MATES = 20  # fewer cannot tell chance from a fair matcher

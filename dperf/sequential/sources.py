@@ -62,7 +62,7 @@ def as_log(
 
 
 def _read(path: "str | PathLike[str]") -> tuple[pd.DataFrame, Place]:
-    from dperf.readers.table import read_table
+    from dperf.tables.table import read_table
 
     table = read_table(path, numbers=COUNT_COLUMNS, texts=TEXT_COLUMNS)
     return table, lambda row: f"{path}, line {table.index[row]:,}"

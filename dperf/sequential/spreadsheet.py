@@ -9,7 +9,7 @@ import pandas as pd
 
 from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
-from dperf.readers.cells import bare, is_total, without_zero_decimals
+from dperf.tables.cells import bare, is_total, without_zero_decimals
 
 Column: TypeAlias = "pd.Series[Any]"
 Place: TypeAlias = Callable[[int], str]

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dperf import DperfError
-from dperf.readers.table import read_table
+from dperf.tables.table import read_table
 
 HEADER = "subject,errors,attempts\n"
 LOG = [["Subject", "ERRORS", "attempts"]] + [[f"00{n}", f"{n}.5", "10"] for n in range(30)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from dperf._typing import AnyArray
 from dperf.errors import DperfError
-from dperf.readers.cells import bare
+from dperf.tables.cells import bare
 
 # For each role, the names that stand for it, best first.
 ROLES = {

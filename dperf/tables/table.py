@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 from dperf._files import existing_file
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.readers.cells import bare
-from dperf.readers.sniff import SAMPLE_COLUMNS, Row
-from dperf.readers.text import problem, quoted
+from dperf.tables.cells import bare
+from dperf.tables.sniff import SAMPLE_COLUMNS, Row
+from dperf.tables.text import problem, quoted
 
 
 class Batch(NamedTuple):
@@ -85,12 +85,12 @@ def open_table(
     """
     file = existing_file(path)
     if starts_with(file, b"PAR1") and file.suffix.lower() not in (".csv", ".txt", ".tsv"):
-        from dperf.readers.parquet import ParquetTable
+        from dperf.tables.parquet import ParquetTable
 
         return ParquetTable(file)
     if starts_with(file, b"PK\x03\x04"):
         raise DperfError(f"{path} is a workbook or a zip archive. Save it as CSV, or unpack it.")
-    from dperf.readers.text_table import TextTable
+    from dperf.tables.text_table import TextTable
 
     return TextTable.open(file, names, ids_only=ids_only)
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dperf.errors import DperfError
-from dperf.readers import text
-from dperf.readers.cells import bare, counts_up, is_fraction, is_number, is_numeric, is_word
+from dperf.tables import text
+from dperf.tables.cells import bare, counts_up, is_fraction, is_number, is_numeric, is_word
 
 SAMPLE_LINES = 60
 SAMPLE_BYTES = 100_000  # wide tables are judged by fewer lines

@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
-from dperf.readers.sniff import SAMPLE_LINES, Row
-from dperf.readers.table import Batch
-from dperf.readers.text import to_numbers
+from dperf.tables.sniff import SAMPLE_LINES, Row
+from dperf.tables.table import Batch
+from dperf.tables.text import to_numbers
 
 BATCH_CELLS = 2**21
 PANDAS_INDEX = "__index_level_0__"  # an index without a name, which pandas saves last

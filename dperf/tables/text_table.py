@@ -15,11 +15,11 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from dperf._typing import IntArray
-from dperf.readers import text
-from dperf.readers.cells import is_number
-from dperf.readers.sniff import SAMPLE_COLUMNS, Shape, sniff
-from dperf.readers.table import Batch
-from dperf.readers.text import Block, problem, quoted
+from dperf.tables import text
+from dperf.tables.cells import is_number
+from dperf.tables.sniff import SAMPLE_COLUMNS, Shape, sniff
+from dperf.tables.table import Batch
+from dperf.tables.text import Block, problem, quoted
 
 MOST_THREADS = 8
 WIDE = 64  # past this many columns, one long array of cells is quicker than an array a column

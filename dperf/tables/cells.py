@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from dperf.readers import text
+from dperf.tables import text
 
 _NUMBER = re.compile(
     r"[-+\N{MINUS SIGN}]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf|infinity)", re.I | re.ASCII
