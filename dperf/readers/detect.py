@@ -1,11 +1,12 @@
 """Which format a file has, from the options given and from its first lines."""
 
 from dperf.errors import DperfError
-from dperf.readers import pairs, vectors
-from dperf.readers.bee import is_bee
-from dperf.readers.keyed import header_positions, open_key
-from dperf.readers.matrix_labels import text_columns
-from dperf.readers.npy import is_npy, open_npy
+from dperf.readers import vectors
+from dperf.readers.formats import pairs
+from dperf.readers.formats.bee import is_bee
+from dperf.readers.formats.keyed import header_positions, open_key
+from dperf.readers.formats.matrix_labels import text_columns
+from dperf.readers.formats.npy import is_npy, open_npy
 from dperf.readers.request import Request
 from dperf.tables.cells import is_fraction, is_numeric, is_word
 from dperf.tables.names import KNOWN, assign, find

@@ -116,7 +116,7 @@ def load(
         )
     if attributes is None:
         return scores
-    from dperf.readers.attributes import with_attributes
+    from dperf.readers.metadata import with_attributes
 
     return with_attributes(scores, existing_file(attributes))
 
@@ -164,7 +164,7 @@ def _from_store(locations: list[str], request: Request) -> xr.Dataset:
     if all(value is None for value in request.declared.values()):
         return scores
     if "probe_embedding" in scores:
-        from dperf.readers.embeddings import check_declared
+        from dperf.readers.formats.embeddings import check_declared
 
         check_declared(request, scores.attrs["polarity"])
     return declare(scores, **request.declared)

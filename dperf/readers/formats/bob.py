@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from dperf.readers import pairs
+from dperf.readers.formats import pairs
 from dperf.readers.request import Request
 from dperf.tables.table import Table, cells_at, wrong_width
 

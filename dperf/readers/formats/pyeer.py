@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 from dperf._typing import AnyArray
-from dperf.readers import keyed, pairs, subjects
+from dperf.readers import metadata as subjects
+from dperf.readers.formats import keyed, pairs
 from dperf.readers.request import Request
 from dperf.scores.ids import as_text, common_codes, relabelled
 from dperf.tables.table import wrong_width

@@ -9,7 +9,8 @@ import xarray as xr
 
 from dperf._typing import BoolArray
 from dperf.errors import DperfError
-from dperf.readers import subjects, vectors
+from dperf.readers import metadata as subjects
+from dperf.readers import vectors
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, TextSpool
 from dperf.scores.ids import Coded, relabelled

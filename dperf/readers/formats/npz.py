@@ -10,8 +10,8 @@ import xarray as xr
 
 from dperf._typing import AnyArray
 from dperf.errors import DperfError
-from dperf.readers import embeddings, lists, matrix, pairs
-from dperf.readers.npy import unreadable
+from dperf.readers.formats import embeddings, lists, matrix, pairs
+from dperf.readers.formats.npy import unreadable
 from dperf.readers.request import Request
 from dperf.scores.model import from_pairs
 from dperf.tables.names import assign, attribute_name, find, listed

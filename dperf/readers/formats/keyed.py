@@ -7,7 +7,7 @@ import numpy as np
 
 from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
-from dperf.readers import pairs
+from dperf.readers.formats import pairs
 from dperf.readers.request import Request
 from dperf.readers.spool import TextSpool
 from dperf.scores.ids import Coded

@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.readers import subjects
-from dperf.readers.npy import whole_or_lazy
+from dperf.readers import metadata as subjects
+from dperf.readers.formats.npy import whole_or_lazy
 from dperf.readers.request import Request
 from dperf.readers.spool import FileArray
 from dperf.scores.chunks import row_chunks

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.readers.npy import is_npy, read_npy
+from dperf.readers.formats.npy import is_npy, read_npy
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, stacked
 from dperf.scores.model import from_coded_pairs, from_trials, numbers

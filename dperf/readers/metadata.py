@@ -1,19 +1,49 @@
-"""Ways to learn whose sample is whose, when a file does not say."""
+"""A table of facts about the probes or their subjects, such as demographic groups."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
 from dperf._typing import AnyArray, IntArray
 from dperf.errors import DperfError
-from dperf.readers.npy import is_npy, read_npy
+from dperf.readers.formats.npy import is_npy, read_npy
 from dperf.readers.request import Request
-from dperf.scores.ids import as_text
-from dperf.tables.names import KNOWN, assign, find
-from dperf.tables.table import column_names, open_table, strings
-from dperf.tables.text import quoted
+from dperf.scores import ids
+from dperf.scores.ids import as_text, with_column
+from dperf.tables.names import KNOWN, assign, attribute_name, find, listed
+from dperf.tables.table import column_names, open_table, read_table, strings
+from dperf.tables.text import problem, quoted
+
+
+def with_attributes(scores: xr.Dataset, path: Path) -> xr.Dataset:
+    """Join the table's other columns by its column of subjects, or else of probes."""
+    table = read_table(path, texts=KNOWN)
+    roles = assign(table.columns, ["probe_subject", "subject", "probe"], {}, path)
+    keys = {"probe" if role == "probe" else "probe_subject": name for role, name in roles.items()}
+    usable = [key for key in ("probe", "probe_subject") if key in keys]
+    if not (key := next((key for key in usable if ids.has_column(scores, key)), None)):
+        raise DperfError(
+            f"{path} needs a column named subject or probe, with ids that the scores have too. "
+            f"Its columns are {listed(table.columns)}."
+        )
+    table = table.drop_duplicates()
+    own = pd.Index(table.pop(keys[key]))
+    if own.has_duplicates:
+        at = int(own.duplicated().argmax())
+        raise problem(path, table.index[at], f"{quoted(own[at])} occurs again, with other values.")
+    wanted = ids.as_text(ids.column(scores, key).labels)
+    rows = own.get_indexer(pd.Index(wanted))
+    if (rows < 0).all():
+        raise DperfError(f"{path} has none of the ids in the scores, such as {quoted(wanted[0])}.")
+    for column in table.columns:
+        if name := attribute_name(column):
+            values = np.array([*table[column], ""], object)[rows]
+            scores = with_column(scores, name, by=key, labels=values)
+    return scores
 
 
 def by_pattern(samples: AnyArray, pattern: str) -> AnyArray:

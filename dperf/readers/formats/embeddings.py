@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.readers import subjects
-from dperf.readers.matrix_checks import refuse_totals
-from dperf.readers.npy import is_npy, read_npy
+from dperf.readers import metadata as subjects
+from dperf.readers.formats.matrix_checks import refuse_totals
+from dperf.readers.formats.npy import is_npy, read_npy
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, stacked
 from dperf.scores.embeddings import from_embeddings

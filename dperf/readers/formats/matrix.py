@@ -9,10 +9,11 @@ import xarray as xr
 
 from dperf._typing import AnyArray
 from dperf.errors import DperfError
-from dperf.readers import subjects, vectors
-from dperf.readers.matrix_checks import Copies, refuse_blanks, refuse_totals
-from dperf.readers.matrix_labels import find_labels, text_columns
-from dperf.readers.npy import is_npy, read_npy
+from dperf.readers import metadata as subjects
+from dperf.readers import vectors
+from dperf.readers.formats.matrix_checks import Copies, refuse_blanks, refuse_totals
+from dperf.readers.formats.matrix_labels import find_labels, text_columns
+from dperf.readers.formats.npy import is_npy, read_npy
 from dperf.readers.request import Request
 from dperf.readers.spool import Spool, stacked
 from dperf.scores.model import from_matrix, numbers

@@ -6,7 +6,7 @@ VoxCeleb's lists put the label first: `1 enrol test`.
 import numpy as np
 import xarray as xr
 
-from dperf.readers import keyed, pairs
+from dperf.readers.formats import keyed, pairs
 from dperf.readers.request import Request
 from dperf.tables.table import Table, cells_at, wrong_width
 from dperf.tables.text import problem
