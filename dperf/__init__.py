@@ -8,7 +8,7 @@ from dperf.version import __version__
 
 if TYPE_CHECKING:
     from dperf import plot, sequential
-    from dperf.measure.evaluation import evaluate
+    from dperf.measure.evaluate import evaluate
     from dperf.measure.identification import identification
     from dperf.measure.verification import verification
     from dperf.prediction.predict import predict
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # Imported on first use: xarray, Zarr and Dask take seconds to load, and `--help` needs none.
 _HOMES = {
     "Predictor": "prediction.predictors",
-    "evaluate": "measure.evaluation",
+    "evaluate": "measure.evaluate",
     "from_embeddings": "scores.embeddings",
     "from_matrix": "scores.model",
     "from_pairs": "scores.model",

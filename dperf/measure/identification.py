@@ -12,7 +12,6 @@ from dperf._validation import choice, probability, whole_numbers
 from dperf.errors import DperfError
 from dperf.formatting import counted
 from dperf.measure import thresholds as convention
-from dperf.measure.coverage import coverage_notes
 from dperf.measure.intervals import rate_interval
 from dperf.measure.open_set import DECISIONS, OpenSet, fpir_source
 from dperf.measure.ranks import success
@@ -21,6 +20,24 @@ from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
 from dperf.scan.identification.summary import Trials
 from dperf.scores.checks import is_distance
+
+
+def coverage_notes(mated: Trials, enrolled: int) -> list[str]:
+    met, notes = np.sort(mated.rivals) + 1, []
+    least, usual, most = met[[0, len(met) // 2, -1]].tolist()
+    if most > least:
+        notes.append(
+            f"Searches met from {least:,} to {most:,} people, and half met at least {usual:,}. The "
+            f"tested gallery is the {least:,} that all reach: leave out the shortest to enlarge it."
+        )
+    if 2 * usual < enrolled:
+        notes.append(
+            f"A typical search met {usual:,} of the {enrolled:,} people enrolled, who are taken as "
+            "a random sample. If they are its best candidates instead, these results are wrong: "
+            "give a whole matrix, with NaN for the pairs not listed."
+        )
+    return notes
+
 
 MOST_RATES = 100_000
 _RANKS_AT_ONCE = 256

@@ -11,8 +11,7 @@ from dperf._validation import probability, whole_number, whole_numbers
 from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
-from dperf.measure.coverage import coverage_notes
-from dperf.measure.identification import MOST_RATES
+from dperf.measure.identification import MOST_RATES, coverage_notes
 from dperf.prediction.alarm_source import described_source
 from dperf.prediction.answers import Extras
 from dperf.prediction.backtest import BACKTEST_DEPTH, backtest_rates, kept_rivals

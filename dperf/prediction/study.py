@@ -11,7 +11,7 @@ from dperf._typing import BoolArray, FloatArray
 from dperf._validation import whole_number
 from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
-from dperf.measure.coverage import coverage_notes
+from dperf.measure.identification import coverage_notes
 from dperf.measure.ranks import success
 from dperf.prediction.predictors import Predictor, chosen, require_reach
 from dperf.prediction.question import Question

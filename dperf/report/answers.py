@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from dperf.formatting import counted, exact_percent, interval_names, percent
-from dperf.measure.evaluation import DEFAULT_FPIR
+from dperf.measure.evaluate import DEFAULT_FPIR
 from dperf.measure.verification import DEFAULT_FMR
 from dperf.report.series import each_along, over
 

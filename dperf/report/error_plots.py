@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from dperf._typing import FloatArray
 from dperf._validation import choice
 from dperf.errors import DperfError
-from dperf.measure.evaluation import DEFAULT_FPIR
+from dperf.measure.evaluate import DEFAULT_FPIR
 from dperf.measure.identification import identification
 from dperf.measure.verification import verification
 from dperf.report import canvas, scales, thinning

@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.measure.evaluation import DEFAULT_FPIR, evaluate
+from dperf.measure.evaluate import DEFAULT_FPIR, evaluate
 from dperf.prediction.predict import predict
 from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
 from dperf.report.answers import headline_point

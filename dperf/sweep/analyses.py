@@ -8,7 +8,7 @@ import xarray as xr
 
 from dperf._validation import one_or_many
 from dperf.errors import DperfError
-from dperf.measure.evaluation import evaluate
+from dperf.measure.evaluate import evaluate
 from dperf.measure.identification import identification
 from dperf.measure.verification import verification
 from dperf.prediction.predict import predict
