@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.identities import Array, Random
 from benchmarks.matchers import random_matcher
 from dperf.measure.ranks import rank_probability
-from dperf.prediction.pooled_tail import PooledTail, Ties
+from dperf.prediction.tail_model.pooled_tail import PooledTail, Ties
 from dperf.scan.identification.summary import Trials
 
 RANKS = np.array([1, 5, 10])

@@ -21,11 +21,11 @@ from benchmarks.pilots import VARIANTS, random_pilots
 from benchmarks.prediction_lessons import closed_set, open_set, sign_masks
 from benchmarks.prediction_networks import Lessons, fit, outputs
 from dperf.measure.intervals import share_interval
-from dperf.prediction import calibration
-from dperf.prediction.auto import belief
-from dperf.prediction.false_alarms import added_alarms, widened
-from dperf.prediction.forecast import loss_bounds
-from dperf.prediction.hazard import DEPTH
+from dperf.prediction.tail_model import networks as calibration
+from dperf.prediction.tail_model.auto import belief
+from dperf.prediction.tail_model.closed_set import loss_bounds
+from dperf.prediction.tail_model.hazard import DEPTH
+from dperf.prediction.tail_model.open_set import added_alarms, widened
 
 # The matchers' seeds. Close variants teach false alarms only: they made rates too gloomy.
 FOR_RATES = range(2250)

@@ -4,9 +4,10 @@ import numpy as np
 
 from benchmarks.pilots import random_pilots
 from dperf.measure.ranks import rank_probability
-from dperf.prediction import signs, tail
-from dperf.prediction.forecast import unbeaten
-from dperf.prediction.hazard import Tails
+from dperf.prediction.tail_model import features as signs
+from dperf.prediction.tail_model import tail
+from dperf.prediction.tail_model.closed_set import unbeaten
+from dperf.prediction.tail_model.hazard import Tails
 
 # Galleries to predict, as shares of the way from the pilot to the population on a log scale.
 _WAYS = np.array([0.35, 0.6, 0.8, 1])

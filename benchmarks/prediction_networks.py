@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from dperf.prediction.calibration import network, scaled
+from dperf.prediction.tail_model.networks import network, scaled
 
 PILOTS = 48  # in each step
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from dperf.measure.identification import identification
     from dperf.measure.verification import verification
     from dperf.prediction.predict import predict
-    from dperf.prediction.predictors import Predictor
+    from dperf.prediction.registry import Predictor
     from dperf.prediction.study import study
     from dperf.readers.load import load
     from dperf.report.page import write_report
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # Imported on first use: xarray, Zarr and Dask take seconds to load, and `--help` needs none.
 _HOMES = {
-    "Predictor": "prediction.predictors",
+    "Predictor": "prediction.registry",
     "evaluate": "measure.evaluate",
     "from_embeddings": "scores.embeddings",
     "from_matrix": "scores.model",

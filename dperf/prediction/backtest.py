@@ -8,9 +8,9 @@ import numpy as np
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.measure.ranks import success
-from dperf.prediction.hazard import DEPTH
-from dperf.prediction.predictors import Predictor
-from dperf.prediction.question import Question
+from dperf.prediction.method import Question
+from dperf.prediction.registry import Predictor
+from dperf.prediction.tail_model.hazard import DEPTH
 from dperf.prediction.validation import LEAST_GALLERY
 from dperf.scan.identification import scan
 from dperf.scan.identification.summary import Trials

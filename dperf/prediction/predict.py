@@ -12,12 +12,12 @@ from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.identification import MOST_RATES, coverage_notes
-from dperf.prediction.alarm_source import described_source
-from dperf.prediction.answers import Extras
 from dperf.prediction.backtest import BACKTEST_DEPTH, backtest_rates, kept_rivals
-from dperf.prediction.estimation import estimate, scanned
-from dperf.prediction.predictors import DEFAULT, Predictor, chosen, require_reach
-from dperf.prediction.question import UNLIMITED, Question
+from dperf.prediction.method import UNLIMITED, Question
+from dperf.prediction.registry import DEFAULT, Predictor, chosen, require_reach
+from dperf.prediction.tail_model.open_set import described_source
+from dperf.prediction.tail_model.queries import Extras
+from dperf.prediction.tasks import estimate, scanned
 from dperf.prediction.usable import possible
 from dperf.prediction.validation import validated, validation_notes
 from dperf.results import labelled

@@ -13,8 +13,8 @@ from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
 from dperf.measure.identification import coverage_notes
 from dperf.measure.ranks import success
-from dperf.prediction.predictors import Predictor, chosen, require_reach
-from dperf.prediction.question import Question
+from dperf.prediction.method import Question
+from dperf.prediction.registry import Predictor, chosen, require_reach
 from dperf.results import labelled
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches

@@ -5,7 +5,7 @@ from itertools import takewhile
 import numpy as np
 
 from dperf._typing import AnyArray
-from dperf.prediction.answers import Fields
+from dperf.prediction.tail_model.queries import Fields
 
 # The score of a perfect match, as scans see scores, and in words.
 _PERFECT = {"cosine": (1.0, "a cosine above 1"), "euclidean": (0.0, "a distance below 0")}

@@ -15,7 +15,7 @@ from dperf._files import staged
 from dperf._validation import whole_number, whole_numbers
 from dperf.errors import DperfError
 from dperf.formatting import printable
-from dperf.prediction.predictors import Predictor, chosen
+from dperf.prediction.registry import Predictor, chosen
 from dperf.report import audit, drawing, opening, side_by_side
 from dperf.report.findings import findings
 from dperf.report.page_file import checked_page, sealed

@@ -5,7 +5,7 @@ from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
 import xarray as xr
 
 from dperf.formatting import exact_percent, percent
-from dperf.prediction.question import UNLIMITED
+from dperf.prediction.method import UNLIMITED
 from dperf.prediction.validation import MOST_TIMES
 from dperf.report.answers import (
     BREAK,

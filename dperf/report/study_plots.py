@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
-from dperf.prediction.binomial import POOL_PER_PERSON
+from dperf.prediction.published.binomial import POOL_PER_PERSON
 from dperf.report import canvas, scales
 from dperf.report.series import Results, Series, joined, of_kind, over
 

@@ -12,7 +12,7 @@ from dperf.measure.evaluate import evaluate
 from dperf.measure.identification import identification
 from dperf.measure.verification import verification
 from dperf.prediction.predict import predict
-from dperf.prediction.predictors import Predictor
+from dperf.prediction.registry import Predictor
 from dperf.prediction.study import study
 from dperf.scores.checks import NotScoresError
 from dperf.sequential.simulation import simulate

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from dperf.errors import DperfError
-from dperf.prediction.predictors import Predictor
+from dperf.prediction.registry import Predictor
 
 STRICT = ConfigDict(extra="forbid", strict=True, protected_namespaces=())
 

@@ -136,7 +136,7 @@ def test_only_the_best_impostors_are_needed(monkeypatch):
     scores = dperf.synthetic(100, gallery_size=3000, separation=4)
     options = {"gallery_sizes": 1e5, "fpir": 0.1, "backtest": True}
     whole = dperf.predict(scores, **options)
-    monkeypatch.setattr("dperf.prediction.estimation.KEPT_SCORES", 0)
+    monkeypatch.setattr("dperf.prediction.tasks.KEPT_SCORES", 0)
     shallow = dperf.predict(scores, **options)
     for field in ("rate", "low", "threshold", "fnir"):
         xr.testing.assert_equal(shallow[field], whole[field])

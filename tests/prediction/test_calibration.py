@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from benchmarks.pilots import VARIANTS, Population, random_pilots
-from dperf.prediction.auto import AUTO
-from dperf.prediction.false_alarms import added_alarms
-from dperf.prediction.pooled_tail import PooledTail
+from dperf.prediction.tail_model.auto import AUTO
+from dperf.prediction.tail_model.open_set import added_alarms
+from dperf.prediction.tail_model.pooled_tail import PooledTail
 
 
 @pytest.mark.parametrize("draw", ["random", "standard_normal", "standard_cauchy"])

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import poisson
 
-from dperf.prediction.forecast import Forecast
-from dperf.prediction.pooled_tail import PooledTail
+from dperf.prediction.tail_model.closed_set import Forecast
+from dperf.prediction.tail_model.pooled_tail import PooledTail
 from dperf.scan.identification.summary import Trials
 
 

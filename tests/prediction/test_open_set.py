@@ -4,7 +4,7 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import hypergeom
 
 import dperf
-from dperf.prediction.pooled_tail import fit_for_pooling
+from dperf.prediction.tail_model.pooled_tail import fit_for_pooling
 from dperf.report.prediction_answers import prediction
 
 
@@ -65,7 +65,7 @@ def test_thresholds_between_two_integer_scores_are_alike():
 
 
 def test_impostors_that_were_not_kept_are_not_ignored(monkeypatch):
-    monkeypatch.setattr("dperf.prediction.estimation.KEPT_SCORES", 0)
+    monkeypatch.setattr("dperf.prediction.tasks.KEPT_SCORES", 0)
     with pytest.raises(dperf.DperfError, match="256 best impostors"):
         dperf.predict(dperf.synthetic(20, gallery_size=3000), gallery_sizes=3, fpir=0.5)
 

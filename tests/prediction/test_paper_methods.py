@@ -127,7 +127,7 @@ def test_shallow_trials_give_the_rates_of_whole_ones(monkeypatch):
     names = ["binomial", "tnorm", "resample:random", "resample:mean-std", "resample:order-2"]
     options = {"gallery_sizes": [3, 2000, 50_000], "predictors": names, "ranks": [1, 10]}
     whole = dperf.predict(scores, **options, confidence=None)
-    monkeypatch.setattr("dperf.prediction.estimation.KEPT_SCORES", 0)
+    monkeypatch.setattr("dperf.prediction.tasks.KEPT_SCORES", 0)
     np.testing.assert_allclose(dperf.predict(scores, **options).rate, whole.rate, atol=1e-6)
     with pytest.raises(dperf.DperfError, match="256 best impostors"):
         rates(

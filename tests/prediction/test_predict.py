@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import dperf
-from dperf.prediction import halves
-from dperf.prediction.question import Question
+from dperf.prediction import tasks as halves
+from dperf.prediction.method import Question
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 
@@ -66,7 +66,7 @@ def test_a_failed_mate_is_a_miss_at_every_rank():
 def test_parts_add_up_to_the_whole(scores, monkeypatch):
     options = {"gallery_sizes": [900], "predictors": [RESAMPLING, "resample:mean-std"]}
     whole = dperf.predict(scores, **options)
-    monkeypatch.setattr("dperf.prediction.estimation.TRIALS_PER_PART", 40)
+    monkeypatch.setattr("dperf.prediction.tasks.TRIALS_PER_PART", 40)
     xr.testing.assert_allclose(dperf.predict(scores, **options), whole, rtol=1e-12)
 
 

@@ -4,7 +4,7 @@ from scipy.special import ndtr
 from scipy.stats import genpareto
 
 import dperf
-from dperf.prediction.pooled_tail import ParetoTail
+from dperf.prediction.tail_model.pooled_tail import ParetoTail
 
 
 def predicted(scores, name, size):

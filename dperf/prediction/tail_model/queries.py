@@ -8,10 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from dperf._typing import BoolArray, FloatArray
-from dperf.prediction.alarm_source import unmated_reach
-from dperf.prediction.false_alarms import AlarmCurve, FalseAlarms
-from dperf.prediction.forecast import Forecast
-from dperf.prediction.question import UNLIMITED, Forecaster, Question
+from dperf.prediction.method import UNLIMITED, Forecaster, Question
+from dperf.prediction.tail_model.closed_set import Forecast
+from dperf.prediction.tail_model.open_set import AlarmCurve, FalseAlarms, unmated_reach
 from dperf.scan.identification.summary import Trials
 
 Fields = dict[str, FloatArray]

@@ -11,8 +11,11 @@ import numpy as np
 from dperf._typing import FloatArray
 from dperf._validation import one_or_many
 from dperf.errors import DperfError
-from dperf.prediction import auto, binomial, curves, pareto, resampling, tail
-from dperf.prediction.question import Method, Question
+from dperf.prediction.method import Method, Question
+from dperf.prediction.published import binomial, resampling
+from dperf.prediction.published import binomial as pareto
+from dperf.prediction.published import curve_fits as curves
+from dperf.prediction.tail_model import auto, tail
 from dperf.scan.identification.summary import Trials
 
 METHODS = {

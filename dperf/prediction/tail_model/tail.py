@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from dperf._typing import FloatArray
-from dperf.prediction.calibration import constants
-from dperf.prediction.capped import cap_of
-from dperf.prediction.forecast import Forecast, unbeaten
-from dperf.prediction.hazard import DEPTH, Tails
-from dperf.prediction.question import Method, Question
+from dperf.prediction.method import Method, Question
+from dperf.prediction.tail_model.censoring import cap_of
+from dperf.prediction.tail_model.closed_set import Forecast, unbeaten
+from dperf.prediction.tail_model.hazard import DEPTH, Tails
+from dperf.prediction.tail_model.networks import constants
 from dperf.scan.identification.summary import Trials
 
 _QUANTILES = (np.arange(16) + 0.5) / 16

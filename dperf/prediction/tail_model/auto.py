@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from dperf.prediction.calibration import corrections
-from dperf.prediction.forecast import unbeaten
-from dperf.prediction.hazard import Tails
-from dperf.prediction.signs import of_searches
-from dperf.prediction.tail import Belief, modelled
+from dperf.prediction.tail_model.closed_set import unbeaten
+from dperf.prediction.tail_model.features import of_searches
+from dperf.prediction.tail_model.hazard import Tails
+from dperf.prediction.tail_model.networks import corrections
+from dperf.prediction.tail_model.tail import Belief, modelled
 from dperf.scan.identification.summary import Trials
 
 # Few signs learnt from simple matchers, and all signs from all matchers. Real matchers are like

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dperf._typing import FloatArray
-from dperf.prediction.calibration import Signs, squeezed
-from dperf.prediction.capped import uncapped_mates
-from dperf.prediction.forecast import unbeaten
-from dperf.prediction.hazard import DETAILED, Tails, normal_scores
-from dperf.prediction.pooled_tail import PooledTail, bounded
+from dperf.prediction.tail_model.censoring import uncapped_mates
+from dperf.prediction.tail_model.closed_set import unbeaten
+from dperf.prediction.tail_model.hazard import DETAILED, Tails, normal_scores
+from dperf.prediction.tail_model.networks import Signs, squeezed
+from dperf.prediction.tail_model.pooled_tail import PooledTail, bounded
 from dperf.scan.identification.summary import Trials
 
 _PLACES = np.array([1, 3, 10, 30, 100, 300, 1000, 3000])  # among all searches' impostors

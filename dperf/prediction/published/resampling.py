@@ -13,9 +13,9 @@ import numpy as np
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.measure.ranks import rank_probability, unless_failed
-from dperf.prediction.binomial import pooled_share
-from dperf.prediction.neighbours import neighbour_rates
-from dperf.prediction.question import UNLIMITED, Method, Question
+from dperf.prediction.method import UNLIMITED, Method, Question
+from dperf.prediction.published.binomial import pooled_share
+from dperf.prediction.published.neighbours import neighbour_rates
 from dperf.scan.identification.summary import Trials
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import gammaln, ndtri
 
 from dperf._typing import FloatArray, IntArray
-from dperf.prediction.capped import uncapped_impostors
-from dperf.prediction.pooled_tail import PooledTail, Ties, fit_for_pooling
+from dperf.prediction.tail_model.censoring import uncapped_impostors
+from dperf.prediction.tail_model.pooled_tail import PooledTail, Ties, fit_for_pooling
 
 DEPTH = 20  # impostors used of each search
 _FRAILTY_SHAPES = np.geomspace(2, 200, 12)

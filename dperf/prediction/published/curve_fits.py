@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from dperf._typing import FloatArray, IntArray
 from dperf.measure.ranks import rank_probability
-from dperf.prediction.binomial import binomial_chance
-from dperf.prediction.question import Method, Question
+from dperf.prediction.method import Method, Question
+from dperf.prediction.published.binomial import binomial_chance
 from dperf.scan.identification.summary import Trials
 
 FITTED_SPAN = 10  # lines are fitted to the galleries down to a tenth of the one tested

@@ -13,14 +13,18 @@ from scipy.special import ndtri
 
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
+from dperf.formatting import counted
 from dperf.measure.intervals import Bounds, rate_interval
+from dperf.measure.open_set import fpir_source
 from dperf.measure.ranks import rank_probability
-from dperf.prediction.calibration import constants, corrections
-from dperf.prediction.capped import cap_of, telling_mates
-from dperf.prediction.forecast import reach
-from dperf.prediction.hazard import DEPTH, Tails
-from dperf.prediction.neighbours import TOLERANCE
-from dperf.prediction.signs import of_thresholds
+from dperf.prediction.method import UNLIMITED
+from dperf.prediction.published.neighbours import TOLERANCE
+from dperf.prediction.tail_model.censoring import cap_of, telling_mates
+from dperf.prediction.tail_model.closed_set import reach
+from dperf.prediction.tail_model.features import of_thresholds
+from dperf.prediction.tail_model.hazard import DEPTH, Tails
+from dperf.prediction.tail_model.networks import constants, corrections
+from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
 from dperf.scan.identification.summary import Trials
 
 # Chosen, not fitted: an error for each e-fold of extrapolation, as a real matcher is like none of
@@ -166,3 +170,36 @@ def _reaching(top: FloatArray, rows: IntArray, threshold: float) -> IntArray:
         low += half * (top[rows, low + half] >= np.float64(threshold))
         size -= half
     return low + 1
+
+
+def unmated_reach(trials: Trials) -> int:
+    """The largest gallery for which the searches without a mate serve alone."""
+    if not len(unmated := trials.unmated):
+        return 0
+    enough = unmated[unmated.rivals - unmated.failed >= LEAST_GALLERY].people >= LEAST_PEOPLE
+    if enough or _plainly_louder(unmated, trials.mated):
+        return UNLIMITED
+    return int(min(trials.mated.rivals.max(), unmated.rivals.min())) + 1
+
+
+def _plainly_louder(unmated: Trials, mated: Trials) -> bool:
+    """Mann and Whitney's test of their best impostors, by person, at three standard errors."""
+    rising = np.sort(mated.top[:, 0])
+    places = [np.searchsorted(rising, unmated.top[:, 0], side) for side in ("left", "right")]
+    error = np.sqrt((1 / unmated.people + 1 / mated.people) / 12)
+    return bool(np.mean(places) / len(rising) > 0.5 + 3 * error)
+
+
+def described_source(trials: Trials, largest_size: int) -> tuple[str, list[str]]:
+    """The source in words, and a note if it is mixed."""
+    reach = unmated_reach(trials)
+    source, mated = fpir_source(mates_taken_out=not reach), fpir_source(mates_taken_out=True)
+    if not 0 < reach < largest_size:
+        return source, []
+    people = counted(trials.unmated.people, "person", "people")
+    note = (
+        f"{people} searched without a mate, and extrapolating from such searches alone takes "
+        f"{LEAST_PEOPLE} people with at least {LEAST_GALLERY} scores each. Past a gallery of "
+        f"{reach:,}, FPIR also rests on the {mated}."
+    )
+    return f"{source} and {mated}", [note]

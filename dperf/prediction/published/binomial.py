@@ -8,8 +8,9 @@ from scipy.special import betaincc
 from dperf._typing import FloatArray, IntArray
 from dperf._validation import whole_number
 from dperf.measure.ranks import unless_failed
-from dperf.prediction.neighbours import neighbour_rates
-from dperf.prediction.question import Method, Question
+from dperf.prediction.method import Method, Question
+from dperf.prediction.published.neighbours import neighbour_rates
+from dperf.prediction.tail_model.pooled_tail import PooledTail, Ties
 from dperf.scan.identification.summary import Trials, count_at_or_above, t_normalised
 
 POOL_PER_PERSON = 30  # the paper's rule of thumb
@@ -88,3 +89,28 @@ _binomial = partial(
 BINOMIAL = _binomial(partial(_pooled_rates, tnorm=False), pooled="pooled_share")
 TNORM = _binomial(partial(_pooled_rates, tnorm=True), pooled="tnorm_share", moments=True)
 NEAREST_GENUINE = _binomial(_nearest_genuine_rates, divisible=True)
+
+
+def _rates(trials: Trials, question: Question, *, neighbours: int = 200) -> FloatArray:
+    """Trials are pooled in runs of `neighbours`, in the order of their second best impostor.
+
+    A genuine score among a pool's extremes takes its share from the fitted tail; a lower one is
+    counted.
+    """
+    rng, best = question.rng(), trials.top[:, :2]
+    spread, share = Ties.of(best).spread(best, rng), np.empty(len(trials))
+    for rows in np.array_split(np.argsort(spread[:, -1]), max(len(trials) // neighbours, 1)):
+        pool, genuine = PooledTail.fit(spread[rows]), trials.genuine[rows]
+        counts = pool.size * np.exp(-pool.rarity(genuine))
+        low = genuine <= pool.counted[-1]
+        counted = count_at_or_above(trials.top[rows], genuine[low])
+        counts[low] = np.maximum(counted, trials.beaten_by[rows[low]])
+        share[rows] = (counts / trials.rivals[rows].sum()).clip(max=1)
+    chances = (
+        binomial_chance(share, rivals=size - 1, ranks=question.ranks)
+        for size in question.gallery_sizes
+    )
+    return np.array([unless_failed(trials.genuine, chance).mean(axis=0) for chance in chances])
+
+
+PARETO = Method(_rates, options={"neighbours": partial(whole_number, name="neighbours", least=10)})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dperf._typing import FloatArray, IntArray
-from dperf.prediction.forecast import Forecast
+from dperf.prediction.tail_model.closed_set import Forecast
 from dperf.scan.identification.summary import Trials
 
 UNLIMITED = 10**12

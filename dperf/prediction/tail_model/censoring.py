@@ -4,11 +4,15 @@ So the scores at the cap are censored, and the model is fitted to stand-ins for 
 mate at the cap stays there, as any rival that reaches the cap ties with it, and a tie loses.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import ndtri
 
 from dperf._typing import BoolArray, FloatArray
-from dperf.prediction.pooled_tail import extremes_of
+from dperf.formatting import counted
+from dperf.measure.thresholds import in_own_units
+from dperf.prediction.tail_model.pooled_tail import extremes_of, heights_in_tail
 
 _LEAST_MATES = 10  # at the best score, to show that it is a cap; and below it, to show their spread
 
@@ -46,3 +50,31 @@ def uncapped_mates(rising: FloatArray) -> FloatArray:
 def telling_mates(genuine: FloatArray, cap: float) -> FloatArray:
     """Mates show where the impostors end, unless all are hidden at a cap that those reach too."""
     return genuine[:0] if cap < np.inf and (genuine < cap).sum() < _LEAST_MATES else genuine
+
+
+_FAR = 2.5  # ranges of the extremes; BSSR1 and the galleries stay under 1.8
+
+
+class Outliers(NamedTuple):
+    searches: int
+    least: float  # of their scores, as scans see scores
+    rest: float  # the best of the other scores
+
+    def note(self, *, distance: bool) -> str:
+        least, rest = in_own_units(np.array([self.least, self.rest]), negate=distance)
+        return (
+            f"{counted(self.searches, 'search has an', 'searches have an')} impostor score far "
+            f"past all others: {least:.4g} or better, where the rest end at {rest:.4g}. Such "
+            "scores can move a prediction a long way, above all its thresholds. Check for "
+            "mislabelled samples, people enrolled twice, and error codes (--failed-value)."
+        )
+
+
+def outliers(top: FloatArray) -> Outliers | None:
+    heights = heights_in_tail(top, rising := extremes_of(top))
+    if heights is None or rising[0] == rising[len(rising) // 2]:  # a floor hides their range
+        return None
+    if not (far := heights > -_FAR * heights[0]).any():
+        return None
+    least = rising[far][0]
+    return Outliers(int((top[:, 0] >= least).sum()), float(least), float(np.max(rising[~far])))

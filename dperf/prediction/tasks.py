@@ -9,15 +9,42 @@ from dperf._typing import FloatArray
 from dperf.cluster import compute, hold, task
 from dperf.errors import DperfError
 from dperf.measure.intervals import share_interval
-from dperf.prediction import halves
-from dperf.prediction.answers import Extras, Fields, answer
-from dperf.prediction.hazard import DEPTH
-from dperf.prediction.outliers import Outliers, outliers
-from dperf.prediction.predictors import Predictor
-from dperf.prediction.question import Question
+from dperf.prediction.method import Question
+from dperf.prediction.registry import Predictor
+from dperf.prediction.tail_model.censoring import Outliers, outliers
+from dperf.prediction.tail_model.hazard import DEPTH
+from dperf.prediction.tail_model.queries import Extras, Fields, answer
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches
 from dperf.scan.identification.summary import Trials
+
+SPLITS = 32
+
+
+def half_rates(
+    trials: Trials, *, predictors: list[Predictor], question: Question, split: int
+) -> FloatArray:
+    """Rates over (2 halves, predictors, gallery sizes, ranks) for one split of the people.
+
+    Where a half cannot reach a size, the largest that both halves reach stands in for it.
+    """
+    question = replace(question, seed=(*question.seed, 1 + split))
+    people, person = np.unique(trials.person, return_inverse=True)
+    in_first = (question.rng().permutation(len(people)) < len(people) // 2)[person]
+    halves = trials[in_first], trials[~in_first]
+
+    def rates(predictor: Predictor) -> list[FloatArray]:
+        reach = min(predictor.method.reach(half) for half in halves)
+        reached = replace(question, gallery_sizes=np.minimum(question.gallery_sizes, reach))
+        return [predictor.rates(half, reached) for half in halves]
+
+    return np.stack([rates(predictor) for predictor in predictors], axis=1)
+
+
+def variance(splits: FloatArray) -> FloatArray:
+    """The variance of the whole's prediction, from `half_rates` stacked over the splits."""
+    return np.asarray(((splits[:, 0] - splits[:, 1]) ** 2).mean(axis=0) / 4)
+
 
 # Trials are kept whole up to this many scores in all. Past it each keeps only its best impostors.
 KEPT_SCORES = 2**24
@@ -77,7 +104,7 @@ def estimate(
     modelled = [each for each in methods if each.method.forecast]
     plain = [each for each in methods if not each.method.forecast]
     parts = [-(-len(mated) // TRIALS_PER_PART) if m.method.divisible else 1 for m in plain]
-    splits = range(halves.SPLITS if plain and extras.level and mated.people > 1 else 0)
+    splits = range(SPLITS if plain and extras.level and mated.people > 1 else 0)
     with_mate = task(_mated, trials)
     tasks = [
         task(answer, trials, forecaster=each.method.forecast, question=question, extras=extras)
@@ -89,14 +116,14 @@ def estimate(
         for index in range(count)
     ]
     tasks += [
-        task(halves.half_rates, with_mate, predictors=plain, question=question, split=split)
+        task(half_rates, with_mate, predictors=plain, question=question, split=split)
         for split in splits
     ]
     results = iter(compute(tasks, "Predicting"))
     found: dict[Predictor, Fields] = {each: next(results) for each in modelled}
     for each, count in zip(plain, parts, strict=True):
         found[each] = {"rate": np.clip(sum(next(results) for _ in range(count)), 0, 1)}
-    variances = halves.variance(np.array(list(results))) if splits else np.zeros(len(plain))
+    variances = variance(np.array(list(results))) if splits else np.zeros(len(plain))
     for each, variance in zip(plain, variances, strict=True):
         if extras.level:
             rate = found[each]["rate"]

@@ -7,8 +7,8 @@ import numpy as np
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure.ranks import unless_failed
-from dperf.prediction import neighbour_kernels
-from dperf.prediction.question import Question
+from dperf.prediction.method import Question
+from dperf.prediction.published import kernels as neighbour_kernels
 from dperf.scan.identification.summary import Trials
 
 # The most that a rate may depend on impostors too far down a wide trial to have been kept.
