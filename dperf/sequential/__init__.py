@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dperf.sequential.correlations_api import correlations
     from dperf.sequential.decision import Decision, decide
-    from dperf.sequential.dependence import correlations
     from dperf.sequential.planning import plan
     from dperf.sequential.populations import BetaBinomial
     from dperf.sequential.simulation import simulate
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "BetaBinomial": "populations",
     "Decision": "decision",
-    "correlations": "dependence",
+    "correlations": "correlations_api",
     "decide": "decision",
     "plan": "planning",
     "simulate": "simulation",

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import optimize, special
 
 from dperf._typing import FloatArray, IntArray
-from dperf.sequential.likelihood import log_likelihoods
+from dperf.sequential.methods.beta_binomial import log_likelihoods
 
 LOG_ODDS = np.arange(-20.0, 21.0)
 

@@ -10,9 +10,9 @@ from pandas.api.types import is_numeric_dtype, union_categoricals
 
 from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
-from dperf.sequential import spreadsheet
+from dperf.sequential import log_checks as spreadsheet
 from dperf.sequential.design import MOST_ATTEMPTS
-from dperf.sequential.spreadsheet import ID_COLUMNS, Column, Place
+from dperf.sequential.log_checks import ID_COLUMNS, Column, Place
 from dperf.sequential.units import UNORDERED, Pairs, Tallies, first_places, numbered
 
 MOST_ROWS = 50_000_000

@@ -12,11 +12,11 @@ from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
 from dperf.results import Record, labelled
 from dperf.sequential.design import ERRORS, TESTS, Design, everyone_with_everyone, fixed_size
+from dperf.sequential.methods.effective_size import crossed_people
 from dperf.sequential.populations import BetaBinomial
 from dperf.sequential.runs import QUANTILES, Runs, run_block
-from dperf.sequential.shared_people import crossed_people
 from dperf.sequential.stopping import PASS
-from dperf.sequential.wording import assumption as assumption_sentence
+from dperf.sequential.text import assumption as assumption_sentence
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -9,7 +9,7 @@ from scipy import sparse, special
 from dperf._typing import FloatArray, IntArray
 from dperf._validation import whole_number
 from dperf.sequential.design import closed_share
-from dperf.sequential.likelihood import log_likelihoods
+from dperf.sequential.methods.beta_binomial import log_likelihoods
 from dperf.sequential.units import UNORDERED, Pairs, Tallies, Units, people_seen
 
 MOST_MODEL_ATTEMPTS = 10_000

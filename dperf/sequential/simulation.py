@@ -19,8 +19,8 @@ from dperf.sequential.populations import BetaBinomial, Crowd, Pool
 from dperf.sequential.runs import MOST_UNITS, QUANTILES, Runs, run_block
 from dperf.sequential.sources import Source, as_log
 from dperf.sequential.stopping import CONTINUE, FAIL, PASS, VERDICTS
+from dperf.sequential.text import FIRST_VISITS, assumption, left_out
 from dperf.sequential.units import UNORDERED, Units
-from dperf.sequential.wording import FIRST_VISITS, assumption, left_out
 
 MOST_RUNS = 10_000_000
 TASK_UNITS = 2**19

@@ -9,7 +9,7 @@ from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.sequential.design import ERRORS
 from dperf.sequential.log import Log, checked_log
-from dperf.sequential.spreadsheet import COUNT_COLUMNS, TEXT_COLUMNS, Place, refuse_newest_first
+from dperf.sequential.log_checks import COUNT_COLUMNS, TEXT_COLUMNS, Place, refuse_newest_first
 
 
 class Source(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dperf._typing import BoolArray, IntArray
-from dperf.sequential import beta_binomial, lan_demets, robust
 from dperf.sequential.design import Design
+from dperf.sequential.methods import beta_binomial, lan_demets, robust
 from dperf.sequential.units import Course, Units
 
 FOLLOW = {

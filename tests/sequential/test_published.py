@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 from dperf.sequential import BetaBinomial, decide, simulate
 from dperf.sequential.design import Design, fixed_size
-from dperf.sequential.spending import boundaries, spent
+from dperf.sequential.methods.lan_demets import boundaries, spent
 
 # attempts, limit, true rate, rho, the slides' n*; then quantiles and passes of a plain simulation.
 SCENARIOS = [

@@ -8,7 +8,11 @@ import pytest
 
 from dperf.sequential import decide, simulate
 from dperf.sequential.design import Design
-from dperf.sequential.shared_people import assumed_unevenness, crossed_people, effective_trials
+from dperf.sequential.methods.effective_size import (
+    assumed_unevenness,
+    crossed_people,
+    effective_trials,
+)
 from dperf.sequential.stopping import FAIL, PASS, run_test
 from dperf.sequential.units import UNORDERED, Pairs, Tallies, Units
 

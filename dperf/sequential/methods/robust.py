@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from dperf._typing import FloatArray
-from dperf.sequential import betting, protocols, shared_people
+from dperf.sequential import protocols
 from dperf.sequential.design import Design
+from dperf.sequential.methods import betting
+from dperf.sequential.methods import effective_size as shared_people
 from dperf.sequential.units import Course, Units
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from dperf.formatting import cell, counted
 from dperf.sequential.design import Design
 from dperf.sequential.log import Visits
-from dperf.sequential.shared_people import assumed_unevenness
+from dperf.sequential.methods.effective_size import assumed_unevenness
 
 FIRST_VISITS = (
     "Only the first visit of each person or pair is evidence ({}). If those rows belong to the "
