@@ -15,7 +15,7 @@ import xarray as xr
 from distributed import Client
 
 import dperf
-from dperf.sweep.results_store import open_tree
+from dperf.sweep.store import open_tree
 
 SLOW_SWEEP = """
 [scores.toy]

@@ -56,7 +56,7 @@ def report(
     """
     checked_page(output, overwrite=overwrite)
     import dperf
-    from dperf.sweep.results_store import open_tree, results_store
+    from dperf.sweep.store import open_tree, results_store
 
     results: Any
     if store := results_store(source.paths[0]):

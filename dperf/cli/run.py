@@ -53,7 +53,7 @@ def run(
 
 def _show(tree: "xr.DataTree", plot: Path | None, *, as_json: bool) -> None:
     from dperf.sweep.export import joined_tables, records, settings
-    from dperf.sweep.results_store import cell_results
+    from dperf.sweep.store import cell_results
 
     cells = list(cell_results(tree))
     if as_json:

@@ -9,7 +9,7 @@ from dperf.measure.description import describe
 from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped
 from dperf.results import Record, pieces, verdict_record
 from dperf.sweep.export import joined_tables
-from dperf.sweep.results_store import CellResult
+from dperf.sweep.store import CellResult
 
 WIDTH = 112  # characters across a printed page
 WRAPS_AT = 36  # characters in a cell

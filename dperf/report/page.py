@@ -21,7 +21,7 @@ from dperf.report.findings import findings
 from dperf.report.page_file import checked_page, sealed
 from dperf.report.panels import panels
 from dperf.report.series import Results, Series, unpacked
-from dperf.sweep.kept import versions
+from dperf.sweep.cell_cache import versions
 
 TITLE = "Biometric performance report"
 

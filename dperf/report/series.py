@@ -94,7 +94,7 @@ def _from_tree(tree: xr.DataTree) -> Iterator[Series]:
     if "dperf_results_format" not in tree.root.attrs:
         yield from unpacked([node.to_dataset() for node in tree.subtree if node.attrs])
         return
-    from dperf.sweep.results_store import cell_results
+    from dperf.sweep.store import cell_results
 
     for cell in cell_results(tree.root):
         if tree.is_root or tree.path.split("/")[1] == cell.analysis:

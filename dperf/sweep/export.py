@@ -11,7 +11,7 @@ import xarray as xr
 
 from dperf._files import staged
 from dperf.results import Record, plain, summary_tables
-from dperf.sweep.results_store import CellResult, cell_results, stored_name
+from dperf.sweep.store import CellResult, cell_results, stored_name
 
 EXPORTS = ("results.csv", "results.json")
 # What a spreadsheet would turn into a formula, a number, a truth value or a date.

@@ -17,13 +17,13 @@ from dperf.progress import progress_bar
 from dperf.results import summary_tables
 from dperf.scan.cache import SharedScans
 from dperf.scores.location import is_url
-from dperf.sweep import kept
+from dperf.sweep import cell_cache as kept
 from dperf.sweep.analyses import analyse
 from dperf.sweep.config import Cell, Config, read_config
 from dperf.sweep.export import EXPORTS, export
-from dperf.sweep.results_store import STORE_NAME, as_tree, results_store, write_tree
 from dperf.sweep.schema import unknown
 from dperf.sweep.sources import Source
+from dperf.sweep.store import STORE_NAME, as_tree, results_store, write_tree
 
 MOST_AT_ONCE = 16
 

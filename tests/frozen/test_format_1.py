@@ -9,7 +9,7 @@ import xarray as xr
 
 import dperf
 from dperf.scores import ids
-from dperf.sweep.results_store import cell_results, open_tree
+from dperf.sweep.store import cell_results, open_tree
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import xarray as xr
 
 import dperf
 from dperf.scan.identification import scan
-from dperf.sweep.results_store import cell_results, open_tree
+from dperf.sweep.store import cell_results, open_tree
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 CONFIG = """

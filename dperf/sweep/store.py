@@ -13,8 +13,8 @@ from dperf._files import staged
 from dperf.errors import DperfError
 from dperf.results import plain
 from dperf.scores.location import Place, root_attributes
+from dperf.sweep.cell_cache import Parts
 from dperf.sweep.config import Cell
-from dperf.sweep.kept import Parts
 
 RESULTS_FORMAT = 1
 STORE_NAME = "results.zarr"
