@@ -4,11 +4,9 @@ Several matchers share a plot when they come as a dict by name: `det({"ours": a,
 The tree from `evaluate` or `run` serves wherever it holds a result of the right kind.
 """
 
-from dperf.report.error_plots import cmc, det, groups, open_set
-from dperf.report.prediction_plots import gallery
-from dperf.report.score_plots import distributions
-from dperf.report.sequential_plots import pass_chance, planned_sizes, stopping_times, trace
-from dperf.report.study_plots import binomial_effect, methods
+from dperf.plotting.measured import cmc, det, distributions, groups, open_set
+from dperf.plotting.prediction import binomial_effect, gallery, methods
+from dperf.plotting.sequential import pass_chance, planned_sizes, stopping_times, trace
 
 __all__ = [
     "binomial_effect",

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from dperf.cli.output import print_notes
-from dperf.report.image_file import checked_image
+from dperf.plotting.image_file import checked_image
 
 
 def _checked(path: Path | None) -> Path | None:
@@ -24,9 +24,9 @@ def save_plot(results: Any, path: Path | None) -> None:
     """Every plot that suits the results, in one file, if one was asked for."""
     if path is None:
         return
-    from dperf.report.drawing import save
-    from dperf.report.panels import panels
-    from dperf.report.series import unpacked
+    from dperf.plotting.drawing import save
+    from dperf.plotting.figures import panels
+    from dperf.plotting.inputs import unpacked
 
     shown, notes = panels(list(unpacked(results)))
     if shown:

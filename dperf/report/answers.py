@@ -9,7 +9,7 @@ import xarray as xr
 from dperf.formatting import counted, exact_percent, interval_names, percent
 from dperf.measure.evaluate import DEFAULT_FPIR
 from dperf.measure.verification import DEFAULT_FMR
-from dperf.report.series import each_along, over
+from dperf.plotting.inputs import each_along, over
 
 BREAK = "\N{PARAGRAPH SEPARATOR}"  # between sentences
 MOST_POINTS = 4  # of one result, in sentences; the tables have them all

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from dperf.formatting import attributed, cell, folded, text_columns
 from dperf.measure.description import describe
-from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped
+from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, Series, grouped
 from dperf.results import Record, pieces, verdict_record
 from dperf.sweep.export import joined_tables
 from dperf.sweep.store import CellResult

@@ -6,11 +6,11 @@ import xarray as xr
 
 from dperf.errors import DperfError
 from dperf.measure.evaluate import DEFAULT_FPIR, evaluate
+from dperf.plotting.curves import Searched, predicted_curve
+from dperf.plotting.inputs import Series, unpacked
 from dperf.prediction.predict import predict
 from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
 from dperf.report.answers import headline_point
-from dperf.report.curves import Searched, predicted_curve
-from dperf.report.series import Series, unpacked
 from dperf.results import labelled
 from dperf.scan.cache import SharedScans
 from dperf.scan.inventory import sample_counts

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from dperf.formatting import exact_percent
+from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, Series, grouped, joined
 from dperf.report import answers, prediction_answers, sequential_answers
-from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped, joined
 
 MOST_PARAGRAPHS = 12  # under one heading
 TOPICS: dict[str, tuple[str, Callable[[Any], answers.Sentences]]] = {

@@ -15,12 +15,13 @@ from dperf._files import staged
 from dperf._validation import whole_number, whole_numbers
 from dperf.errors import DperfError
 from dperf.formatting import printable
+from dperf.plotting import drawing
+from dperf.plotting.figures import panels
+from dperf.plotting.inputs import Results, Series, unpacked
 from dperf.prediction.registry import Predictor, chosen
-from dperf.report import audit, drawing, opening, side_by_side
+from dperf.report import audit, opening, side_by_side
 from dperf.report.findings import findings
 from dperf.report.page_file import checked_page, sealed
-from dperf.report.panels import panels
-from dperf.report.series import Results, Series, unpacked
 from dperf.sweep.cell_cache import versions
 
 TITLE = "Biometric performance report"

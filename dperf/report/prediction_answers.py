@@ -5,6 +5,7 @@ from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
 import xarray as xr
 
 from dperf.formatting import exact_percent, percent
+from dperf.plotting.inputs import each_along, over
 from dperf.prediction.method import UNLIMITED
 from dperf.prediction.validation import MOST_TIMES
 from dperf.report.answers import (
@@ -15,7 +16,6 @@ from dperf.report.answers import (
     spoken_points,
     with_interval,
 )
-from dperf.report.series import each_along, over
 
 
 def prediction(result: xr.Dataset) -> Sentences:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from dperf.formatting import counted, exact_percent, percent
+from dperf.plotting.inputs import each_along
 from dperf.report.answers import Sentences
-from dperf.report.series import each_along
 
 if TYPE_CHECKING:
     from dperf.sequential import Decision

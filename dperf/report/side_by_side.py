@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from dperf.formatting import exact_percent
+from dperf.plotting.inputs import Series, over
 from dperf.report.answers import found_within, headline_point, headline_rate, with_interval
-from dperf.report.series import Series, over
 
 MOST_ROWS, MOST_COLUMNS = 24, 6  # past these it is no summary, and the auditor's tables serve
 

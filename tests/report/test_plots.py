@@ -15,7 +15,8 @@ from scipy.stats import norm
 
 import dperf
 from dperf import plot, sequential
-from dperf.report import canvas, scales, thinning
+from dperf.plotting import axes as canvas
+from dperf.plotting import scales, thinning
 from dperf.scan.verification.histogram import histogram
 
 DESIGN = {"limit": 0.05, "acceptable": 0.025}

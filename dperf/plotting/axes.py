@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from dperf._typing import FloatArray
 from dperf.formatting import interval_names, printable
-from dperf.report.scales import as_percent
+from dperf.plotting.scales import as_percent
 
 SIZE, TALLEST = (5.6, 3.8), 100.0  # inches
 LINE_HEIGHT, DOT_HEIGHT = 0.19, 0.11

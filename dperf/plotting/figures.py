@@ -8,16 +8,14 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from dperf.formatting import exact_percent
-from dperf.report import (
-    canvas,
-    error_plots,
-    prediction_plots,
-    score_plots,
-    sequential_plots,
-    study_plots,
-)
+from dperf.plotting import axes as canvas
+from dperf.plotting import measured as error_plots
+from dperf.plotting import measured as score_plots
+from dperf.plotting import prediction as prediction_plots
+from dperf.plotting import prediction as study_plots
+from dperf.plotting import sequential as sequential_plots
+from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, Series, grouped, joined
 from dperf.report.answers import headline_point
-from dperf.report.series import DECISION, PLAN, SIMULATION, Series, grouped, joined
 
 MOST_PANELS = 24
 MOST_SERIES = len(canvas.COLOURS)

@@ -12,9 +12,9 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from dperf._files import staged
-from dperf.report import canvas
-from dperf.report.image_file import FORMATS, MARK, checked_image
-from dperf.report.panels import Panel
+from dperf.plotting import axes as canvas
+from dperf.plotting.figures import Panel
+from dperf.plotting.image_file import FORMATS, MARK, checked_image
 
 DOTS_PER_INCH, MOST_DOTS = 150, 30_000
 TITLE_HEIGHT = 0.3

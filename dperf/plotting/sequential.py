@@ -9,8 +9,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from dperf.formatting import counted
-from dperf.report import canvas, scales, thinning
-from dperf.report.series import (
+from dperf.plotting import axes as canvas
+from dperf.plotting import scales, thinning
+from dperf.plotting.inputs import (
     DECISION,
     PLAN,
     SIMULATION,

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from dperf._typing import FloatArray, IntArray
-from dperf.report.scales import deviate
+from dperf.plotting.scales import deviate
 
 STEPS = 1000  # across a plot: a thinned curve is never further than one from the whole curve
 
