@@ -64,7 +64,7 @@ def evaluate(
         )
         if not plot:
             return _printout(result), None
-        from dperf.report.findings import with_curves
+        from dperf.report.analyses import with_curves
 
         return _printout(result), with_curves(scores, result)
 
@@ -72,7 +72,7 @@ def evaluate(
 
 
 def _printout(result: "xr.DataTree") -> Printout:
-    from dperf.measure.description import describe
+    from dperf.report.description import describe
     from dperf.results import summary_tables
 
     settings, records, tables, notes = dict(result.attrs), [], [], []

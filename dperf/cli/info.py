@@ -21,6 +21,6 @@ def info(source: Source, plot: Plot = None, json: Json = False) -> None:
             print(f"  {name:{max(map(len, facts))}}  {cell(name, value)}")
     print_notes(notes)
     if plot:
-        from dperf.report.findings import distributions
+        from dperf.report.analyses import distributions
 
         save_plot(distributions(scores), plot)

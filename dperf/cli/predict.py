@@ -73,7 +73,7 @@ def predict(
         )
         if not plot:
             return _printout(result), None
-        from dperf.report.findings import gallery_curves
+        from dperf.report.analyses import gallery_curves
 
         return _printout(result), gallery_curves(scores, result, predictor)
 
@@ -81,7 +81,7 @@ def predict(
 
 
 def _printout(result: "xr.Dataset") -> Printout:
-    from dperf.measure.description import failures
+    from dperf.report.description import failures
     from dperf.results import tables
 
     titled: list[tuple[str, Records]] = []

@@ -8,7 +8,7 @@ from dperf.cli.source import Source
 
 def provenance(source: Source, what: str) -> dict[str, str]:
     """For an auditor: the files, and the flags that they were read with."""
-    from dperf.report.audit import heading
+    from dperf.report.tables import heading
     from dperf.sweep.sources import FILE_OPTIONS
 
     facts = {

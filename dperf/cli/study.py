@@ -38,7 +38,7 @@ def study(
     """Check how well each method predicts the gallery that you tested, from a part of it."""
     import dperf
     from dperf._validation import whole_number
-    from dperf.measure.description import failures
+    from dperf.report.description import failures
     from dperf.results import over_iterations
 
     size = None if gallery_size is None else whole_number(gallery_size, "gallery_size", least=2)

@@ -19,8 +19,10 @@ from dperf.plotting import drawing
 from dperf.plotting.figures import panels
 from dperf.plotting.inputs import Results, Series, unpacked
 from dperf.prediction.registry import Predictor, chosen
-from dperf.report import audit, opening, side_by_side
-from dperf.report.findings import findings
+from dperf.report import opening
+from dperf.report import tables as audit
+from dperf.report import tables as side_by_side
+from dperf.report.analyses import findings
 from dperf.report.page_file import checked_page, sealed
 from dperf.sweep.cell_cache import versions
 
