@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-from dperf.cli import demo, evaluate, import_, info, predict, report, run, sequential, study
+from dperf.cli import demo, evaluate, predict, report, run, sequential, study
+from dperf.cli import store as import_
+from dperf.cli import store as info
 from dperf.errors import DperfError
 from dperf.version import __version__
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.inputs import Source
 from dperf.cli.matchers import Compare, analyse
 from dperf.cli.options import (
     By,
@@ -18,7 +19,6 @@ from dperf.cli.options import (
 )
 from dperf.cli.output import Printout
 from dperf.cli.plotting import Plot
-from dperf.cli.source import Source
 
 if TYPE_CHECKING:
     import xarray as xr

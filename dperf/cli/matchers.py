@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.inputs import Source
 from dperf.cli.output import Printout, show_matchers
 from dperf.cli.plotting import save_plot
 from dperf.cli.provenance import file_name
-from dperf.cli.source import Source
 from dperf.errors import DperfError
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dperf.cli.source import Source
+from dperf.cli.inputs import Source
 
 
 def many(help: str, default: str | bool = False) -> Any:

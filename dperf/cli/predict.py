@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.inputs import Source
 from dperf.cli.matchers import Compare, analyse
 from dperf.cli.options import (
     Confidence,
@@ -17,7 +18,6 @@ from dperf.cli.options import (
 )
 from dperf.cli.output import Printout, Records
 from dperf.cli.plotting import Plot
-from dperf.cli.source import Source
 from dperf.formatting import exact_percent
 from dperf.results import pieces
 

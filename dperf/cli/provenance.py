@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from dperf.cli.source import Source
+from dperf.cli.inputs import Source
 
 
 def provenance(source: Source, what: str) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from dperf.cli.inputs import Source
 from dperf.cli.matchers import Compare, matchers
 from dperf.cli.options import (
     By,
@@ -22,7 +23,6 @@ from dperf.cli.options import (
     takes_scores,
 )
 from dperf.cli.provenance import file_name, provenance
-from dperf.cli.source import Source
 from dperf.errors import DperfError
 from dperf.report.page_file import checked_page
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+from dperf.cli.inputs import Source
 from dperf.cli.options import (
     Confidence,
     Json,
@@ -21,7 +22,6 @@ from dperf.cli.options import (
 from dperf.cli.output import Printout, print_json, print_notes, print_table, show
 from dperf.cli.plotting import Plot, save_plot
 from dperf.cli.provenance import provenance
-from dperf.cli.source import Source
 from dperf.errors import DperfError
 from dperf.formatting import exact_percent
 from dperf.report.page_file import checked_page

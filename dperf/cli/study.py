@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.inputs import Source
 from dperf.cli.matchers import Compare, analyse
 from dperf.cli.options import Json, Predictors, Seed, runs_on_dask, takes_scores
 from dperf.cli.output import Printout
 from dperf.cli.plotting import Plot
-from dperf.cli.source import Source
 
 if TYPE_CHECKING:
     import xarray as xr
