@@ -8,12 +8,13 @@ from pathlib import Path
 from uuid import uuid4
 
 from dperf.errors import DperfError
+from dperf.messages import common as messages
 
 
 def existing_file(path: str | os.PathLike[str]) -> Path:
     file = Path(path).expanduser()
     if not file.exists():
-        raise DperfError(f"{path} does not exist.")
+        raise DperfError(messages.MISSING_FILE(path=path))
     if not file.is_file():  # a pipe could not be read again after a look at its first lines
         raise DperfError(f"{path} is a folder or a pipe. Name a file.")
     return file

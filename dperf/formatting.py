@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, SupportsFloat
 
+from dperf.fields import interval_names
+
 
 def text_columns(records: Sequence[Mapping[str, Any]]) -> dict[str, list[str]]:
     """Each field's cells. An interval (`fnmr_low`, `fnmr_high`) joins the cell of its rate."""
     names = list(records[0]) if records else []
     columns = {name: [cell(name, record[name]) for record in records] for name in names}
     for name in names:
-        low, high = interval_names(name)
+        low, high = interval_names(name) or (None, None)
         if low in columns and high in columns:
             cells = zip(columns[name], columns.pop(low), columns.pop(high), strict=True)
             columns[name] = [f"{a} ({b} to {c})" if b != "-" else a for a, b, c in cells]
@@ -55,11 +57,6 @@ def attributed(texts: Mapping[str, Iterable[str]]) -> list[str]:
         text if len(names) == len(texts) else f"{'; '.join(names)}: {text}"
         for text, names in said.items()
     ]
-
-
-def interval_names(name: str) -> tuple[str, str]:
-    """The fields that hold the two ends of a field's interval."""
-    return ("low", "high") if name == "rate" else (f"{name}_low", f"{name}_high")
 
 
 def printable(text: str) -> str:

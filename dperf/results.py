@@ -1,5 +1,6 @@
 """Results as labelled Datasets, and as flat records for tables and JSON."""
 
+import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
@@ -7,15 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dperf.fields import FIELDS
+from dperf.messages import Note
 from dperf.version import __version__
 
 if TYPE_CHECKING:
     import xarray as xr
 
 Record = dict[str, Any]
+NOTE_DETAILS = "note_details"
 
 
-def labelled(
+def make_result(
     analysis: str,
     fields: Mapping[str, Any],
     coords: Mapping[str, Any],
@@ -23,12 +27,45 @@ def labelled(
     settings: Mapping[str, Any],
     notes: Iterable[str] = (),
 ) -> "xr.Dataset":
-    """A result. `settings` (None is left out) and `notes` (whole sentences) become its attrs."""
+    """A result Dataset.
+
+    Args:
+        analysis: Its kind: a key of `fields.FIELDS`, which gives each field's dimensions.
+        fields: The values of each field.
+        coords: The labels along each dimension.
+        settings: What goes into `attrs`. A setting that is None is left out.
+        notes: What a user may like to know. `attrs["notes"]` lists their sentences.
+    """
     import xarray as xr
 
+    variables = {
+        name: values  # TRANSITION: (dims, values) pairs go once every caller passes bare values
+        if isinstance(values, tuple | xr.Variable)
+        else (FIELDS[analysis][name].dims, values)
+        for name, values in fields.items()
+    }
     given = {name: plain(value) for name, value in settings.items() if value is not None}
-    attrs = {"analysis": analysis, **given, "dperf_version": __version__, "notes": list(notes)}
-    return xr.Dataset(fields, coords, attrs)
+    attrs = {"analysis": analysis, **given, "dperf_version": __version__, **note_attrs(notes)}
+    return xr.Dataset(variables, coords, attrs)
+
+
+def note_attrs(notes: Iterable[str]) -> dict[str, Any]:
+    """The attributes that hold notes. The details are JSON text, which any store can keep."""
+    coded = [Note.of(note) for note in notes]
+    details = [{"text": str(note), **vars(note)} for note in coded]
+    return {
+        "notes": [str(note) for note in coded],
+        NOTE_DETAILS: json.dumps(plain(details), default=str),
+    }
+
+
+def notes_of(attrs: Mapping[Any, Any]) -> list[Note]:
+    """The notes in a result's attributes, with their codes, fields and wordings."""
+    details = {each["text"]: each for each in json.loads(attrs.get(NOTE_DETAILS, "[]"))}
+    return [
+        Note.worded(**details[text]) if text in details else Note.of(text)
+        for text in attrs.get("notes", ())
+    ]
 
 
 def tables(result: "xr.Dataset") -> list[list[Record]]:
@@ -78,10 +115,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def pieces(result: "xr.Dataset") -> list["xr.Dataset"]:

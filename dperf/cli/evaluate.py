@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 from dperf.cli.matchers import Compare, analyse
 from dperf.cli.options import (
     By,
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @runs_on_dask
 @takes_scores
 def evaluate(
-    source: Source,
+    source: ScoreFiles,
     fmr: Fmr = None,
     threshold: Thresholds = None,
     rank: Annotated[list[int] | None, many("The worst rank that succeeds.", "1, 5, 10")] = None,

@@ -30,7 +30,7 @@ def _role_and_name(flag: str) -> tuple[str, str]:
 
 
 @dataclass(frozen=True)
-class Source:
+class ScoreFiles:
     """The arguments of `dperf.load`."""
 
     paths: list[str]
@@ -83,7 +83,7 @@ class Source:
         shards: Annotated[
             bool, _flag("--shards", help="The files are one matcher's, though their people recur.")
         ] = False,
-    ) -> "Source":
+    ) -> "ScoreFiles":
         options = {
             "format": format,
             "polarity": {True: "distance", False: "similarity", None: None}[distance],

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 from dperf.cli.output import Printout, show_matchers
 from dperf.cli.plotting import save_plot
 from dperf.cli.provenance import file_name
@@ -21,7 +21,7 @@ Compare = Annotated[
 ]
 
 
-def matchers(source: Source, *, compare: bool) -> Iterator[tuple[str, "xr.Dataset"]]:
+def matchers(source: ScoreFiles, *, compare: bool) -> Iterator[tuple[str, "xr.Dataset"]]:
     """Each matcher's name and scores, read when its turn comes. A lone one has no name."""
     if not compare:
         yield "", source.load()
@@ -50,7 +50,7 @@ def _names(paths: list[str]) -> list[str]:
 
 
 def analyse(
-    source: Source,
+    source: ScoreFiles,
     analysis: Callable[["xr.Dataset"], tuple[Printout, Any]],
     *,
     compare: bool,

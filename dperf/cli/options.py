@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 
 
 def many(help: str, default: str | bool = False) -> Any:
@@ -35,11 +35,11 @@ Verb = Callable[..., None]
 
 
 def takes_scores(verb: Verb) -> Verb:
-    """Replace the verb's parameter `source: Source` by the score files and `load`'s flags."""
-    flags = inspect.signature(Source.from_flags).parameters
+    """Replace the verb's parameter `source: ScoreFiles` by the score files and `load`'s flags."""
+    flags = inspect.signature(ScoreFiles.from_flags).parameters
 
     def run(**given: Any) -> None:
-        source = Source.from_flags(**{name: given.pop(name) for name in flags})
+        source = ScoreFiles.from_flags(**{name: given.pop(name) for name in flags})
         verb(source=source, **given)
 
     return _with_flags(run, verb, list(flags.values()), without="source")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 from dperf.cli.matchers import Compare, analyse
 from dperf.cli.options import (
     Confidence,
@@ -39,7 +39,7 @@ TITLES = {
 @runs_on_dask
 @takes_scores
 def predict(
-    source: Source,
+    source: ScoreFiles,
     gallery_size: Annotated[Numbers, many("People in the gallery, such as 1e5.")] = None,
     predictor: Predictors = None,
     rank: Annotated[list[int] | None, many("The worst rank that succeeds.", "1")] = None,

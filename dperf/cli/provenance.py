@@ -3,10 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 
 
-def provenance(source: Source, what: str) -> dict[str, str]:
+def provenance(source: ScoreFiles, what: str) -> dict[str, str]:
     """For an auditor: the files, and the flags that they were read with."""
     from dperf.report.tables import heading
     from dperf.sweep.sources import FILE_OPTIONS

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 from dperf.cli.matchers import Compare, matchers
 from dperf.cli.options import (
     By,
@@ -32,7 +32,7 @@ USUAL = Path("report.html")
 @runs_on_dask
 @takes_scores
 def report(
-    source: Source,
+    source: ScoreFiles,
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write.")] = USUAL,
     gallery_size: Annotated[
         list[float] | None, many("A gallery to predict.", "10 and 100 times the tested one")

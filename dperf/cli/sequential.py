@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import (
     Confidence,
     Json,
@@ -25,7 +25,6 @@ from dperf.cli.provenance import provenance
 from dperf.errors import DperfError
 from dperf.formatting import exact_percent
 from dperf.report.page_file import checked_page
-from dperf.results import verdict_record
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -126,7 +125,7 @@ def _planned(row: dict[str, Any]) -> str:
 @app.command()
 @_takes_log("A log in arrival order, or scores with --threshold.")
 def decide(
-    source: Source,
+    source: ScoreFiles,
     limit: Limit,
     acceptable: Acceptable,
     alpha: Alpha = 0.05,
@@ -166,6 +165,8 @@ def decide(
     from dperf import sequential
 
     result = sequential.decide(_data(source, scores=threshold is not None), **options)
+    from dperf.results import verdict_record
+
     record = verdict_record(result)
     steps: list[Any] = result.trace.to_dict("records") if trace else []
     if as_json:
@@ -188,7 +189,7 @@ def decide(
 @runs_on_dask
 @_takes_log("A log or scores to draw from. Leave it out for a model.", default=None)
 def simulate(
-    source: Source,
+    source: ScoreFiles,
     limit: Limit,
     acceptable: Acceptable,
     alpha: Alpha = 0.05,
@@ -252,7 +253,7 @@ def _show_simulation(result: "xr.Dataset", *, as_json: bool) -> None:
 @app.command()
 @_takes_log("A log, or scores with --threshold.")
 def correlations(
-    source: Source, error: Error = None, threshold: Threshold = None, as_json: Json = False
+    source: ScoreFiles, error: Error = None, threshold: Threshold = None, as_json: Json = False
 ) -> None:
     """How decisions are correlated, and the effective sample size."""
     from dperf import sequential
@@ -272,7 +273,7 @@ def _options(flags: dict[str, Any], *own: str) -> dict[str, Any]:
     return options
 
 
-def _data(source: Source, *, scores: bool) -> Any:
+def _data(source: ScoreFiles, *, scores: bool) -> Any:
     if scores:
         return source.load()
     if source.has_flags or len(source.paths) > 1:

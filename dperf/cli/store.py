@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import Json, Overwrite, runs_on_dask, takes_scores
 from dperf.cli.output import print_json, print_notes
 from dperf.cli.plotting import Plot, save_plot
@@ -16,7 +16,7 @@ from dperf.formatting import cell
 @runs_on_dask
 @takes_scores
 def import_scores(
-    source: Source,
+    source: ScoreFiles,
     output: Annotated[str, typer.Option("--output", "-o", metavar="STORE", help="Where to write.")],
     overwrite: Overwrite = False,
 ) -> None:
@@ -36,7 +36,7 @@ def import_scores(
 
 @runs_on_dask
 @takes_scores
-def info(source: Source, plot: Plot = None, json: Json = False) -> None:
+def info(source: ScoreFiles, plot: Plot = None, json: Json = False) -> None:
     """Say what a score file or a store holds, and what it can be used for."""
     from dperf.scan.inventory import inventory
 

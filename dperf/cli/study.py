@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dperf.cli.inputs import Source
+from dperf.cli.inputs import ScoreFiles
 from dperf.cli.matchers import Compare, analyse
 from dperf.cli.options import Json, Predictors, Seed, runs_on_dask, takes_scores
 from dperf.cli.output import Printout
@@ -22,7 +22,7 @@ TITLE = (
 @runs_on_dask
 @takes_scores
 def study(
-    source: Source,
+    source: ScoreFiles,
     keep: Annotated[int, typer.Option(help="Impostors that each predicting trial keeps.")],
     iterations: Annotated[int, typer.Option(help="Random splits of the trials.")] = 100,
     predictor: Predictors = None,

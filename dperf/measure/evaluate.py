@@ -9,17 +9,17 @@ import xarray as xr
 from dperf._typing import IntArray
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
-from dperf.measure.identification import Request, closed_set, from_trials_summary
+from dperf.measure.identification import IdentificationOptions, closed_set, from_trials_summary
 from dperf.measure.open_set import OpenSet
 from dperf.measure.operating_points import operating_points
 from dperf.measure.verification import DEFAULT_FMR, from_operating_points, verification
-from dperf.results import labelled
+from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import NoSearchesError, searches_if_any
 from dperf.scan.identification.summary import Trials
 from dperf.scan.verification.blocks import comparisons
 from dperf.scores import attributes, embeddings
-from dperf.scores.checks import confirmed
+from dperf.scores.checks import checked_scores
 
 
 def verification_by(scores: xr.Dataset, by: str, overall: xr.Dataset) -> xr.Dataset:
@@ -81,7 +81,7 @@ def _stacked(
     analysis: str, parts: dict[str, xr.Dataset], by: str, overall: xr.Dataset, notes: list[str]
 ) -> xr.Dataset:
     stacked = xr.concat(list(parts.values()), "group", data_vars="all") if parts else xr.Dataset()
-    return labelled(
+    return make_result(
         f"{analysis}_by_group",
         {str(name): field.variable for name, field in stacked.data_vars.items()},
         {"group": list(parts), **{str(dim): stacked[dim].values for dim in stacked.coords}},
@@ -116,14 +116,14 @@ def evaluate(
     """
     targets, given = convention.target_rates(fmr, "fmr"), convention.given_thresholds(thresholds)
 
-    def request(usual_ranks: Iterable[int], usual_fpir: Iterable[float]) -> Request:
+    def request(usual_ranks: Iterable[int], usual_fpir: Iterable[float]) -> IdentificationOptions:
         asked = usual_ranks if ranks is None else ranks, usual_fpir if fpir is None else fpir
-        return Request.checked(
+        return IdentificationOptions.checked(
             asked[0], gallery_sizes, asked[1], None, decision, enrolled_share, confidence
         )
 
     level = request(DEFAULT_RANKS, ()).level
-    scores = embeddings.refreshed(confirmed(scores))
+    scores = embeddings.refreshed(checked_scores(scores))
     grouped = None if by is None else attributes.groups(scores, by)
     pairs, (plan, reasons) = comparisons(scores), searches_if_any(scores)
     points = operating_points(pairs, targets, given, intervals=level is not None, searches=plan)
@@ -155,5 +155,5 @@ def evaluate(
             except DperfError as error:
                 left_out.append(f"Identification by {by} is left out. {error}")
     spellings = [] if by is None else attributes.spelling_notes(scores, by)
-    root = labelled("evaluate", {}, {}, settings={"by": by}, notes=[*left_out, *spellings])
+    root = make_result("evaluate", {}, {}, settings={"by": by}, notes=[*left_out, *spellings])
     return xr.DataTree(root, {part.attrs["analysis"]: xr.DataTree(part) for part in parts})

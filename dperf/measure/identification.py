@@ -15,7 +15,7 @@ from dperf.measure import thresholds as convention
 from dperf.measure.intervals import rate_interval
 from dperf.measure.open_set import DECISIONS, OpenSet, fpir_source
 from dperf.measure.ranks import success
-from dperf.results import labelled
+from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
 from dperf.scan.identification.summary import Trials
@@ -39,7 +39,7 @@ def coverage_notes(mated: Trials, enrolled: int) -> list[str]:
     return notes
 
 
-MOST_RATES = 100_000
+MAX_RATES = 100_000
 _RANKS_AT_ONCE = 256
 
 
@@ -67,16 +67,16 @@ def identification(
     `curve_fpir` and `curve_fnir`. `decision="margin"` applies the threshold to the gap between the
     two best scores.
     """
-    request = Request.checked(
+    request = IdentificationOptions.checked(
         ranks, gallery_sizes, fpir, thresholds, decision, enrolled_share, confidence
     )
     plan = searches(scores)
-    trials = scan.all_trials(plan, depth=2 if request.targets or request.given else 0)
+    trials = scan.all_trials(plan, top_k=2 if request.targets or request.given else 0)
     return from_trials_summary(plan, trials, request)
 
 
 @dataclass(frozen=True)
-class Request:
+class IdentificationOptions:
     ranks: list[int]
     gallery_sizes: list[int] | None
     targets: list[float]
@@ -95,7 +95,7 @@ class Request:
         decision: str,
         enrolled_share: float,
         confidence: float | None,
-    ) -> "Request":
+    ) -> "IdentificationOptions":
         if enrolled_share not in (0, 1):
             probability(enrolled_share, "enrolled_share")
         request = cls(
@@ -107,12 +107,14 @@ class Request:
             float(enrolled_share),
             None if confidence is None else probability(confidence, "confidence"),
         )
-        if len(request.ranks) * len(request.gallery_sizes or [0]) > MOST_RATES:
-            raise DperfError(f"Ask for at most {MOST_RATES:,} pairs of gallery size and rank.")
+        if len(request.ranks) * len(request.gallery_sizes or [0]) > MAX_RATES:
+            raise DperfError(f"Ask for at most {MAX_RATES:,} pairs of gallery size and rank.")
         return request
 
 
-def from_trials_summary(plan: Searches, trials: Trials, request: Request) -> xr.Dataset:
+def from_trials_summary(
+    plan: Searches, trials: Trials, request: IdentificationOptions
+) -> xr.Dataset:
     """The result, from the searches. Open-set rates need the two best impostors of each."""
     mated = trials.mated
     scan.require_searches(mated)
@@ -148,7 +150,7 @@ def from_trials_summary(plan: Searches, trials: Trials, request: Request) -> xr.
         notes += convention.unresolved_notes(
             "FPIR", request.targets, len(rivals), "search", "searches"
         )
-    return labelled("identification", fields, coords, settings=settings, notes=notes)
+    return make_result("identification", fields, coords, settings=settings, notes=notes)
 
 
 def closed_set(
@@ -176,7 +178,7 @@ def closed_set(
     return {**fields, "decided_by_ties": ("max_rank", lost)}
 
 
-def _open_set(searched: OpenSet, request: Request, *, negate: bool) -> dict[str, Any]:
+def _open_set(searched: OpenSet, request: IdentificationOptions, *, negate: bool) -> dict[str, Any]:
     def rates(thresholds: FloatArray, dim: str, prefix: str) -> dict[str, Any]:
         found = searched.errors(thresholds, request.enrolled_share)
         if request.level is not None:

@@ -18,13 +18,13 @@ from dperf.scan.identification.summary import Trials
 from dperf.scan.verification import first_pass as surveys
 from dperf.scan.verification import second_pass as counting
 from dperf.scan.verification.blocks import Comparisons
-from dperf.scan.verification.summary import Counts, Frequencies, Survey, pair_keys
+from dperf.scan.verification.summary import Counts, FirstPass, Frequencies, pair_keys
 from dperf.scores.checks import is_distance
 
 # Past this many errors at a threshold, errors that share both people are not told apart, which
 # can only widen an interval.
-MOST_ERRORS_BY_PAIR = 2**21
-MOST_LISTED = 2**24  # scores in the windows, with their people
+MAX_ERRORS_BY_PAIR = 2**21
+MAX_LISTED = 2**24  # scores in the windows, with their people
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PersonErrors:
 class OperatingPoints:
     thresholds: FloatArray  # of the EER, then of each target, then those that were given
     tradeoff: Tradeoff
-    survey: Survey
+    survey: FirstPass
     counts: Counts
     people: list[PersonErrors]  # for each threshold, if they were asked for
     trials: Trials | None  # of the searches, if they were
@@ -72,7 +72,7 @@ def operating_points(
 
 def _located(
     plan: Comparisons,
-    survey: Survey,
+    survey: FirstPass,
     targets: list[float],
     given: FloatArray,
     by_person: bool,
@@ -104,7 +104,7 @@ def _located(
     matches = tradeoff.false_matches(exact)
     people = _by_person(plan, counts, tallied[1:], exact, matches)
     if people is None:
-        listed = _from(exact[(matches <= MOST_ERRORS_BY_PAIR) & plan.crossed])
+        listed = _from(exact[(matches <= MAX_ERRORS_BY_PAIR) & plan.crossed])
         tallied = np.append(-np.inf, exact)
         again, _ = counting.count(plan, survey, np.unique(exact), listed=listed, thresholds=tallied)
         people = _by_person(plan, again, exact, exact, matches)
@@ -112,7 +112,7 @@ def _located(
     return OperatingPoints(exact, tradeoff, survey, counts, people, trials)
 
 
-def _windows(survey: Survey, targets: list[float]) -> FloatArray:
+def _windows(survey: FirstPass, targets: list[float]) -> FloatArray:
     """(low, high) around the score that decides the EER, and that of each target."""
     (genuine,), allowed = survey.genuine, convention.errors_allowed(targets, survey.bins.total)
     crossing = crossing_bins(survey.bins, surveys.bins_of([genuine]), survey.stride)
@@ -122,17 +122,17 @@ def _windows(survey: Survey, targets: list[float]) -> FloatArray:
 
 
 def _worth_listing(
-    survey: Survey, windows: FloatArray, bounds: FloatArray, *, crossed: bool
+    survey: FirstPass, windows: FloatArray, bounds: FloatArray, *, crossed: bool
 ) -> FloatArray:
     """The windows, and all the scores that may be counted by pair, as far as they are few."""
     least, most = _reaching(survey, bounds)
-    by_pair = crossed & (least[:, 1:] <= 1.1 * MOST_ERRORS_BY_PAIR)
-    listed = _from(bounds[by_pair & (most <= MOST_LISTED)])
+    by_pair = crossed & (least[:, 1:] <= 1.1 * MAX_ERRORS_BY_PAIR)
+    listed = _from(bounds[by_pair & (most <= MAX_LISTED)])
     in_windows = (most[:, 0] - least[:, 1])[: len(windows)].sum()
-    return np.concatenate([listed, windows]) if in_windows <= MOST_LISTED else listed
+    return np.concatenate([listed, windows]) if in_windows <= MAX_LISTED else listed
 
 
-def _reaching(survey: Survey, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
+def _reaching(survey: FirstPass, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
     """The least and the most impostors that reach each threshold. One bin may hold nearly all."""
     bins, (under, over) = survey.bins, surveys.bin_bounds(survey.bins.values)
     least = bins.total - Frequencies(under, bins.counts).below(thresholds)
@@ -154,7 +154,7 @@ def _by_person(
         between = people.compress((scores >= threshold) & (scores < above), axis=1).ravel()
         more = np.bincount(between, minlength=plan.people)[counts.by_person.values]
         errors, by_pair = counts.by_person.counts[:, 1 + index] + more, None
-        if plan.crossed and total <= MOST_ERRORS_BY_PAIR:
+        if plan.crossed and total <= MAX_ERRORS_BY_PAIR:
             keys = pair_keys(*people.compress(scores >= threshold, axis=1))
             by_pair = Frequencies.of(keys).counts
         if errors.sum() != len(people) * total or (by_pair is not None and by_pair.sum() != total):

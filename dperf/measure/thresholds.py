@@ -13,7 +13,7 @@ from dperf._validation import one_or_many, probability
 from dperf.errors import DperfError
 from dperf.formatting import counted
 
-MOST_THRESHOLDS = 1000
+MAX_THRESHOLDS = 1000
 
 
 def target_rates(rates: float | Iterable[float] | None, name: str) -> list[float]:
@@ -32,8 +32,8 @@ def _listed(values: Any) -> list[Any]:
 
 
 def _distinct(values: list[float], name: str) -> list[float]:
-    if len(values) > MOST_THRESHOLDS:
-        raise DperfError(f"Give at most {MOST_THRESHOLDS:,} values of {name}, or use the curve.")
+    if len(values) > MAX_THRESHOLDS:
+        raise DperfError(f"Give at most {MAX_THRESHOLDS:,} values of {name}, or use the curve.")
     return list(dict.fromkeys(values))
 
 

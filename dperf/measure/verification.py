@@ -11,9 +11,9 @@ from dperf._validation import probability
 from dperf.measure import thresholds as convention
 from dperf.measure.intervals import Bounds, people_interval, rate_interval, share_interval
 from dperf.measure.operating_points import OperatingPoints, PersonErrors, operating_points
-from dperf.results import labelled
+from dperf.results import make_result
 from dperf.scan.verification.blocks import Comparisons, comparisons
-from dperf.scan.verification.summary import Survey
+from dperf.scan.verification.summary import FirstPass
 from dperf.scores.checks import is_distance
 
 DEFAULT_FMR = (1e-2, 1e-3, 1e-4)
@@ -104,12 +104,12 @@ def from_operating_points(
             "recur, the true intervals are wider."
         )
     settings = _settings(plan, survey, tradeoff.impostors, level)
-    return labelled("verification", fields, coords, settings=settings, notes=notes)
+    return make_result("verification", fields, coords, settings=settings, notes=notes)
 
 
 def _fmr_interval(
     plan: Comparisons,
-    survey: Survey,
+    survey: FirstPass,
     people: PersonErrors | None,
     matches: int,
     total: int,
@@ -144,7 +144,7 @@ def _d_prime(genuine: FloatArray, impostor_mean: float, impostor_variance: float
 
 
 def _settings(
-    plan: Comparisons, survey: Survey, impostors: int, level: float | None
+    plan: Comparisons, survey: FirstPass, impostors: int, level: float | None
 ) -> dict[str, Any]:
     unit = "people" if plan.people else "scores"
     return {

@@ -1,0 +1,1 @@
+"""The plots that `dperf.plot` offers, and their layout in figures."""

@@ -13,7 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from dperf._typing import FloatArray
-from dperf.formatting import interval_names, printable
+from dperf.fields import interval_names
+from dperf.formatting import printable
 from dperf.plotting.scales import as_percent
 
 SIZE, TALLEST = (5.6, 3.8), 100.0  # inches
@@ -104,7 +105,7 @@ def needed_height(ax: Axes) -> float:
 
 def bars(result: xr.Dataset, name: str) -> FloatArray | None:
     """A field's interval as Matplotlib's error bars, if it has one."""
-    low, high = interval_names(name)
+    low, high = interval_names(name) or (None, None)
     if low not in result:
         return None
     return np.array([result[name] - result[low], result[high] - result[name]]).clip(0)

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from dperf.cluster import compute
-from dperf.measure.identification import Request, from_trials_summary
+from dperf.measure.identification import IdentificationOptions, from_trials_summary
 from dperf.prediction.predict import predict
-from dperf.prediction.validation import MOST_TIMES
+from dperf.prediction.validation import MAX_TIMES
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 from dperf.scan.identification.summary import Trials
@@ -29,7 +29,7 @@ class Searched:
 
     def __init__(self, scores: xr.Dataset, confidence: float | None = 0.95) -> None:
         plan = searches(scores)
-        self._trials = Trials.join(compute(scan.trial_blocks(plan, depth=2), "Scanning scores"))
+        self._trials = Trials.join(compute(scan.trial_blocks(plan, top_k=2), "Scanning scores"))
         scan.require_searches(self._trials.mated)
         self._plan, self._confidence = plan, confidence
         self.tested = scan.measurable_size(self._trials.mated)
@@ -44,7 +44,9 @@ class Searched:
         return self._rates(sorted(ranks), None)
 
     def _rates(self, ranks: Iterable[int], sizes: list[int] | None) -> xr.Dataset:
-        request = Request.checked(ranks, sizes, None, None, "score", 0.5, self._confidence)
+        request = IdentificationOptions.checked(
+            ranks, sizes, None, None, "score", 0.5, self._confidence
+        )
         return from_trials_summary(self._plan, self._trials, request)
 
 
@@ -55,7 +57,7 @@ def predicted_curve(
     facts, sizes = asked.attrs, asked["gallery_size"].values.tolist()
     tested = facts["tested_gallery_size"]
     if "largest_gallery" in asked:
-        sizes.append(min(int(asked["largest_gallery"].fillna(2).max()), MOST_TIMES * tested))
+        sizes.append(min(int(asked["largest_gallery"].fillna(2).max()), MAX_TIMES * tested))
     between = log_spaced(tested, max(tested, *sizes), PREDICTED_POINTS)
     return predict(
         scores,

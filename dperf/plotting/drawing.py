@@ -16,7 +16,7 @@ from dperf.plotting import axes as canvas
 from dperf.plotting.figures import Panel
 from dperf.plotting.image_file import FORMATS, MARK, checked_image
 
-DOTS_PER_INCH, MOST_DOTS = 150, 30_000
+DOTS_PER_INCH, MAX_DOTS = 150, 30_000
 TITLE_HEIGHT = 0.3
 # The same input gives the same bytes, whatever style the user has set.
 _LOOK: Any = ["default", {"svg.hashsalt": MARK, "pdf.fonttype": 42}]
@@ -61,7 +61,7 @@ def save(panels: list[Panel], path: Path) -> list[str]:
             heights[row] = max(heights[row], canvas.needed_height(ax) + TITLE_HEIGHT)
         grid.set_height_ratios(heights)
         figure.set_size_inches(columns * canvas.SIZE[0], sum(heights))
-        dpi = min(DOTS_PER_INCH, MOST_DOTS / sum(heights))
+        dpi = min(DOTS_PER_INCH, MAX_DOTS / sum(heights))
         figure.savefig(beside, format=suffix[1:], dpi=dpi, metadata=FORMATS[suffix])
     if missing and suffix != ".svg":
         return ["The plot's font lacks some characters of the names. An .svg file shows them."]

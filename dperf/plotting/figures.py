@@ -14,11 +14,11 @@ from dperf.plotting import measured as score_plots
 from dperf.plotting import prediction as prediction_plots
 from dperf.plotting import prediction as study_plots
 from dperf.plotting import sequential as sequential_plots
+from dperf.plotting.headline import headline_point
 from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, Series, grouped, joined
-from dperf.report.answers import headline_point
 
-MOST_PANELS = 24
-MOST_SERIES = len(canvas.COLOURS)
+MAX_PANELS = 24
+MAX_SERIES = len(canvas.COLOURS)
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,14 @@ def panels(found: list[Series]) -> tuple[list[Panel], list[str]]:
         for panel in _candidates(members, found):
             names = list(grouped(panel.series, lambda each: each.name).values())
             # Colours run out, so many results make several plots. Those of one test share a line.
-            step = (
-                MOST_SERIES if panel.draw is not sequential_plots.pass_chance else len(names) or 1
-            )
+            step = MAX_SERIES if panel.draw is not sequential_plots.pass_chance else len(names) or 1
             for first in range(0, len(names), step):
                 some = [each for named in names[first : first + step] for each in named]
                 title = f"{panel.title} ({section})" if section else panel.title
                 caption = panel.caption.format(level=_level(some))
                 made.append(replace(panel, title=title, caption=caption, series=some))
-    notes = [f"Only the first {MOST_PANELS} of {len(made):,} figures are drawn."]
-    return made[:MOST_PANELS], notes if len(made) > MOST_PANELS else []
+    notes = [f"Only the first {MAX_PANELS} of {len(made):,} figures are drawn."]
+    return made[:MAX_PANELS], notes if len(made) > MAX_PANELS else []
 
 
 def _level(found: list[Series]) -> str:

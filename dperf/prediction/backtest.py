@@ -11,7 +11,7 @@ from dperf.measure.ranks import success
 from dperf.prediction.method import Question
 from dperf.prediction.registry import Predictor
 from dperf.prediction.tail_model.hazard import DEPTH
-from dperf.prediction.validation import LEAST_GALLERY
+from dperf.prediction.validation import MIN_GALLERY
 from dperf.scan.identification import scan
 from dperf.scan.identification.summary import Trials
 
@@ -22,7 +22,7 @@ BACKTEST_DEPTH = 2 * DEPTH * PART  # so that a tenth of them is still enough for
 
 def kept_rivals(tested: int) -> int | None:
     """A tenth, or more in a small gallery; None if it is too small to divide."""
-    keep = max((tested - 1) // PART, min(LEAST_GALLERY - 1, (tested - 1) // 2))
+    keep = max((tested - 1) // PART, min(MIN_GALLERY - 1, (tested - 1) // 2))
     return keep if keep >= 4 else None
 
 

@@ -46,6 +46,6 @@ class Method:
     # A model of each search. It brings its own intervals, open-set rates and largest galleries.
     forecast: Forecaster | None = None
     # What the scan must provide.
-    depth: int = 0
+    top_k: int = 0
     moments: bool = False
     pooled: str | None = None  # "pooled_share" or "tnorm_share"

@@ -11,7 +11,7 @@ from dperf._validation import probability, whole_number, whole_numbers
 from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
-from dperf.measure.identification import MOST_RATES, coverage_notes
+from dperf.measure.identification import MAX_RATES, coverage_notes
 from dperf.prediction.backtest import BACKTEST_DEPTH, backtest_rates, kept_rivals
 from dperf.prediction.method import UNLIMITED, Question
 from dperf.prediction.registry import DEFAULT, Predictor, chosen, require_reach
@@ -20,13 +20,13 @@ from dperf.prediction.tail_model.queries import Extras
 from dperf.prediction.tasks import estimate, scanned
 from dperf.prediction.usable import possible
 from dperf.prediction.validation import validated, validation_notes
-from dperf.results import labelled
+from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 from dperf.scan.identification.summary import Trials
 from dperf.scores.checks import is_distance
 
-MOST_SOLUTIONS = 10_000  # thresholds or gallery sizes, each found by bisection
+MAX_SOLUTIONS = 10_000  # thresholds or gallery sizes, each found by bisection
 
 
 def predict(
@@ -120,7 +120,7 @@ def predict(
     notes += [outliers.note(distance=distance)] if outliers else []
     if backtest and not keep:
         notes.append(f"A gallery of {tested} is too small for a backtest.")
-    return labelled(
+    return make_result(
         "predict",
         fields,
         {name: values for name, values in coords.items() if values},
@@ -156,11 +156,11 @@ def _checked_sizes(
     sizes = []
     if gallery_sizes is not None:
         sizes = whole_numbers(gallery_sizes, "gallery_size", least=2, most=UNLIMITED)
-    if len(ranks) * len(sizes) > MOST_RATES:
-        raise DperfError(f"Ask for at most {MOST_RATES:,} pairs of gallery size and rank.")
+    if len(ranks) * len(sizes) > MAX_RATES:
+        raise DperfError(f"Ask for at most {MAX_RATES:,} pairs of gallery size and rank.")
     points = len(extras.targets) + len(extras.thresholds)
-    if len(sizes) * points + len(ranks) * len(extras.min_rates) > MOST_SOLUTIONS:
-        raise DperfError(f"Ask for at most {MOST_SOLUTIONS:,} thresholds or largest galleries.")
+    if len(sizes) * points + len(ranks) * len(extras.min_rates) > MAX_SOLUTIONS:
+        raise DperfError(f"Ask for at most {MAX_SOLUTIONS:,} thresholds or largest galleries.")
     return sizes
 
 

@@ -15,7 +15,7 @@ from dperf.measure.identification import coverage_notes
 from dperf.measure.ranks import success
 from dperf.prediction.method import Question
 from dperf.prediction.registry import Predictor, chosen, require_reach
-from dperf.results import labelled
+from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
 from dperf.scan.identification.summary import Trials
@@ -25,10 +25,10 @@ PAPER = (
     "tnorm",
     *(f"resample:{name}" for name in ("random", "genuine", "mean", "std", "mean-std", "order-2")),
 )
-MOST_ITERATIONS = 100_000
+MAX_ITERATIONS = 100_000
 ROUND_SCORES = 2**26  # drawn in one pass over the scores
 BATCHES = 16  # tasks in a round, at the least
-MOST_IN_A_BATCH = 16  # short tasks can be stopped soon
+MAX_IN_A_BATCH = 16  # short tasks can be stopped soon
 
 
 def study(
@@ -50,7 +50,7 @@ def study(
     the largest that every trial reaches.
     """
     keep = whole_number(keep, "keep", least=1)
-    iterations = whole_number(iterations, "iterations", least=1, most=MOST_ITERATIONS)
+    iterations = whole_number(iterations, "iterations", least=1, most=MAX_ITERATIONS)
     rank, seed = whole_number(rank, "rank", least=1), whole_number(seed, "seed", least=0)
     methods = chosen(PAPER if predictors is None else predictors)
     wanted_size = (
@@ -58,7 +58,7 @@ def study(
     )
 
     plan = searches(scores)
-    everyone = scan.all_trials(plan, depth=0)
+    everyone = scan.all_trials(plan, top_k=0)
     mated = everyone.mated
     _check(mated, keep)
     size = scan.measurable_size(mated, wanted_size)
@@ -85,7 +85,7 @@ def study(
         if most < size
     ]
     notes += coverage_notes(mated, plan.enrolled)
-    return labelled(
+    return make_result(
         "study",
         {
             "predicted": (("predictor", "iteration"), predicted),
@@ -144,7 +144,7 @@ def _round(
     seeds = [np.random.SeedSequence([*question.seed, number, 2]) for number in numbers]
     keys = np.concatenate([each.generate_state(1, np.uint64) for each in seeds])
     drawn, trials = scan.drawn_impostors(plan, wanted, keys, keep=keep), constant(everyone)
-    step = min(-(-len(numbers) // BATCHES), MOST_IN_A_BATCH)
+    step = min(-(-len(numbers) // BATCHES), MAX_IN_A_BATCH)
     batches = [
         task(
             _predict_batch,

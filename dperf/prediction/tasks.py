@@ -41,16 +41,16 @@ def half_rates(
     return np.stack([rates(predictor) for predictor in predictors], axis=1)
 
 
-def variance(splits: FloatArray) -> FloatArray:
+def split_variance(splits: FloatArray) -> FloatArray:
     """The variance of the whole's prediction, from `half_rates` stacked over the splits."""
     return np.asarray(((splits[:, 0] - splits[:, 1]) ** 2).mean(axis=0) / 4)
 
 
 # Trials are kept whole up to this many scores in all. Past it each keeps only its best impostors.
 KEPT_SCORES = 2**24
-LEAST_DEPTH = 256
+MIN_DEPTH = 256
 TRIALS_PER_PART = 4096
-MOST_MODELLED = 4_000_000  # searches; each takes about 5 kB while the tail model is fitted
+MAX_MODELLED = 4_000_000  # searches; each takes about 5 kB while the tail model is fitted
 
 
 def scanned(
@@ -58,25 +58,25 @@ def scanned(
 ) -> tuple[Delayed, Trials, Outliers | None]:
     """The trials, where the scan ran, their outline and any outliers. The mated come first."""
     methods = [each.method for each in predictors]
-    if plan.count > MOST_MODELLED and any(method.forecast for method in methods):
+    if plan.count > MAX_MODELLED and any(method.forecast for method in methods):
         raise DperfError(
-            f"{plan.count:,} searches are past the tail model's limit of {MOST_MODELLED:,}. Use "
+            f"{plan.count:,} searches are past the tail model's limit of {MAX_MODELLED:,}. Use "
             "fewer probes: a few thousand give a rate to within a point."
         )
     affordable, modelled = KEPT_SCORES // plan.count, all(method.forecast for method in methods)
     if affordable < plan.width and modelled:
         affordable = 0  # tail models use only the best few, and more would slow a wide scan
-    depth = max(affordable, LEAST_DEPTH, least, *(method.depth for method in methods))
-    depth = DEPTH if modelled and rates_only else depth
+    top_k = max(affordable, MIN_DEPTH, least, *(method.top_k for method in methods))
+    top_k = DEPTH if modelled and rates_only else top_k
     moments = any(method.moments for method in methods)
-    blocks = hold(scan.trial_blocks(plan, depth=depth, moments=moments), "Scanning scores")
+    blocks = hold(scan.trial_blocks(plan, top_k=top_k, moments=moments), "Scanning scores")
     outline, odd = compute([task(_outlines, *blocks)], "Scanning scores")[0]
     mated = outline.mated
     scan.require_searches(mated)
     shares = {
         name: scan.pooled_shares(plan, mated, tnorm=name == "tnorm_share")
         for name in {method.pooled for method in methods}
-        if name and mated.rivals.max() > depth
+        if name and mated.rivals.max() > top_k
     }
     return task(_joined, *blocks, **shares), outline, odd
 
@@ -123,7 +123,7 @@ def estimate(
     found: dict[Predictor, Fields] = {each: next(results) for each in modelled}
     for each, count in zip(plain, parts, strict=True):
         found[each] = {"rate": np.clip(sum(next(results) for _ in range(count)), 0, 1)}
-    variances = variance(np.array(list(results))) if splits else np.zeros(len(plain))
+    variances = split_variance(np.array(list(results))) if splits else np.zeros(len(plain))
     for each, variance in zip(plain, variances, strict=True):
         if extras.level:
             rate = found[each]["rate"]

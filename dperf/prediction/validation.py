@@ -5,15 +5,15 @@ import numpy as np
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.scan.identification.summary import Trials
 
-MOST_TIMES = 1000
-LEAST_PEOPLE = 50
-LEAST_GALLERY = 13
+MAX_TIMES = 1000
+MIN_PEOPLE = 50
+MIN_GALLERY = 13
 
 
 def _largest_validated(mated: Trials) -> int:
     tested = int(mated.rivals.min()) + 1
-    enough = mated.people >= LEAST_PEOPLE and tested >= LEAST_GALLERY
-    return tested * MOST_TIMES if enough else tested
+    enough = mated.people >= MIN_PEOPLE and tested >= MIN_GALLERY
+    return tested * MAX_TIMES if enough else tested
 
 
 def validated(mated: Trials, sizes: IntArray) -> BoolArray:
@@ -26,7 +26,7 @@ def validation_notes(mated: Trials, sizes: list[int], largest: FloatArray | None
     if max(sizes) <= most and not (largest is not None and (largest > most).any()):
         return []
     return [
-        f"Galleries past {most:,} are outside the validated range: up to {MOST_TIMES:,} times a "
-        f"tested gallery of at least {LEAST_GALLERY}, searched by at least {LEAST_PEOPLE} people. "
+        f"Galleries past {most:,} are outside the validated range: up to {MAX_TIMES:,} times a "
+        f"tested gallery of at least {MIN_GALLERY}, searched by at least {MIN_PEOPLE} people. "
         "Their intervals may be too narrow."
     ]

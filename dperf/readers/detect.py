@@ -7,17 +7,17 @@ from dperf.readers.formats.bee import is_bee
 from dperf.readers.formats.keyed import header_positions, open_key
 from dperf.readers.formats.matrix_labels import text_columns
 from dperf.readers.formats.npy import is_npy, open_npy
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.tables.cells import is_fraction, is_numeric, is_word
 from dperf.tables.names import KNOWN, assign, find
 from dperf.tables.sniff import SAMPLE_COLUMNS
 from dperf.tables.table import Table, cells_at, open_table, require_rows, wrong_width
 from dperf.tables.text import BLANKS, problem
 
-MOST_PAIR_COLUMNS = 5  # of the formats that have no header
+MAX_PAIR_COLUMNS = 5  # of the formats that have no header
 
 
-def detect(request: Request) -> str:
+def detect(request: LoadRequest) -> str:
     path = request.paths[0]
     if path.is_dir():
         return "bssr1"
@@ -42,7 +42,7 @@ def detect(request: Request) -> str:
     return _table_format(filled or require_rows(open_table(path, KNOWN)), request)
 
 
-def _table_format(table: Table, request: Request) -> str:
+def _table_format(table: Table, request: LoadRequest) -> str:
     if table.width == 1:
         return "lists"
     names = table.header.cells[:SAMPLE_COLUMNS] if table.header else []
@@ -73,10 +73,10 @@ def _table_format(table: Table, request: Request) -> str:
         if table.header:
             return "pairs"
         error = wrong_width(table, "a header that names them, over rows of scores")
-        if table.width > MOST_PAIR_COLUMNS:
+        if table.width > MAX_PAIR_COLUMNS:
             raise DperfError(f"{error} {vectors.remedy(has_subjects=True)}")
         raise error
-    tall = len(table.rows) > table.width + 1 and table.width <= MOST_PAIR_COLUMNS
+    tall = len(table.rows) > table.width + 1 and table.width <= MAX_PAIR_COLUMNS
     ids_first = table.rows[0].cells[0] and not any(map(is_fraction, columns[1]))
     if tall and ids_first and not table.header and request.probe_subjects is None:
         raise problem(

@@ -12,7 +12,7 @@ import xarray as xr
 from dperf._files import existing_file
 from dperf._validation import choice, one_or_many
 from dperf.errors import DperfError
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.scores import ids
 from dperf.scores.attributes import attribute_names
 from dperf.scores.checks import declare
@@ -82,7 +82,7 @@ def load(
 
     locations = [os.fspath(each) for each in one_or_many(path)]  # type: ignore[arg-type]
     stored = any(map(_is_store, locations))
-    request = Request(
+    request = LoadRequest(
         paths=[] if stored else _paths(locations),
         format=None if format is None else choice(format, "format", FORMATS),
         polarity=polarity and choice(polarity, "polarity", CHOICES["polarity"]),
@@ -143,18 +143,18 @@ def _paths(locations: list[str]) -> list[Path]:
     return list(paths.values())
 
 
-def _from_files(request: Request) -> xr.Dataset:
+def _from_files(request: LoadRequest) -> xr.Dataset:
     from dperf.readers.detect import detect
 
     whatever_they_hold = request.paths[0].is_dir() or request.paths[0].suffix.lower() == ".npz"
     name = detect(request) if whatever_they_hold or not request.format else request.format
     module, options = FORMATS[name]
     _refuse_unused(request, options, f"the format {name}")
-    scores: xr.Dataset = import_module(f"dperf.readers.{module}").read(request)
+    scores: xr.Dataset = import_module(f"dperf.readers.formats.{module}").read(request)
     return scores
 
 
-def _from_store(locations: list[str], request: Request) -> xr.Dataset:
+def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
     from dperf.scores.store import open_store
 
     if len(locations) > 1:
@@ -170,7 +170,7 @@ def _from_store(locations: list[str], request: Request) -> xr.Dataset:
     return declare(scores, **request.declared)
 
 
-def _refuse_unused(request: Request, options: str, what: str) -> None:
+def _refuse_unused(request: LoadRequest, options: str, what: str) -> None:
     """An option that changed nothing would leave the user believing that it had."""
     for name in (field.name for field in fields(request)):
         if getattr(request, name) and name not in f"{options} {_FOR_ALL}".split():

@@ -11,7 +11,7 @@ import xarray as xr
 from dperf._typing import AnyArray, IntArray
 from dperf.errors import DperfError
 from dperf.readers.formats.npy import is_npy, read_npy
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.scores import ids
 from dperf.scores.ids import as_text, with_column
 from dperf.tables.names import KNOWN, assign, attribute_name, find, listed
@@ -61,7 +61,7 @@ def by_pattern(samples: AnyArray, pattern: str) -> AnyArray:
     return np.array(subjects, dtype=object)
 
 
-def of_sides(request: Request, probes: Any, references: Any) -> tuple[Any, Any]:
+def of_sides(request: LoadRequest, probes: Any, references: Any) -> tuple[Any, Any]:
     """The subjects of rows and columns, from their labels (or None) and the user's options."""
     files = request.probe_subjects, request.reference_subjects
     sides = [

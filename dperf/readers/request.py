@@ -10,7 +10,7 @@ from dperf.errors import DperfError
 
 
 @dataclass(frozen=True)
-class Request:
+class LoadRequest:
     paths: list[Path]
     format: str | None = None
     polarity: str | None = None

@@ -7,12 +7,12 @@ import pandas as pd
 
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.tables.cells import counts_up
 
 MATRICES = ("matrix", "labelled-matrix", "unlabelled-matrix")
 FEWEST_MATES = 20  # fewer cannot tell chance from a fair matcher
-FIRST_LOOK, MOST_MATES = 64, 2048
+FIRST_LOOK, MAX_MATES = 64, 2048
 PLAINLY_BETTER = 0.25  # seven standard errors of the first look
 NEAR_CHANCE = 0.15
 STANDARD_ERRORS = 3
@@ -23,7 +23,7 @@ def remedy(*, has_subjects: bool) -> str:
     return f'If the rows are embeddings, pass --metric cosine (metric="cosine"){subjects}.'
 
 
-def could_be(shape: tuple[int, int], rows: Any, columns: Any, request: Request) -> bool:
+def could_be(shape: tuple[int, int], rows: Any, columns: Any, request: LoadRequest) -> bool:
     """Whether the rows have no mates among the columns, as those of embeddings have none."""
     if request.format in MATRICES:
         return False
@@ -32,13 +32,13 @@ def could_be(shape: tuple[int, int], rows: Any, columns: Any, request: Request) 
     return np.shape(columns) != shape[1:] or set(rows.flat).isdisjoint(columns.flat)
 
 
-def refuse_chance(values: Any, rows: Any, columns: Any, request: Request) -> None:
+def refuse_chance(values: Any, rows: Any, columns: Any, request: LoadRequest) -> None:
     """Stop if nothing but their place says which scores are mated, and those are like the rest."""
     if request.polarity or request.format in MATRICES:
         return
     mates = _mates_by_place(values.shape, rows, columns)
     probes = np.flatnonzero(mates >= 0)
-    for most in (FIRST_LOOK, MOST_MATES):
+    for most in (FIRST_LOOK, MAX_MATES):
         shares = _shares_beaten(values, probes[:most], mates[probes[:most]], request.failed_value)
         if len(shares) >= FEWEST_MATES and abs(shares.mean() - 0.5) > PLAINLY_BETTER:
             return

@@ -7,19 +7,19 @@ import xarray as xr
 from dperf.errors import DperfError
 from dperf.measure.evaluate import DEFAULT_FPIR, evaluate
 from dperf.plotting.curves import Searched, predicted_curve
+from dperf.plotting.headline import headline_point
 from dperf.plotting.inputs import Series, unpacked
 from dperf.prediction.predict import predict
-from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
-from dperf.report.answers import headline_point
-from dperf.results import labelled
+from dperf.prediction.validation import MIN_GALLERY, MIN_PEOPLE
+from dperf.results import make_result
 from dperf.scan.cache import SharedScans
 from dperf.scan.inventory import sample_counts
 from dperf.scan.verification.histogram import histogram
 
 USUAL_GROWTH = (10, 100)  # times the tested gallery, where no size is asked for
 TOO_SMALL = (
-    f"Predictions are validated only from tests of at least {LEAST_PEOPLE} people in a gallery of "
-    f"at least {LEAST_GALLERY}. Ask with --gallery-size to have one all the same."
+    f"Predictions are validated only from tests of at least {MIN_PEOPLE} people in a gallery of "
+    f"at least {MIN_GALLERY}. Ask with --gallery-size to have one all the same."
 )
 
 
@@ -41,7 +41,7 @@ def findings(
             if _asked(gallery_sizes, predicting):
                 raise
             notes.append(f"Prediction for larger galleries is left out. {error}")
-    about = labelled("evaluate", {}, {}, settings=sample_counts(scores), notes=notes)
+    about = make_result("evaluate", {}, {}, settings=sample_counts(scores), notes=notes)
     return [*unpacked(about), *found]
 
 

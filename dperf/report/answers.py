@@ -1,36 +1,26 @@
 """Results in plain sentences. None says more than its interval allows."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
 
-from dperf.formatting import counted, exact_percent, interval_names, percent
-from dperf.measure.evaluate import DEFAULT_FPIR
-from dperf.measure.verification import DEFAULT_FMR
+from dperf.fields import interval_names
+from dperf.formatting import counted, exact_percent, percent
+from dperf.plotting.headline import USUAL_TARGETS, headline_point
 from dperf.plotting.inputs import each_along, over
 
 BREAK = "\N{PARAGRAPH SEPARATOR}"  # between sentences
-MOST_POINTS = 4  # of one result, in sentences; the tables have them all
-_USUAL = {"fmr_target": (DEFAULT_FMR, 1e-3), "fpir_target": (DEFAULT_FPIR, 1e-2)}
+MAX_POINTS = 4  # of one result, in sentences; the tables have them all
 Sentences = Iterator[str]
 
 
 def with_interval(point: xr.Dataset, name: str) -> str:
-    low, high = interval_names(name)
+    low, high = interval_names(name) or (None, None)
     if low not in point or point[low].isnull():
         return percent(float(point[name]))
     rate, least, most = (percent(float(point[field])) for field in (name, low, high))
     return f"{rate} ({least} to {most})"
-
-
-def headline_point(result: xr.Dataset, dim: str) -> xr.Dataset | None:
-    """The resolved target nearest to the usual one."""
-    if dim not in result.coords:
-        return None
-    points = [point for _, point in each_along(result, dim, "") if point["resolved"]]
-    return min(points, key=lambda p: abs(math.log(p[dim] / _USUAL[dim][1])), default=None)
 
 
 def headline_rate(result: xr.Dataset) -> xr.Dataset:
@@ -43,10 +33,14 @@ def spoken_points(result: xr.Dataset, dim: str) -> list[xr.Dataset]:
     """Those that the user chose or, of the default targets, one."""
     if dim not in result.coords:
         return []
-    if "resolved" in result and dim in _USUAL and tuple(np.ravel(result[dim])) == _USUAL[dim][0]:
+    if (
+        "resolved" in result
+        and dim in USUAL_TARGETS
+        and tuple(np.ravel(result[dim])) == USUAL_TARGETS[dim][0]
+    ):
         headline = headline_point(result, dim)
         return [result.isel({dim: 0}) if headline is None else headline]
-    return [point for _, point in each_along(result, dim, "")][:MOST_POINTS]
+    return [point for _, point in each_along(result, dim, "")][:MAX_POINTS]
 
 
 def found_within(rank: int) -> str:
@@ -134,7 +128,7 @@ def _extremes(rates: xr.Dataset, name: str, what: str) -> Sentences:
 
 def verification_by_group(result: xr.Dataset) -> Sentences:
     if "fnmr" in result:
-        usual = np.abs(np.log(np.ravel(result["fmr_target"]) / _USUAL["fmr_target"][1]))
+        usual = np.abs(np.log(np.ravel(result["fmr_target"]) / USUAL_TARGETS["fmr_target"][1]))
         point = over(result, "fmr_target").isel(fmr_target=usual.argmin())
         at = f"at the threshold for an overall FMR of {exact_percent(point['fmr_target'])}"
         yield from _extremes(point, "fnmr", f"the share of genuine comparisons rejected {at}")

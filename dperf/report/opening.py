@@ -8,7 +8,7 @@ from dperf.formatting import exact_percent
 from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, Series, grouped, joined
 from dperf.report import answers, prediction_answers, sequential_answers
 
-MOST_PARAGRAPHS = 12  # under one heading
+MAX_PARAGRAPHS = 12  # under one heading
 TOPICS: dict[str, tuple[str, Callable[[Any], answers.Sentences]]] = {
     DECISION: ("Verdict", sequential_answers.verdict),
     "identification": ("Searching the tested gallery", answers.identification),
@@ -44,7 +44,7 @@ def topics(found: list[Series]) -> dict[str, list[Paragraph]]:
         several = len({each.section for each in members}) > 1
         written = [
             (joined(each.section * several, each.name), _paragraphs(fresh(each, sentences)))
-            for each in members[:MOST_PARAGRAPHS]
+            for each in members[:MAX_PARAGRAPHS]
         ]
         # What all results end with, such as a caveat, is said once.
         endings = {tuple(texts[1:]) for _, texts in written}
@@ -56,7 +56,7 @@ def topics(found: list[Series]) -> dict[str, list[Paragraph]]:
         ]
         if paragraphs:
             said.setdefault(heading, []).extend(paragraphs + [Paragraph("", t) for t in common])
-        if rest := len(members[MOST_PARAGRAPHS:]):
+        if rest := len(members[MAX_PARAGRAPHS:]):
             said.setdefault(heading, []).append(Paragraph("", f"The tables have {rest:,} more."))
     return said
 

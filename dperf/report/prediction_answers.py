@@ -7,10 +7,10 @@ import xarray as xr
 from dperf.formatting import exact_percent, percent
 from dperf.plotting.inputs import each_along, over
 from dperf.prediction.method import UNLIMITED
-from dperf.prediction.validation import MOST_TIMES
+from dperf.prediction.validation import MAX_TIMES
 from dperf.report.answers import (
     BREAK,
-    MOST_POINTS,
+    MAX_POINTS,
     Sentences,
     found_within,
     spoken_points,
@@ -24,7 +24,7 @@ def prediction(result: xr.Dataset) -> Sentences:
     rates = everything.sortby(["gallery_size", "max_rank"]).isel(predictor=0, max_rank=0)
     place, method = found_within(int(rates["max_rank"])), rates["predictor"].item()
     points = [point for _, point in each_along(rates, "gallery_size", "")]
-    for point in ([each for each in points if each["extrapolation"] > 1] or points)[-MOST_POINTS:]:
+    for point in ([each for each in points if each["extrapolation"] > 1] or points)[-MAX_POINTS:]:
         size = int(point["gallery_size"])
         if point["rate"].isnull():
             yield f"The method {method} cannot predict a gallery of {size:,} from this test."
@@ -62,8 +62,8 @@ def _largest(wanted: xr.Dataset, place: str) -> str:
 
     def size(field: str, rounding: str = ROUND_HALF_EVEN) -> str:
         found = int(wanted[field])
-        if found > min(MOST_TIMES * tested, UNLIMITED - 1):
-            return f"over {MOST_TIMES * tested:,}"
+        if found > min(MAX_TIMES * tested, UNLIMITED - 1):
+            return f"over {MAX_TIMES * tested:,}"
         two_digits = Context(prec=2, rounding=rounding).create_decimal(found)
         return f"{found if found <= tested else int(two_digits):,}"
 

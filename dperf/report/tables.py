@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from dperf.formatting import attributed, cell, exact_percent, folded, text_columns
+from dperf.plotting.headline import headline_point
 from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, Series, grouped, over
-from dperf.report.answers import found_within, headline_point, headline_rate, with_interval
+from dperf.report.answers import found_within, headline_rate, with_interval
 from dperf.report.description import describe
 from dperf.results import Record, pieces, verdict_record
 from dperf.sweep.export import joined_tables
@@ -44,7 +45,7 @@ _WORDS = {
 _ACRONYMS = {"fmr", "fnmr", "fpir", "fnir", "eer", "auc", "rmse"}
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     rows: list[list[str]]  # the first holds the headings
     on_its_side: bool  # then the first column does
 
@@ -54,7 +55,7 @@ class Part:
     title: str
     description: list[str]
     facts: dict[str, str]
-    tables: list[Table]
+    tables: list[ReportTable]
     notes: list[str]
 
 
@@ -115,7 +116,7 @@ def _part(members: list[Series]) -> Part:
 
 
 def _settings(each: Series) -> dict[str, str]:
-    unlisted = ("analysis", "notes", "dperf_version")
+    unlisted = ("analysis", "notes", "note_details", "dperf_version")
     return {
         name: _setting(name, value)
         for name, value in each.settings.items()
@@ -130,17 +131,17 @@ def _setting(name: str, value: Any) -> str:
     return str(value) if isinstance(value, float) or name == "seed" else cell(name, value)
 
 
-def _tables(records: list[Record]) -> Iterator[Table]:
+def _tables(records: list[Record]) -> Iterator[ReportTable]:
     columns = [[heading(name), *cells] for name, cells in text_columns(records).items()]
     across = sum(max(map(len, row)) + 2 for row in zip(*columns, strict=True))
     if len(records) < len(columns) - 1 and across <= WIDTH:
-        yield Table(columns, on_its_side=True)
+        yield ReportTable(columns, on_its_side=True)
         return
     for shown in folded(columns, WIDTH, WRAPS_AT):
-        yield Table([list(row) for row in zip(*shown, strict=True)], on_its_side=False)
+        yield ReportTable([list(row) for row in zip(*shown, strict=True)], on_its_side=False)
 
 
-MOST_ROWS, MOST_COLUMNS = 24, 6  # past these it is no summary, and the auditor's tables serve
+MAX_ROWS, MAX_COLUMNS = 24, 6  # past these it is no summary, and the auditor's tables serve
 
 
 def rows(found: list[Series]) -> list[list[str]]:
@@ -152,7 +153,7 @@ def rows(found: list[Series]) -> list[list[str]]:
                 return []  # two analyses answer one question differently
     columns = {heading: own for heading, own in cells.items() if len(own) > 1}
     names = list(dict.fromkeys(name for own in columns.values() for name in own))
-    if not columns or len(columns) > MOST_COLUMNS or len(names) > MOST_ROWS:
+    if not columns or len(columns) > MAX_COLUMNS or len(names) > MAX_ROWS:
         return []
     body = [  # an interval goes under its rate
         [name, *(own.get(name, "-").replace(" (", "\n(") for own in columns.values())]

@@ -12,21 +12,21 @@ from dperf.cluster import task
 from dperf.scores.chunks import Part, Read
 
 _FAN_IN = 8
-_LEAST_TASKS = 16  # blocks share a task only while that leaves enough to keep cores busy
+_MIN_TASKS = 16  # blocks share a task only while that leaves enough to keep cores busy
 
 
-class Block(NamedTuple):
+class BlockRecipe(NamedTuple):
     rows: slice
     build: Callable[..., Any]
     parts: Sequence[Part]  # the inputs of `build`
 
 
 @dataclass(frozen=True)
-class Plan:
+class ScanPlan:
     """How to read the scores. It reads none until a step is mapped and computed."""
 
     scores: xr.Dataset
-    blocks: Callable[[], list[Block]]  # called when needed: a large graph takes a while
+    blocks: Callable[[], list[BlockRecipe]]  # called when needed: a large graph takes a while
     most_together: int  # blocks in one task
 
     def map(
@@ -41,7 +41,7 @@ class Plan:
         Each block is built when the step asks for it.
         """
         blocks, tasks = self.blocks(), []
-        length = max(1, min(self.most_together, len(blocks) // _LEAST_TASKS))
+        length = max(1, min(self.most_together, len(blocks) // _MIN_TASKS))
         for start in range(0, len(blocks), length):
             run = blocks[start : start + length]
             inputs = {p.key: p for block in run for p in block.parts if isinstance(p, Delayed)}
@@ -69,16 +69,18 @@ def _scan(*inputs: Any, keys: list[Any], recipes: list[Any], step: Callable[...,
     return step(blocks(), *inputs[len(keys) :])
 
 
-def side_by_side(first: Plan, second: Plan) -> Plan | None:
+def side_by_side(first: ScanPlan, second: ScanPlan) -> ScanPlan | None:
     """Pairs of the two plans' blocks, from one read; or None if they cut the scores differently."""
     ones, others = first.blocks(), second.blocks()
     if [_name(block.parts[0]) for block in ones] != [_name(block.parts[0]) for block in others]:
         return None
     blocks = [
-        Block(a.rows, partial(_build_both, a.build, b.build, len(a.parts)), [*a.parts, *b.parts])
+        BlockRecipe(
+            a.rows, partial(_build_both, a.build, b.build, len(a.parts)), [*a.parts, *b.parts]
+        )
         for a, b in zip(ones, others, strict=True)
     ]
-    return Plan(first.scores, lambda: blocks, first.most_together)
+    return ScanPlan(first.scores, lambda: blocks, first.most_together)
 
 
 def _build_both(first: Any, second: Any, split: int, *parts: Any) -> tuple[Any, Any]:
@@ -88,7 +90,7 @@ def _build_both(first: Any, second: Any, split: int, *parts: Any) -> tuple[Any, 
 def combined(parts: Sequence[Delayed], join: Callable[[Sequence[Any]], Any]) -> list[Delayed]:
     """`parts` joined in a tree until few are left, so that they are never all in memory."""
     level = list(parts)
-    while len(level) > _LEAST_TASKS:
+    while len(level) > _MIN_TASKS:
         level = [
             task(_join, *level[start : start + _FAN_IN], join=join)
             for start in range(0, len(level), _FAN_IN)

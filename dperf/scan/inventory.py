@@ -11,7 +11,7 @@ from dperf.scan.identification.blocks import searches_if_any
 from dperf.scan.joint import scanned
 from dperf.scan.verification.blocks import comparisons
 from dperf.scan.verification.first_pass import survey_run
-from dperf.scan.verification.summary import Survey
+from dperf.scan.verification.summary import FirstPass
 from dperf.scores import attributes, ids
 from dperf.scores.ids import PairIds
 
@@ -35,7 +35,7 @@ def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[str]]:
     pairs = comparisons(scores)
     plan, notes = searches_if_any(pairs.scores)
     step = partial(survey_run, stride=1, count_pairs=False)
-    survey, trials = scanned(pairs, plan, step, Survey.joined, label="Scanning scores")
+    survey, trials = scanned(pairs, plan, step, FirstPass.joined, label="Scanning scores")
     survey = survey.with_each_pair_once()
     attrs, sizes = pairs.scores.attrs, pairs.scores.sizes
     facts = {

@@ -9,7 +9,7 @@ from dask.delayed import Delayed
 from dperf.cluster import compute, constant
 from dperf.scan import cache as sharing
 from dperf.scan.embeddings import scan as vector_scan
-from dperf.scan.engine import Plan, combined, side_by_side
+from dperf.scan.engine import ScanPlan, combined, side_by_side
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import SearchBlock, Searches
 from dperf.scan.identification.summary import Trials
@@ -32,14 +32,14 @@ def scanned(
     """The joined results of `step(blocks, *shared)`, and the summaries of `searches` if given."""
     if searches is None or (together := _together(pairs, searches)) is None:
         result = join(compute(combined(pairs.map(step, *shared), join), label))
-        return result, scan.all_trials(searches, depth=DEPTH) if searches else None
+        return result, scan.all_trials(searches, top_k=DEPTH) if searches else None
     (plan, summarise), join_both = together, partial(_joined, join=join)
     tasks = plan.map(_both, constant(summarise), *shared, compare=step)
     result, found = join_both(compute(combined(tasks, join_both), label))
     return result, vector_scan.finished(Trials.join([found[row] for row in sorted(found)]), DEPTH)
 
 
-def _together(pairs: Comparisons, searches: Searches) -> tuple[Plan, Callable[..., Any]] | None:
+def _together(pairs: Comparisons, searches: Searches) -> tuple[ScanPlan, Callable[..., Any]] | None:
     if sharing.sharer(pairs.scores):  # other analyses will want the searches alone
         return None
     if not embeddings.rests_on_vectors(pairs.scores):
@@ -48,12 +48,12 @@ def _together(pairs: Comparisons, searches: Searches) -> tuple[Plan, Callable[..
     one_each = searches.width == pairs.scores.sizes["reference"]
     if not (pairs.tolerance and one_each and vector_scan.applies(searches, DEPTH)):
         return None
-    unsearched = [state for state, _ in vector_scan.starts(searches, depth=DEPTH)]
+    unsearched = [state for state, _ in vector_scan.starts(searches, top_k=DEPTH)]
     return pairs, partial(_of_tile, Trials.join(compute(unsearched, "Scoring the mates")))
 
 
 def _of_rows(blocks: tuple[ComparisonBlock, SearchBlock], found: _Found) -> ComparisonBlock:
-    found[blocks[1].rows.start] = scan.summarise(blocks[1], depth=DEPTH, moments=False)
+    found[blocks[1].rows.start] = scan.summarise(blocks[1], top_k=DEPTH, moments=False)
     return blocks[0]
 
 

@@ -9,7 +9,7 @@ from dperf._typing import AnyArray, IntArray
 from dperf.errors import DperfError
 from dperf.scores import ids
 
-MOST_GROUPS = 200
+MAX_GROUPS = 200
 LETTERS_OF_A_CODE = 3  # "Aa" is not "AA", nor the blood group "CDe" "cDE"
 
 
@@ -62,8 +62,8 @@ def _spellings(scores: xr.Dataset, by: str) -> tuple[IntArray, AnyArray, list[li
         plain = _plain(labels[at])
         is_code = sum(letter.isalpha() for letter in plain) <= LETTERS_OF_A_CODE
         found.setdefault(plain if is_code else plain.casefold(), []).append(labels[at])
-    if len(found) > MOST_GROUPS:
-        raise DperfError(f"{by} has {len(found):,} values, past the limit of {MOST_GROUPS} groups.")
+    if len(found) > MAX_GROUPS:
+        raise DperfError(f"{by} has {len(found):,} values, past the limit of {MAX_GROUPS} groups.")
     return codes, labels, sorted(found.values())
 
 

@@ -114,7 +114,7 @@ def declare(
 ) -> xr.Dataset:
     """`scores` as floats with NaN for failures, and with what was declared in the attrs.
 
-    Lazy scores stay lazy: their checks wait for `confirmed`.
+    Lazy scores stay lazy: their checks wait for `checked_scores`.
     """
     scores = scores.copy()
     # Scores computed from vectors are clean, and must stay as they are to be saved as vectors.
@@ -136,10 +136,10 @@ def declare(
     if scores.attrs["layout"] == "matrix":
         require_mates(scores)
     lazy = any(isinstance(scores.variables[name].data, da.Array) for name in scores)
-    return scores if lazy else confirmed(scores)
+    return scores if lazy else checked_scores(scores)
 
 
-def confirmed(scores: object) -> xr.Dataset:
+def checked_scores(scores: object) -> xr.Dataset:
     """`scores`, ready to use: of a known layout, with `polarity` and `same_samples` settled."""
     if not isinstance(scores, xr.Dataset) or scores.attrs.get("layout") not in SCORE_FIELDS:
         raise NotScoresError(

@@ -17,7 +17,7 @@ from dperf.errors import DperfError
 BLOCK_SCORES = 2**22
 BLOCKS_A_TASK = 16  # at most, where a task can take them one at a time
 # About 500,000 blocks, which is as many as one Dask client and scheduler handle well.
-MOST_SCORES = 2 * 10**12
+MAX_SCORES = 2 * 10**12
 
 
 class RawSource(Protocol):
@@ -124,8 +124,8 @@ def slices(lengths: Sequence[int]) -> list[slice]:
 
 
 def require_room(shape: Sequence[int]) -> None:
-    if math.prod(shape) > MOST_SCORES:
+    if math.prod(shape) > MAX_SCORES:
         raise DperfError(
-            f"{math.prod(shape):.1e} comparisons are past the limit of {MOST_SCORES:.0e}. "
+            f"{math.prod(shape):.1e} comparisons are past the limit of {MAX_SCORES:.0e}. "
             "Use fewer probes: a few thousand give a rate to within a point."
         )

@@ -22,9 +22,9 @@ class Coded(NamedTuple):
 def as_ids(values: Any, name: str, *, count: int) -> AnyArray:
     """One id for each of `count` rows: integers if they all are, otherwise text."""
     ids = np.asarray(values)
-    if shape != (count,):
-        raise DperfError(f"{name} must hold {count:,} ids in one dimension, not {shape}.")
-    if dtype.kind in "iu":
+    if ids.shape != (count,):
+        raise DperfError(f"{name} must hold {count:,} ids in one dimension, not {ids.shape}.")
+    if ids.dtype.kind in "iu":
         return ids
     codes, labels = encode(pd.Series(values), name)
     return np.asarray(labels[codes])
@@ -147,14 +147,14 @@ def relabelled(column: Coded, labels: AnyArray) -> Coded:
 
 def with_column(scores: xr.Dataset, name: str, *, by: str, labels: AnyArray) -> xr.Dataset:
     """Add an attribute that has one of `labels` for each label of the column `by`."""
-    column = relabelled(column(scores, by), labels)
+    new = relabelled(column(scores, by), labels)
     if scores.attrs["layout"] != "pairs":
-        return scores.assign_coords({name: ("probe", column.labels[column.codes])})
-    variables = coded_variables(name, column)
+        return scores.assign_coords({name: ("probe", new.labels[new.codes])})
+    variables = coded_variables(name, new)
     return scores.drop_vars(list(variables), errors="ignore").assign_coords(variables)
 
 
-MOST_PAIRS = 500_000_000  # their ids are held in memory
+MAX_PAIRS = 500_000_000  # their ids are held in memory
 
 
 @dataclass(frozen=True)
@@ -171,9 +171,9 @@ class PairIds:
     @classmethod
     def of(cls, scores: xr.Dataset) -> "PairIds":
         count = scores.sizes["pair"]
-        if count > MOST_PAIRS:
+        if count > MAX_PAIRS:
             raise DperfError(
-                f"{count:,} pairs are past the limit of {MOST_PAIRS:,} for this. Use a matrix."
+                f"{count:,} pairs are past the limit of {MAX_PAIRS:,} for this. Use a matrix."
             )
         people: list[IntArray] = [np.zeros(count, np.int64)] * 2
         labels = np.array([""])

@@ -27,7 +27,7 @@ from dperf.scores.checks import declare
 from dperf.scores.chunks import require_room, row_chunks
 
 ID_COLUMNS = ("probe_subject", "reference_subject", "probe", "reference")
-MOST_REFERENCES = 100_000_000  # a whole row of scores must fit in one task
+MAX_REFERENCES = 100_000_000  # a whole row of scores must fit in one task
 
 
 def from_matrix(
@@ -191,8 +191,8 @@ def matrix_coords(
     """The coordinates of the `matrix` layout."""
     rows, columns = shape
     require_room(shape)
-    if columns > MOST_REFERENCES:
-        raise DperfError(f"{columns:,} references are past the limit of {MOST_REFERENCES:,}.")
+    if columns > MAX_REFERENCES:
+        raise DperfError(f"{columns:,} references are past the limit of {MAX_REFERENCES:,}.")
     if same_samples and reference_subjects is None and rows == columns:
         reference_subjects = probe_subjects
     if (probe_subjects is None) != (reference_subjects is None):

@@ -16,7 +16,7 @@ from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.results import plain
 from dperf.scores import embeddings, ids
-from dperf.scores.checks import confirmed
+from dperf.scores.checks import checked_scores
 from dperf.scores.chunks import row_blocks, row_chunks
 from dperf.scores.location import (
     Place,
@@ -47,7 +47,7 @@ def save(scores: xr.Dataset, path: Place, *, overwrite: bool = False) -> None:
     `overwrite` replaces a dperf store and nothing else. Embeddings are kept as vectors.
     """
     target = check_target(path, overwrite=overwrite)
-    scores = confirmed(scores)
+    scores = checked_scores(scores)
     if embeddings.rests_on_vectors(scores):
         scores = scores.drop_vars("score")
     else:

@@ -14,7 +14,7 @@ from dperf._validation import choice, whole_number
 from dperf.errors import DperfError
 from dperf.scores.chunks import require_room, row_chunks
 from dperf.scores.embeddings import from_embeddings
-from dperf.scores.model import MOST_REFERENCES, matrix_coords
+from dperf.scores.model import MAX_REFERENCES, matrix_coords
 
 DEPENDENCES = ("independent", "linear", "nonlinear")
 
@@ -94,9 +94,9 @@ def _vectors(noise: float, seed: int, block_info: Any = None) -> FloatArray:
 
 
 def _shape(people: int, gallery_size: int | None) -> tuple[int, int]:
-    rows = whole_number(people, "people", least=2, most=MOST_REFERENCES)
+    rows = whole_number(people, "people", least=2, most=MAX_REFERENCES)
     columns = rows if gallery_size is None else gallery_size
-    shape = rows, whole_number(columns, "gallery_size", least=rows, most=MOST_REFERENCES)
+    shape = rows, whole_number(columns, "gallery_size", least=rows, most=MAX_REFERENCES)
     require_room(shape)
     return shape
 

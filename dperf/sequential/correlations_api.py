@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.results import labelled
+from dperf.results import make_result
 from dperf.sequential.correlation import effective_size, fit_correlation, pair_correlations
 from dperf.sequential.sources import as_log
 
@@ -49,4 +49,4 @@ def correlations(
             "A correlation is missing where the log has no two such decisions, or no errors."
         )
     settings = {"error": rows.error, "threshold": source.threshold}
-    return labelled("sequential-correlations", fields, {}, settings=settings, notes=notes)
+    return make_result("sequential-correlations", fields, {}, settings=settings, notes=notes)

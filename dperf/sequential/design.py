@@ -16,8 +16,8 @@ ERRORS = ("fnmr", "fmr")
 PROTOCOLS = ("unknown", "planned", "first-attempts", "transactions")
 ASSUMPTIONS = ("typical", "uneven", "none")
 SPENDINGS = ("obrien-fleming", "pocock")
-MOST_LOOKS = 20
-MOST_ATTEMPTS = 1_000_000  # by one person or pair
+MAX_LOOKS = 20
+MAX_ATTEMPTS = 1_000_000  # by one person or pair
 SMALLEST_RATE = 1e-12
 
 
@@ -93,17 +93,17 @@ class Design:
 
 def _shares(looks: int | Iterable[float]) -> tuple[float, ...]:
     if isinstance(looks, str) or not isinstance(looks, Iterable):
-        count = whole_number(looks, "looks", least=1, most=MOST_LOOKS)
+        count = whole_number(looks, "looks", least=1, most=MAX_LOOKS)
         return tuple(look / count for look in range(1, count + 1))
     shares = list(looks)
     if not (
-        0 < len(shares) <= MOST_LOOKS
+        0 < len(shares) <= MAX_LOOKS
         and all(isinstance(share, Real) for share in shares)
         and shares[-1] == 1
         and all(later - earlier >= 0.01 for earlier, later in pairwise([0, *shares]))
     ):
         raise DperfError(
-            f"looks must be a count, or up to {MOST_LOOKS} shares of the full size that rise to 1 "
+            f"looks must be a count, or up to {MAX_LOOKS} shares of the full size that rise to 1 "
             f"in steps of 0.01 or more, such as [0.5, 0.75, 1]; not {shares}."
         )
     return tuple(map(float, shares))

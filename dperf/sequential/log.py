@@ -11,11 +11,11 @@ from pandas.api.types import is_numeric_dtype, union_categoricals
 from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.sequential import log_checks as spreadsheet
-from dperf.sequential.design import MOST_ATTEMPTS
+from dperf.sequential.design import MAX_ATTEMPTS
 from dperf.sequential.log_checks import ID_COLUMNS, Column, Place
 from dperf.sequential.units import UNORDERED, Pairs, Tallies, first_places, numbered
 
-MOST_ROWS = 50_000_000
+MAX_ROWS = 50_000_000
 
 
 class Visits(NamedTuple):
@@ -100,8 +100,8 @@ class Log:
 def checked_log(frame: pd.DataFrame, error: str | None, place: Place | None = None) -> Log:
     """`error` is "fnmr", "fmr", or None to go by the columns."""
     place = place or (lambda row: f"Row {row + 1:,} of the log")
-    if len(frame) > MOST_ROWS:
-        raise DperfError(f"A log can have {MOST_ROWS:,} rows, not {len(frame):,}. Give counts.")
+    if len(frame) > MAX_ROWS:
+        raise DperfError(f"A log can have {MAX_ROWS:,} rows, not {len(frame):,}. Give counts.")
     frame, place = spreadsheet.without_empty_rows(spreadsheet.named(frame), place)
     error = error or ("fmr" if any(name in frame for name in ID_COLUMNS["fmr"]) else "fnmr")
     if frame.shape == (0, 0):
@@ -168,13 +168,13 @@ def _as_text(side: Column) -> Column:
 
 def _counts(column: Column, least: int, place: Place) -> IntArray:
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
-    right = (numbers >= least) & (numbers <= MOST_ATTEMPTS) & (numbers == np.floor(numbers))
+    right = (numbers >= least) & (numbers <= MAX_ATTEMPTS) & (numbers == np.floor(numbers))
     if not right.all():
         row = int(right.argmin())
         found = spreadsheet.shown(column.iloc[row])
         raise DperfError(
             f"{place(row)}: {column.name} is {found}, but must be a whole number from {least} to "
-            f"{MOST_ATTEMPTS:,}. Mend the row or remove it."
+            f"{MAX_ATTEMPTS:,}. Mend the row or remove it."
         )
     return numbers.astype(np.int64)
 

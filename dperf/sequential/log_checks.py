@@ -36,7 +36,7 @@ TEXT_COLUMNS += ["error", *OUTCOME_COLUMNS]
 DATE_COLUMN = re.compile(r"(test|session|visit|attempt|capture)?(date|datetime|timestamp)")
 DATES_READ = 200
 _TOTAL = re.compile(r"(?i)(^|\s)(sub|grand)?totals?([\s:]|$)")
-_LEAST_ROWS = 20  # fewer rows may show such a pattern by chance
+_MIN_ROWS = 20  # fewer rows may show such a pattern by chance
 
 
 def named(frame: pd.DataFrame) -> pd.DataFrame:
@@ -79,7 +79,7 @@ def refuse_totals(people: Column, place: Place) -> None:
 def refuse_sums(errors: IntArray, attempts: IntArray, place: Place) -> None:
     """The same under any label: a row whose counts are those of the many rows above it."""
     for row in np.flatnonzero(2 * attempts == np.cumsum(attempts)).tolist():
-        telling = row >= _LEAST_ROWS and (errors[row] or attempts[row] > row)
+        telling = row >= _MIN_ROWS and (errors[row] or attempts[row] > row)
         if telling and errors[row] == errors[:row].sum():
             raise DperfError(f"{place(row)} holds the totals of the rows above it. Remove it.")
 
@@ -89,7 +89,7 @@ def refuse_false_counts(errors: IntArray, attempts: IntArray, follows: BoolArray
 
     Added up, either would thin out the errors. `follows` marks the rows that continue a visit.
     """
-    if follows.sum() < _LEAST_ROWS or errors.max() > 1 or attempts.max() == 1:
+    if follows.sum() < _MIN_ROWS or errors.max() > 1 or attempts.max() == 1:
         return
     visit, advice = np.cumsum(~follows), "If each row is one attempt, remove that column."
     if (attempts == np.roll(attempts, 1) + 1)[follows].mean() > 0.5:

@@ -10,7 +10,7 @@ import numpy as np
 from dperf._typing import FloatArray
 from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
-from dperf.results import Record, labelled
+from dperf.results import Record, make_result
 from dperf.sequential.design import ERRORS, TESTS, Design, everyone_with_everyone, fixed_size
 from dperf.sequential.methods.effective_size import crossed_people
 from dperf.sequential.populations import BetaBinomial
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
 RATE_GRID = (0, 0.25, 0.5, 0.625, 0.75, 0.875, 1, 1.25)  # times the limit
-MOST_CHOICES = 12
-MOST_RUNS = 100_000
+MAX_CHOICES = 12
+MAX_RUNS = 100_000
 # Rare errors make long runs, whose length goes as 1 / rate: those are simulated at a higher rate.
-EASY_TRIALS, HIGHEST_SCALED_LIMIT, MOST_TRIALS = 600, 0.05, 50_000
+EASY_TRIALS, HIGHEST_SCALED_LIMIT, MAX_TRIALS = 600, 0.05, 50_000
 FIELDS = ["pass_rate", *(f"{name}_{q}" for name in ("subjects", "stop") for q in QUANTILES)]
 
 
@@ -49,7 +49,9 @@ class Plan:
         }
         for name in FIELDS:
             fields[name] = dims, np.reshape([float(row[name]) for row in self.sequential], shape)
-        return labelled("sequential-plan", fields, coords, settings=self.settings, notes=self.notes)
+        return make_result(
+            "sequential-plan", fields, coords, settings=self.settings, notes=self.notes
+        )
 
 
 def plan(
@@ -109,11 +111,11 @@ def make_plan(
             Design.checked(acceptable=rate, **options) for rate in one_or_many(acceptable)
         )
     )
-    if not 0 < len(designs) <= MOST_CHOICES:
-        raise DperfError(f"Give from 1 to {MOST_CHOICES} acceptable rates, not {len(designs)}.")
+    if not 0 < len(designs) <= MAX_CHOICES:
+        raise DperfError(f"Give from 1 to {MAX_CHOICES} acceptable rates, not {len(designs)}.")
     first, error = designs[0], choice(error, "error", ERRORS)
     model = BetaBinomial(first.limit, correlation, attempts)
-    runs = whole_number(runs, "runs", least=1, most=MOST_RUNS)
+    runs = whole_number(runs, "runs", least=1, most=MAX_RUNS)
     seed = whole_number(seed, "seed", least=0)
     grid = {float(f"{min(step * first.limit, 1):.12g}") for step in RATE_GRID if step != 1}
     rates = sorted(grid | {first.limit, *(design.acceptable for design in designs)})
@@ -157,7 +159,7 @@ def _scale(design: Design, attempts: int) -> float:
     trials = fixed_size(design, attempts=1, correlation=0)
     scale = max(1, min(trials / EASY_TRIALS, HIGHEST_SCALED_LIMIT / design.limit))
     scale = 1 if trials <= EASY_TRIALS * min(attempts, 5) else scale
-    return scale if trials / scale <= MOST_TRIALS else math.nan
+    return scale if trials / scale <= MAX_TRIALS else math.nan
 
 
 def _simulated(design: Design, model: BetaBinomial, error: str, runs: int, seed: int) -> Record:

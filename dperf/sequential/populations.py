@@ -12,7 +12,7 @@ from dperf.sequential.design import closed_share
 from dperf.sequential.methods.beta_binomial import log_likelihoods
 from dperf.sequential.units import UNORDERED, Pairs, Tallies, Units, people_seen
 
-MOST_MODEL_ATTEMPTS = 10_000
+MAX_MODEL_ATTEMPTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class BetaBinomial:
     def __post_init__(self) -> None:
         closed_share(self.rate, "rate")
         closed_share(self.correlation, "correlation")
-        attempts = whole_number(self.attempts, "attempts", least=1, most=MOST_MODEL_ATTEMPTS)
+        attempts = whole_number(self.attempts, "attempts", least=1, most=MAX_MODEL_ATTEMPTS)
         object.__setattr__(self, "attempts", attempts)
 
     def pool(self, people_each: int = 1) -> "Pool":

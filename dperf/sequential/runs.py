@@ -11,7 +11,7 @@ from dperf.sequential.populations import Crowd, Pool
 from dperf.sequential.stopping import run_test
 from dperf.sequential.units import Units
 
-MOST_UNITS = 2**22  # a run is undecided after this many
+MAX_UNITS = 2**22  # a run is undecided after this many
 BATCH_UNITS = 2**17  # over the runs that are followed together
 QUANTILES = {"50": 0.5, "75": 0.75, "97_5": 0.975}
 
@@ -42,7 +42,7 @@ def run_block(
 def _run_pool(
     pool: Pool, design: Design, drawn: IntArray, length: int, rng: np.random.Generator
 ) -> IntArray:
-    most = MOST_UNITS if pool.replace else min(MOST_UNITS, int(pool.weights.sum()))
+    most = MAX_UNITS if pool.replace else min(MAX_UNITS, int(pool.weights.sum()))
     length = min(length, most)
     batches = min(math.ceil(len(drawn) * length / BATCH_UNITS), len(drawn))
     results = []
@@ -60,7 +60,7 @@ def _run_pool(
 def _run_crowd(crowd: Crowd, design: Design, guess: int, rng: np.random.Generator) -> IntArray:
     people = crowd.table.shape[0]
     density = crowd.table.nnz / people**2
-    most = min(math.ceil(math.sqrt(MOST_UNITS / density)), MOST_UNITS) if crowd.replace else people
+    most = min(math.ceil(math.sqrt(MAX_UNITS / density)), MAX_UNITS) if crowd.replace else people
     order = rng.integers(people, size=most) if crowd.replace else rng.permutation(people)
     length = 2 + math.ceil(math.sqrt(2 * guess / density))
     while True:

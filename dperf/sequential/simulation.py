@@ -10,19 +10,19 @@ import xarray as xr
 from dperf._validation import choice, whole_number
 from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
-from dperf.results import labelled
+from dperf.results import make_result
 from dperf.sequential import protocols
 from dperf.sequential.correlation import fit_correlation
 from dperf.sequential.design import ERRORS, Design, fixed_size
 from dperf.sequential.log import kinds, refuse_parted_retries, under_protocol
 from dperf.sequential.populations import BetaBinomial, Crowd, Pool
-from dperf.sequential.runs import MOST_UNITS, QUANTILES, Runs, run_block
-from dperf.sequential.sources import Source, as_log
+from dperf.sequential.runs import MAX_UNITS, QUANTILES, Runs, run_block
+from dperf.sequential.sources import LogSource, as_log
 from dperf.sequential.stopping import CONTINUE, FAIL, PASS, VERDICTS
 from dperf.sequential.text import FIRST_VISITS, assumption, left_out
 from dperf.sequential.units import UNORDERED, Units
 
-MOST_RUNS = 10_000_000
+MAX_RUNS = 10_000_000
 TASK_UNITS = 2**19
 CROWD_TASK_RUNS = 25
 
@@ -75,7 +75,7 @@ def simulate(
         looks=looks,
         max_subjects=max_subjects,
     )
-    runs = whole_number(runs, "runs", least=1, most=MOST_RUNS)
+    runs = whole_number(runs, "runs", least=1, most=MAX_RUNS)
     seed, draw = whole_number(seed, "seed", least=0), choice(draw, "draw", ["people", "pairs"])
     drawn: Pool | Crowd
     unused = ""
@@ -98,10 +98,10 @@ def simulate(
         drawn, truth, unused = _from_log(source, design, draw, replace)
 
     size = fixed_size(design, truth.attempts, truth.correlation)
-    if size > MOST_UNITS // 4 and replace and not design.max_subjects:
+    if size > MAX_UNITS // 4 and replace and not design.max_subjects:
         raise DperfError(
             f"Each run would need about {size:,} comparison pairs, and a simulation follows up to "
-            f"{MOST_UNITS // 4:,}. Use plan, or a lower acceptable rate."
+            f"{MAX_UNITS // 4:,}. Use plan, or a lower acceptable rate."
         )
     ended = _run(drawn, design, runs, min(max(size, 16), 2**14), seed)
     shares = np.bincount(ended.verdict, minlength=3) / runs
@@ -125,13 +125,13 @@ def simulate(
     )
     notes = _notes(drawn, design, error, cut_off=not ended.ended.all())
     notes += [FIRST_VISITS.format(unused)] if unused else []
-    return labelled(
+    return make_result(
         "sequential-simulate", fields, {"run": np.arange(runs)}, settings=settings, notes=notes
     )
 
 
 def _from_log(
-    source: Source, design: Design, draw: str, replace: bool
+    source: LogSource, design: Design, draw: str, replace: bool
 ) -> tuple[Pool | Crowd, Truth, str]:
     """The population, its truth, and any visits that are left out, in words."""
     log = source.log
@@ -188,6 +188,6 @@ def _notes(drawn: Pool | Crowd, design: Design, error: str, *, cut_off: bool) ->
             "people, needs more pairs and has other risks."
         )
     if cut_off:
-        end = f"reached {MOST_UNITS:,} pairs" if drawn.replace else "used everyone"
+        end = f"reached {MAX_UNITS:,} pairs" if drawn.replace else "used everyone"
         notes.append(f"Undecided runs {end}. Quantiles that fall among them are missing.")
     return notes

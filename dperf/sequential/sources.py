@@ -12,7 +12,7 @@ from dperf.sequential.log import Log, checked_log
 from dperf.sequential.log_checks import COUNT_COLUMNS, TEXT_COLUMNS, Place, refuse_newest_first
 
 
-class Source(NamedTuple):
+class LogSource(NamedTuple):
     log: Log
     threshold: float | None = None  # for scores
     planned: bool = False  # no outcome can have changed the number of attempts
@@ -25,7 +25,7 @@ def as_log(
     threshold: float | None,
     true_rate: float | None = None,
     order_matters: bool = False,
-) -> Source:
+) -> LogSource:
     """Scores need `error`, and either `threshold` or the `true_rate` that it should give."""
     error = None if error is None else choice(error, "error", ERRORS)
     if isinstance(data, pd.DataFrame | str | PathLike):
@@ -37,7 +37,7 @@ def as_log(
         frame, place = (data, None) if isinstance(data, pd.DataFrame) else _read(data)
         if order_matters:
             refuse_newest_first(frame)
-        return Source(checked_log(frame, error, place))
+        return LogSource(checked_log(frame, error, place))
     if not hasattr(data, "data_vars"):
         from dperf.scores.checks import NotScoresError
 
@@ -58,7 +58,7 @@ def as_log(
     if threshold is None:
         threshold = decisions.nearest_threshold(compared, true_rate)
     log = checked_log(decisions.decision_log(compared, threshold), error)
-    return Source(log, float(threshold), compared.planned)
+    return LogSource(log, float(threshold), compared.planned)
 
 
 def _read(path: "str | PathLike[str]") -> tuple[pd.DataFrame, Place]:

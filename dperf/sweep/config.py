@@ -17,9 +17,9 @@ from dperf._validation import one_or_many, whole_number
 from dperf.errors import DperfError
 from dperf.sweep.analyses import KINDS, check_values
 from dperf.sweep.schema import STRICT, options_model, unknown, validated
-from dperf.sweep.sources import Source
+from dperf.sweep.sources import SweepSource
 
-MOST_CELLS = 10_000
+MAX_CELLS = 10_000
 # These label a result's own dimensions, so one cell takes the whole list.
 _LISTS = {"fmr", "fpir", "thresholds", "ranks", "gallery_sizes", "predictors", "min_rate"}
 
@@ -52,7 +52,7 @@ class Cell:
 
     analysis: str
     kind: str
-    source: Source
+    source: SweepSource
     options: dict[str, Any]
     labels: dict[str, Any]  # its place along the sweep's dimensions
     published: dict[str, float]
@@ -77,7 +77,7 @@ def read_config(path: str | os.PathLike[str]) -> Config:
         seed = whole_number(top.get("seed", 0), "seed", least=0)
         sources = {
             name: [
-                Source.checked(name, table, swept, file.parent, seed)
+                SweepSource.checked(name, table, swept, file.parent, seed)
                 for swept in _unfolded(table, f"scores.{name}")
             ]
             for name, table in top["scores"].items()
@@ -118,8 +118,8 @@ def _unfolded(table: dict[str, Any], place: str) -> list[dict[str, Any]]:
 
 
 def _require_few(cells: int) -> None:
-    if cells > MOST_CELLS:
-        raise DperfError(f"The sweep is past the limit of {MOST_CELLS:,} cells. Split the config.")
+    if cells > MAX_CELLS:
+        raise DperfError(f"The sweep is past the limit of {MAX_CELLS:,} cells. Split the config.")
 
 
 def _split(model: type[BaseModel], table: dict[str, Any], place: str) -> tuple[Any, dict[str, Any]]:
@@ -129,7 +129,7 @@ def _split(model: type[BaseModel], table: dict[str, Any], place: str) -> tuple[A
 
 
 def _cells(
-    name: str, table: dict[str, Any], sources: dict[str, list[Source]], seed: int
+    name: str, table: dict[str, Any], sources: dict[str, list[SweepSource]], seed: int
 ) -> Iterator[Cell]:
     place = f"analyses.{name}"
     if not re.fullmatch(r"[^\W_][\w-]*", name):
@@ -142,7 +142,7 @@ def _cells(
     model = options_model(KINDS[kind], "scores", "population")
     seeded = {"seed": seed} if "seed" in model.model_fields else {}
 
-    def named(names: Any, where: str) -> list[Source]:
+    def named(names: Any, where: str) -> list[SweepSource]:
         for each in one_or_many(names):
             if each not in sources:
                 raise DperfError(f"{where}.scores: {unknown('scores', each, sources)}")

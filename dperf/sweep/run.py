@@ -22,10 +22,10 @@ from dperf.sweep.analyses import analyse
 from dperf.sweep.config import Cell, Config, read_config
 from dperf.sweep.export import EXPORTS, export
 from dperf.sweep.schema import unknown
-from dperf.sweep.sources import Source
+from dperf.sweep.sources import SweepSource
 from dperf.sweep.store import STORE_NAME, as_tree, results_store, write_tree
 
-MOST_AT_ONCE = 16
+MAX_AT_ONCE = 16
 
 
 class FailedCellsError(DperfError):
@@ -134,7 +134,7 @@ def _claimed(folder: Path) -> Iterator[None]:
 class _Opened:
     """A source that is loaded once, when a cell first needs it, and whose scans cells share."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SweepSource) -> None:
         self.source, self._stamps = source, source.stamps()
         self.fingerprint = source.fingerprint()
         self._lock, self.users = threading.Lock(), 0
@@ -202,7 +202,7 @@ def _run_missing(jobs: dict[Path, list[_Job]], results: dict[Path, kept.Parts]) 
     for first, *_ in jobs.values():
         first.opened.users += 1
     client = cluster.active_client()
-    at_once = 2 if client is None else min(MOST_AT_ONCE, 2 + len(client.nthreads()))
+    at_once = 2 if client is None else min(MAX_AT_ONCE, 2 + len(client.nthreads()))
     with progress_bar("Running cells") as report, cluster.one_blas_thread():
         pool = ThreadPoolExecutor(at_once)
         try:

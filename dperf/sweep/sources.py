@@ -48,7 +48,7 @@ class _Log(BaseModel):
 
 
 @dataclass(frozen=True)
-class Source:
+class SweepSource:
     label: str
     generator: str | None
     options: dict[str, Any]  # files are absolute
@@ -59,7 +59,7 @@ class Source:
     @classmethod
     def checked(
         cls, name: str, table: dict[str, Any], swept: dict[str, Any], folder: Path, seed: int
-    ) -> "Source":
+    ) -> "SweepSource":
         place, given = f"scores.{name}", {**table, **swept}
         generator = given.pop("generator", None)
         own = {key: given.pop(key) for key in _Selection.model_fields if key in given}

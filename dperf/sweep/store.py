@@ -18,7 +18,7 @@ from dperf.sweep.config import Cell
 
 RESULTS_FORMAT = 1
 STORE_NAME = "results.zarr"
-MOST_VALUES = 2**27
+MAX_VALUES = 2**27
 
 
 @dataclass(frozen=True)
@@ -106,10 +106,10 @@ def _labels(values: list[Any]) -> Any:
 
 
 def _filled(shape: list[int], parts: list[tuple[tuple[Any, ...], Any]]) -> Any:
-    if (size := np.prod(shape, dtype=float)) > MOST_VALUES:
+    if (size := np.prod(shape, dtype=float)) > MAX_VALUES:
         raise DperfError(
             f"One field of the results would hold {size:.1e} values, past the limit of "
-            f"{MOST_VALUES:,}. The cells are kept. Split the analysis, or ask for fewer runs."
+            f"{MAX_VALUES:,}. The cells are kept. Split the analysis, or ask for fewer runs."
         )
     dtypes = {values.dtype for _, values in parts}
     if any(dtype.kind in "OUT" for dtype in dtypes):

@@ -1,0 +1,1 @@
+"""Files as tables of named columns, and the names and words that give columns their roles."""

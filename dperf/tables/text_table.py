@@ -21,7 +21,7 @@ from dperf.tables.sniff import SAMPLE_COLUMNS, Shape, sniff
 from dperf.tables.table import Batch
 from dperf.tables.text import Block, problem, quoted
 
-MOST_THREADS = 8
+MAX_THREADS = 8
 WIDE = 64  # past this many columns, one long array of cells is quicker than an array a column
 ENOUGH_TO_COMPARE = 20
 
@@ -48,7 +48,7 @@ class TextTable(Shape):
 
     def _parsed(self, texts: Sequence[int], numbers: Sequence[int]) -> Iterator[Batch]:
         """Every block in order, with a few of them being parsed at a time."""
-        threads = min(MOST_THREADS, pa.cpu_count())
+        threads = min(MAX_THREADS, pa.cpu_count())
         waiting: deque[Future[Batch]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             for whole in text.blocks(self.path):

@@ -73,10 +73,10 @@ def test_thresholds_and_intervals_are_those_of_a_full_sort(seed, scale):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("tradeoff.doubt", lambda counts, stride: 0 * counts), ("operating_points.MOST_LISTED", 0)],
+    [("tradeoff.doubt", lambda counts, stride: 0 * counts), ("operating_points.MAX_LISTED", 0)],
 )
 def test_a_further_scan_mends_what_the_first_missed(monkeypatch, scans, name, value):
-    monkeypatch.setattr("dperf.measure.operating_points.MOST_ERRORS_BY_PAIR", 100)
+    monkeypatch.setattr("dperf.measure.operating_points.MAX_ERRORS_BY_PAIR", 100)
     scores = dperf.from_matrix(*experiment(3, "plain"))
     expected = dperf.verification(scores, fmr=TARGETS)
     assert len(scans) == 1
@@ -107,7 +107,7 @@ def test_float32_products_change_no_count(seed, one_set, metric):
     sides = (vectors, None, people) if one_set else (vectors[:90], vectors, people[:90], people)
     scores = dperf.from_embeddings(*sides, metric=metric)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dperf.scan.embeddings.products.LEAST_ROUGH", 0)
+        patch.setattr("dperf.scan.embeddings.products.MIN_ROUGH", 0)
         patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 1500)
         found = dperf.verification(scores, fmr=TARGETS, thresholds=[1.0])
     expected = dperf.verification(scores.compute(), fmr=TARGETS, thresholds=[1.0])
@@ -125,7 +125,7 @@ def test_searches_that_share_the_float32_products(seed):
     probes = references[:90] + 0.7 * rng.normal(size=(90, 16))
     scores = dperf.from_embeddings(probes, references, np.r_[:80, 900:910], np.arange(400))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dperf.scan.embeddings.products.LEAST_ROUGH", 0)
+        patch.setattr("dperf.scan.embeddings.products.MIN_ROUGH", 0)
         patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 600)
         patch.delattr("dperf.scan.identification.scan.all_trials")
         found = dperf.evaluate(scores, decision="margin")["identification"]
@@ -135,9 +135,9 @@ def test_searches_that_share_the_float32_products(seed):
 
 @pytest.mark.parametrize("polarity", ["similarity", "distance"])
 def test_a_tie_of_nearly_all_impostors_is_not_listed_one_by_one(monkeypatch, polarity):
-    monkeypatch.setattr("dperf.measure.operating_points.MOST_LISTED", 20_000)
-    monkeypatch.setattr("dperf.measure.operating_points.MOST_ERRORS_BY_PAIR", 5000)
-    monkeypatch.setattr("dperf.scan.verification.second_pass._MOST_UNSORTED", 0)
+    monkeypatch.setattr("dperf.measure.operating_points.MAX_LISTED", 20_000)
+    monkeypatch.setattr("dperf.measure.operating_points.MAX_ERRORS_BY_PAIR", 5000)
+    monkeypatch.setattr("dperf.scan.verification.second_pass._MAX_UNSORTED", 0)
     above = (np.random.default_rng(0).normal(size=(400, 400)) + 5 * np.eye(400) - 3).clip(min=0)
     matrix, floor = (above, 0) if polarity == "similarity" else (1 - above, 1)
     plan = comparisons(dperf.from_matrix(matrix, polarity=polarity))
@@ -162,7 +162,7 @@ def test_impostors_at_the_largest_float():
 
 
 def test_crowded_cosines_keep_the_digits_of_d_prime(monkeypatch):
-    monkeypatch.setattr("dperf.scan.embeddings.products.LEAST_ROUGH", 0)
+    monkeypatch.setattr("dperf.scan.embeddings.products.MIN_ROUGH", 0)
     references, noise = np.random.default_rng(0).normal(size=(2, 200, 64))
     scores = dperf.from_embeddings(300 + references + noise, 300 + references, same_samples=False)
     xr.testing.assert_identical(dperf.verification(scores), dperf.verification(scores.compute()))

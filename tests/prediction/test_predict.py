@@ -28,7 +28,7 @@ def test_past_its_reach_a_predictor_gives_nan(scores):
 def test_half_samples_centre_on_the_estimate():
     pilot = dperf.synthetic(1000, separation=4).score.values
     pilot = dperf.from_trials(pilot.diagonal()[30:], pilot[30:, :30])
-    trials = scan.trial_blocks(searches(pilot), depth=30)[0].compute()
+    trials = scan.trial_blocks(searches(pilot), top_k=30)[0].compute()
     predictor, question = dperf.Predictor(RESAMPLING), Question(np.r_[600], np.r_[1], (0,))
     replicates = [
         halves.half_rates(trials, predictors=[predictor], question=question, split=split)

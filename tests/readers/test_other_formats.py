@@ -177,11 +177,11 @@ def test_one_group_written_several_ways_is_one_group(tmp_path, write):
 def test_formats_that_are_held_in_memory_are_refused_past_their_limits(
     tmp_path, write, monkeypatch
 ):
-    monkeypatch.setattr("dperf.readers.formats.npz.MOST_BYTES", 10_000)
+    monkeypatch.setattr("dperf.readers.formats.npz.MAX_BYTES", 10_000)
     np.savez_compressed(tmp_path / "s.npz", scores=np.eye(40, 50))
     with pytest.raises(DperfError, match=r"past the limit of .* for \.npz"):
         load(tmp_path / "s.npz")
-    monkeypatch.setattr("dperf.readers.formats.keyed.MOST_ROWS", 2)
+    monkeypatch.setattr("dperf.readers.formats.keyed.MAX_ROWS", 2)
     shards = [write("a x 0.9\nb x 0.1\n", "one"), write("c x 0.2\n", "two")]
     with pytest.raises(DperfError, match="two goes past the limit of 2 rows"):
         load(shards, key=write("a x target\nb x nontarget\n", "trials"))

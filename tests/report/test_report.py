@@ -208,7 +208,7 @@ def test_a_sweep_is_reported_with_what_failed(cli, sweep, page, section, tmp_pat
 
 
 def test_many_results_are_all_in_the_tables(log, page, section, monkeypatch):
-    monkeypatch.setattr("dperf.plotting.figures.MOST_PANELS", 1)
+    monkeypatch.setattr("dperf.plotting.figures.MAX_PANELS", 1)
     decision = dperf.sequential.decide(log, limit=0.05, acceptable=0.025)
     dperf.write_report({f"device {number}": decision for number in range(15)}, page)
     assert "The tables have 3 more." in section(page, "answer")

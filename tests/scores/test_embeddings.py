@@ -40,7 +40,7 @@ def test_a_score_depends_on_its_two_vectors_alone(metric):
 
 
 @given(st.integers(0, 10**6), st.sampled_from(METRICS), st.sampled_from([0, 2, 15]))
-def test_sifting_gives_the_ordinary_summaries(seed, metric, depth):
+def test_sifting_gives_the_ordinary_summaries(seed, metric, top_k):
     (probes, references), rng = vectors(seed), np.random.default_rng(seed)
     references[100:110] = references[:10] + rng.choice([0, 1e-7]) * rng.normal(size=(10, 24))
     references[rng.integers(150)], probes[rng.integers(40)] = np.nan, rng.choice([0, np.inf])
@@ -50,12 +50,12 @@ def test_sifting_gives_the_ordinary_summaries(seed, metric, depth):
     people = [np.arange(150), rng.permutation(np.r_[:125, rng.integers(30, size=25)])][seed % 2]
     sides = (probes, references, subjects, people) if seed % 4 < 3 else (references, None, people)
     scores = dperf.from_embeddings(*sides, metric=metric)
-    assert vector_scan.applies(searches(scores), depth)
+    assert vector_scan.applies(searches(scores), top_k)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(vector_scan, "_TILE", 70)
         patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 2000)
         sifted, plain = (
-            Trials.join(compute(scan.trial_blocks(searches(each), depth=depth), ""))
+            Trials.join(compute(scan.trial_blocks(searches(each), top_k=top_k), ""))
             for each in (scores, scores.compute())
         )
     np.testing.assert_equal(vars(sifted), vars(plain))

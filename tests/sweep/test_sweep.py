@@ -102,9 +102,9 @@ def test_only_what_is_missing_or_changed_runs_again(sweep, tmp_path):
 def test_cells_share_scans(sweep, monkeypatch):
     scans, summarise = [], scan.summarise
 
-    def counted(block, *, depth, moments):
-        scans.append(depth)
-        return summarise(block, depth=depth, moments=moments)
+    def counted(block, *, top_k, moments):
+        scans.append(top_k)
+        return summarise(block, top_k=top_k, moments=moments)
 
     monkeypatch.setattr(scan, "summarise", counted)
     sweep()

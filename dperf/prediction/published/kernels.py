@@ -53,7 +53,7 @@ def on_a_line(
 ) -> IntArray:
     """In one dimension the neighbours are a window, which grows with the rising sizes `wanted`."""
     counts = np.empty((len(wanted), 3, stop - start), np.int64)
-    line, depth, longest = points[0], top.shape[1], rivals.max()
+    line, top_k, longest = points[0], top.shape[1], rivals.max()
     before = np.zeros(len(rows) + 1, np.int64)
     before[1:] = np.cumsum(rivals)
     for i in range(start, stop):
@@ -71,7 +71,7 @@ def on_a_line(
                     if best[j] >= score:
                         found = min(_reaching(top, rows[j], score), rivals[j])
                         beaten += found
-                        unseen += rivals[j] - depth if found == depth else 0
+                        unseen += rivals[j] - top_k if found == top_k else 0
             counts[size, 0, i - start], counts[size, 1, i - start] = held, beaten
             counts[size, 2, i - start] = unseen
     return counts
@@ -105,7 +105,7 @@ def in_space(
     Distances and radii are squared.
     """
     counts = np.empty((len(wanted), 3, stop - start), np.int64)
-    line, depth = points[0], top.shape[1]
+    line, top_k = points[0], top.shape[1]
     slab, distances = np.empty(len(rows)), np.empty(len(rows))
     near, sizes = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     smallest = max(((line[-1] - line[0]) / len(rows)) ** 2, 1e-300)
@@ -158,7 +158,7 @@ def in_space(
                 if (best[near[j]] >= genuine[i]) & (on_edge | (distances[j] <= inner)):
                     found = min(_reaching(top, rows[near[j]], genuine[i]), sizes[j])
                     beaten += found
-                    unseen += sizes[j] - depth if found == depth else 0
+                    unseen += sizes[j] - top_k if found == top_k else 0
             counts[size, 0, i - start], counts[size, 1, i - start] = held + rivals[i], beaten
             counts[size, 2, i - start] = unseen
     return counts

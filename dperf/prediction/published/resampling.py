@@ -61,7 +61,7 @@ def on_order(order: int) -> Method:
         "nearly the tested gallery's rate (the close sampling effect). Do not rely on it."
     ]
     notes = close_sampling if order == 1 else []
-    return _on(measure, depth=order, notes=lambda trials, question: notes)
+    return _on(measure, top_k=order, notes=lambda trials, question: notes)
 
 
 def _own_statistic(trials: Trials, *, statistic: Callable[..., Any] | None = None) -> FloatArray:
@@ -95,4 +95,4 @@ GENUINE = _on(lambda trials: trials.genuine)
 MEAN = _on(lambda trials: trials.mean, moments=True)
 STD = _on(lambda trials: trials.std, moments=True)
 MEAN_STD = _on(lambda trials: np.column_stack([trials.mean, trials.std]), moments=True)
-OWN = _on(_own_statistic, options={"statistic": _function}, depth=UNLIMITED)
+OWN = _on(_own_statistic, options={"statistic": _function}, top_k=UNLIMITED)

@@ -1,0 +1,1 @@
+"""The model of each search's impostor tail, behind the predictors `tail` and `auto`."""

@@ -14,13 +14,13 @@ from dperf.formatting import counted
 from dperf.measure.thresholds import in_own_units
 from dperf.prediction.tail_model.pooled_tail import extremes_of, heights_in_tail
 
-_LEAST_MATES = 10  # at the best score, to show that it is a cap; and below it, to show their spread
+_MIN_MATES = 10  # at the best score, to show that it is a cap; and below it, to show their spread
 
 
 def cap_of(genuine: FloatArray) -> float:
     """The best genuine score if it is a cap, and otherwise infinity."""
     best = float(genuine.max(initial=-np.inf))
-    return best if best > -np.inf and (genuine == best).sum() >= _LEAST_MATES else np.inf
+    return best if best > -np.inf and (genuine == best).sum() >= _MIN_MATES else np.inf
 
 
 def uncapped_impostors(scores: FloatArray, at_cap: BoolArray, cap: float) -> FloatArray:
@@ -40,7 +40,7 @@ def uncapped_impostors(scores: FloatArray, at_cap: BoolArray, cap: float) -> Flo
 def uncapped_mates(rising: FloatArray) -> FloatArray:
     """Those at a cap go on past it, in the normal curve that the upper half of the others fit."""
     shown = int(np.searchsorted(rising, cap := cap_of(rising)))
-    if shown == len(rising) or shown < _LEAST_MATES:
+    if shown == len(rising) or shown < _MIN_MATES:
         return rising
     normal = ndtri((np.arange(len(rising)) + 0.5) / len(rising))
     slope = (cap - rising[shown // 2]) / (normal[shown] - normal[shown // 2])
@@ -49,7 +49,7 @@ def uncapped_mates(rising: FloatArray) -> FloatArray:
 
 def telling_mates(genuine: FloatArray, cap: float) -> FloatArray:
     """Mates show where the impostors end, unless all are hidden at a cap that those reach too."""
-    return genuine[:0] if cap < np.inf and (genuine < cap).sum() < _LEAST_MATES else genuine
+    return genuine[:0] if cap < np.inf and (genuine < cap).sum() < _MIN_MATES else genuine
 
 
 _FAR = 2.5  # ranges of the extremes; BSSR1 and the galleries stay under 1.8

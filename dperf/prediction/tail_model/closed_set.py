@@ -14,7 +14,7 @@ from dperf.measure.ranks import rank_probability, unless_failed
 from dperf.scan.identification.summary import Trials
 
 UNSEEN = 0.1  # chosen, not fitted: a flawless test must still leave room for look-alikes
-_MOST_FITTED = 2000  # larger tests than the calibration saw get no narrower a spread
+_MAX_FITTED = 2000  # larger tests than the calibration saw get no narrower a spread
 _LOG_COUNTS = np.linspace(-30, 30, 6001)
 
 
@@ -127,7 +127,7 @@ def loss_bounds(
     loss = np.log(np.maximum(measured, 1e-12) / np.maximum(rate, 1e-12)).clip(min=0) + unseen
     past_pool = np.logaddexp(0, far - np.log(people))
     terms = [np.log1p(far), np.log1p(past_pool), np.log(loss + 0.01) + 2]
-    terms += [np.log(np.minimum(count, _MOST_FITTED)) - 6 for count in (people, rivals)]
+    terms += [np.log(np.minimum(count, _MAX_FITTED)) - 6 for count in (people, rivals)]
     spread = np.exp(error[0] + sum(map(np.multiply, error[1:], [*terms, doubt])))
     factor = np.exp(np.minimum(ndtri((1 + level) / 2) * spread, 30))
     least, most = (np.exp(-(loss * f - unseen).clip(min=0)) for f in (factor, 1 / factor))

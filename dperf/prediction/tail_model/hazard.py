@@ -21,14 +21,14 @@ _PIECE = 8192
 
 
 @dataclass(frozen=True)
-class Design:
+class HazardDesign:
     events: int  # impostors whose hazard is fitted; those below only describe the search
     ridge: float
     detailed: bool  # whether the genuine score may bend the hazard far out
 
 
 # The first varies less between pilots, and the second follows a matcher's oddities better.
-STEADY, DETAILED = Design(10, 15.0, False), Design(5, 5.0, True)
+STEADY, DETAILED = HazardDesign(10, 15.0, False), HazardDesign(5, 5.0, True)
 
 
 def _gauss_legendre(count: int) -> tuple[FloatArray, FloatArray]:
@@ -59,7 +59,7 @@ class Tails:
     points: FloatArray  # their rarity in the pool
     mate: FloatArray | None  # the rarity of the genuine scores
     rivals: IntArray
-    design: Design = STEADY
+    design: HazardDesign = STEADY
     coefficients: FloatArray = field(default_factory=lambda: np.zeros(0))
     frailty: float = 0.0  # the gamma's shape: large when the covariates explain all
     # Each search's cumulative hazard, summed over its events.
@@ -84,7 +84,7 @@ class Tails:
         mate = None if genuine is None else pool.rarity(genuine)
         return cls(scores, ties, pool, pool.rarity(scores), mate, rivals)._fitted()
 
-    def refitted(self, design: Design) -> "Tails":
+    def refitted(self, design: HazardDesign) -> "Tails":
         return replace(self, design=design)._fitted()
 
     @property

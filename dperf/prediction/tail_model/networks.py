@@ -59,7 +59,11 @@ def network(layers: Sequence[Any], each: Any, common: Any) -> Any:
 
 @cache
 def constants() -> dict[str, Any]:
-    text = files("dperf.prediction").joinpath("calibration.json").read_text(encoding="utf-8")
+    text = (
+        files("dperf.prediction.tail_model")
+        .joinpath("calibration.json")
+        .read_text(encoding="utf-8")
+    )
     return dict(json.loads(text))
 
 

@@ -24,7 +24,7 @@ from dperf.prediction.tail_model.closed_set import reach
 from dperf.prediction.tail_model.features import of_thresholds
 from dperf.prediction.tail_model.hazard import DEPTH, Tails
 from dperf.prediction.tail_model.networks import constants, corrections
-from dperf.prediction.validation import LEAST_GALLERY, LEAST_PEOPLE
+from dperf.prediction.validation import MIN_GALLERY, MIN_PEOPLE
 from dperf.scan.identification.summary import Trials
 
 # Chosen, not fitted: an error for each e-fold of extrapolation, as a real matcher is like none of
@@ -176,7 +176,7 @@ def unmated_reach(trials: Trials) -> int:
     """The largest gallery for which the searches without a mate serve alone."""
     if not len(unmated := trials.unmated):
         return 0
-    enough = unmated[unmated.rivals - unmated.failed >= LEAST_GALLERY].people >= LEAST_PEOPLE
+    enough = unmated[unmated.rivals - unmated.failed >= MIN_GALLERY].people >= MIN_PEOPLE
     if enough or _plainly_louder(unmated, trials.mated):
         return UNLIMITED
     return int(min(trials.mated.rivals.max(), unmated.rivals.min())) + 1
@@ -199,7 +199,7 @@ def described_source(trials: Trials, largest_size: int) -> tuple[str, list[str]]
     people = counted(trials.unmated.people, "person", "people")
     note = (
         f"{people} searched without a mate, and extrapolating from such searches alone takes "
-        f"{LEAST_PEOPLE} people with at least {LEAST_GALLERY} scores each. Past a gallery of "
+        f"{MIN_PEOPLE} people with at least {MIN_GALLERY} scores each. Past a gallery of "
         f"{reach:,}, FPIR also rests on the {mated}."
     )
     return f"{source} and {mated}", [note]

@@ -16,7 +16,7 @@ _END = 0.3
 _RAREST = 40.0
 # Heights in the tail, in ranges of the extremes. A heavy tail has scores between.
 _TAME, _STRAY = 10, 1000
-_LEAST_UNIT, _MOST_UNIT = 1e-80, 1e120
+_MIN_UNIT, _MAX_UNIT = 1e-80, 1e120
 
 
 @dataclass(frozen=True)
@@ -136,10 +136,10 @@ def fit_for_pooling(top: FloatArray) -> FloatArray:
             rising = rising[tame]
             top = top.clip(max=rising[-1])
     sizes = np.sort(np.abs(rising[rising != 0]))
-    if len(sizes) and not _LEAST_UNIT < float(usual := sizes[len(sizes) // 2]) < _MOST_UNIT:
+    if len(sizes) and not _MIN_UNIT < float(usual := sizes[len(sizes) // 2]) < _MAX_UNIT:
         raise DperfError(
             f"The best impostor scores are about {usual:.0e} in size, and the tail model takes "
-            f"{_LEAST_UNIT:g} to {_MOST_UNIT:g}. Rescale the scores, or take their logarithm."
+            f"{_MIN_UNIT:g} to {_MAX_UNIT:g}. Rescale the scores, or take their logarithm."
         )
     return top
 

@@ -11,7 +11,7 @@ import xarray as xr
 from dperf.errors import DperfError
 from dperf.readers import metadata as subjects
 from dperf.readers.formats.npy import whole_or_lazy
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.readers.spool import FileArray
 from dperf.scores.chunks import row_chunks
 from dperf.scores.model import from_matrix
@@ -24,7 +24,7 @@ def is_bee(path: Path) -> bool:
     return _header(path) is not None
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     if request.key is None:
         raise DperfError("A BEE matrix needs its mask. Name it with --key (key in Python).")
     scores, distance = _open(request.only_path, "F")

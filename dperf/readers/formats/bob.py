@@ -3,7 +3,7 @@
 import xarray as xr
 
 from dperf.readers.formats import pairs
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.tables.table import Table, cells_at, wrong_width
 
 LAYOUTS = {
@@ -12,11 +12,11 @@ LAYOUTS = {
 }
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     return pairs.build(pairs.collect(pairs.tables(request, _positions), request), request)
 
 
-def _positions(table: Table, request: Request) -> pairs.Positions:
+def _positions(table: Table, request: LoadRequest) -> pairs.Positions:
     if table.width > 5 and table.header:  # bob's CSV
         return pairs.named_positions(table, request)
     pasted = table.width == 5 and len(table.rows) > 2 and cells_at(table, 3) == cells_at(table, 4)

@@ -11,7 +11,7 @@ import xarray as xr
 from dperf._files import existing_file
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.readers.spool import Spool
 from dperf.scores.model import from_matrix
 from dperf.tables import text
@@ -20,7 +20,7 @@ from dperf.tables.names import find, listed
 FAILURE = -1.0
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     folder = _matcher_folder(request.only_path.resolve(), request.score_column)
     sets = folder.parents[3] / "sets" / "dos"
     if (sets / folder.parent.name).is_dir():  # each finger has its own lists

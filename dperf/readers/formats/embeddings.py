@@ -12,7 +12,7 @@ from dperf.errors import DperfError
 from dperf.readers import metadata as subjects
 from dperf.readers.formats.matrix_checks import refuse_totals
 from dperf.readers.formats.npy import is_npy, read_npy
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.readers.spool import Spool, stacked
 from dperf.scores.embeddings import from_embeddings
 from dperf.scores.model import numbers
@@ -36,7 +36,7 @@ class Side(NamedTuple):
     attributes: dict[str, Any]
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     shards = [_read(path, request) for path in request.paths]
     if len({(s.vectors.shape[1], s.ids is None) for s in shards}) > 1:
         raise DperfError(f"The shards {listed(map(str, request.paths))} differ in their columns.")
@@ -50,7 +50,7 @@ def read(request: Request) -> xr.Dataset:
     return from_sides(probes, None, request)
 
 
-def from_sides(probes: Side, references: Side | None, request: Request) -> xr.Dataset:
+def from_sides(probes: Side, references: Side | None, request: LoadRequest) -> xr.Dataset:
     check_declared(request, request.polarity)
     if request.references is not None:
         references = _read(request.references, request)
@@ -65,7 +65,7 @@ def from_sides(probes: Side, references: Side | None, request: Request) -> xr.Da
     )
 
 
-def check_declared(request: Request, polarity: str | None) -> None:
+def check_declared(request: LoadRequest, polarity: str | None) -> None:
     """Refuse what cannot be declared of scores that come from vectors."""
     if request.failed_value is not None:
         raise DperfError("Embeddings have no failed value. Fill a failed sample's vector with NaN.")
@@ -73,7 +73,7 @@ def check_declared(request: Request, polarity: str | None) -> None:
         raise DperfError(f"The metric of these embeddings gives a {polarity}.")
 
 
-def _read(path: Path, request: Request) -> Side:
+def _read(path: Path, request: LoadRequest) -> Side:
     if is_npy(path):
         return Side(numbers(read_npy(path, request), str(path), ndim=2), None, {})
     table = require_rows(open_table(path, [*KNOWN, *request.columns.values()]))
@@ -99,7 +99,7 @@ def _read(path: Path, request: Request) -> Side:
     return Side(vectors.finish(), columns.pop("subject", None), columns)
 
 
-def _named_columns(table: Table, request: Request) -> tuple[dict[str, int], list[int]]:
+def _named_columns(table: Table, request: LoadRequest) -> tuple[dict[str, int], list[int]]:
     """The vector is the columns that are numbered alike, such as e0, e1, e2, and not `age`."""
     at = {name: at for at, name in column_names(table).items()}
     roles = assign(
@@ -127,7 +127,7 @@ def _named_columns(table: Table, request: Request) -> tuple[dict[str, int], list
     return texts, features
 
 
-def _plain_columns(table: Table, request: Request) -> tuple[dict[str, int], list[int]]:
+def _plain_columns(table: Table, request: LoadRequest) -> tuple[dict[str, int], list[int]]:
     """With no header, the first column holds the subjects, unless it has fractions."""
     first = cells_at(table, 0)
     whole = is_numeric(first) and not any(is_fraction(c) for row in table.rows for c in row.cells)

@@ -7,12 +7,12 @@ import numpy as np
 import xarray as xr
 
 from dperf.readers.formats import keyed, pairs
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.tables.table import Table, cells_at, wrong_width
 from dperf.tables.text import problem
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     key = keyed.open_key(request)
     scores, trials = keyed.read_both(request, ("reference", "probe"), key, _key_positions(key))
     score_keys, trial_keys = scores.keys, trials.keys
@@ -40,7 +40,7 @@ def read(request: Request) -> xr.Dataset:
         "That file may be cut short. If not, remove the extra scores.",
     )
     columns = {"probe": trials.probe, "reference": trials.reference}
-    return pairs.build(pairs.Pairs(scores.values[chosen], trials.values, columns), request)
+    return pairs.build(pairs.PairColumns(scores.values[chosen], trials.values, columns), request)
 
 
 def _key_positions(key: Table) -> pairs.Positions:

@@ -8,7 +8,7 @@ import numpy as np
 from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.readers.formats import pairs
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.readers.spool import TextSpool
 from dperf.scores.ids import Coded
 from dperf.tables.cells import is_numeric
@@ -25,7 +25,7 @@ from dperf.tables.table import (
 from dperf.tables.text import problem
 
 SIDES = ("probe", "reference")
-MOST_ROWS = 100_000_000  # the two files are joined in memory
+MAX_ROWS = 100_000_000  # the two files are joined in memory
 
 
 class Rows(NamedTuple):
@@ -55,7 +55,7 @@ class Rows(NamedTuple):
         )
 
 
-def open_key(request: Request) -> Table:
+def open_key(request: LoadRequest) -> Table:
     if request.key is None:
         raise DperfError("Name the file of trials or true pairs with --key (key in Python).")
     return require_rows(open_table(request.key, KNOWN, ids_only=True))
@@ -69,11 +69,11 @@ def header_positions(table: Table, roles: list[str]) -> pairs.Positions | None:
 
 
 def read_both(
-    request: Request, order: tuple[str, str], key: Table, key_positions: pairs.Positions
+    request: LoadRequest, order: tuple[str, str], key: Table, key_positions: pairs.Positions
 ) -> tuple[Rows, Rows]:
     """The scores and the key, in which equal ids have equal codes. `order` is of the id columns."""
 
-    def positions(table: Table, _: Request) -> pairs.Positions:
+    def positions(table: Table, _: LoadRequest) -> pairs.Positions:
         if request.chosen_columns or header_positions(table, list(SIDES)):
             return pairs.named_positions(table, request)
         if table.width != 3:
@@ -93,9 +93,9 @@ def _read(shards: list[tuple[Table, pairs.Positions]], spools: list[TextSpool]) 
         numbers = [at["score"]] if "score" in at else []
         marked = [at["mated"]] if "mated" in at and not numbers else []
         for batch in table.batches([at["probe"], at["reference"], *marked], numbers):
-            if (rows := rows + len(batch.lines)) > MOST_ROWS:
+            if (rows := rows + len(batch.lines)) > MAX_ROWS:
                 raise DperfError(
-                    f"{table.path} goes past the limit of {MOST_ROWS:,} rows for scores with a "
+                    f"{table.path} goes past the limit of {MAX_ROWS:,} rows for scores with a "
                     "key. Join them into one table of pairs, which dperf import streams."
                 )
             for index, spool in enumerate(spools):

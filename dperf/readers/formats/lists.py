@@ -9,7 +9,7 @@ import xarray as xr
 
 from dperf.errors import DperfError
 from dperf.readers.formats.npy import is_npy, read_npy
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.readers.spool import Spool, stacked
 from dperf.scores.model import from_coded_pairs, from_trials, numbers
 from dperf.tables.cells import counts_up, is_fraction, is_numeric
@@ -19,7 +19,7 @@ from dperf.tables.text import first_line_like, problem
 from dperf.tables.text_table import TextTable
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     if request.impostors is None:
         raise DperfError(
             f"{request.paths[0]} is one list of scores. If they are the genuine ones, name the "
@@ -29,7 +29,7 @@ def read(request: Request) -> xr.Dataset:
     return from_arrays(stacked(genuine), _read(request.impostors, request), request)
 
 
-def from_arrays(genuine: Any, impostors: Any, request: Request) -> xr.Dataset:
+def from_arrays(genuine: Any, impostors: Any, request: LoadRequest) -> xr.Dataset:
     """Trials if there is a row of impostors for each genuine score, and otherwise plain pairs."""
     if impostors.ndim == 2:
         declared = {"polarity": request.polarity, "failed_value": request.failed_value}
@@ -42,7 +42,7 @@ def from_arrays(genuine: Any, impostors: Any, request: Request) -> xr.Dataset:
     return from_coded_pairs(score, {}, mated=mated, **request.declared)
 
 
-def _read(path: Path, request: Request) -> Any:
+def _read(path: Path, request: LoadRequest) -> Any:
     if is_npy(path):
         values = read_npy(path, request)
         return values[:, 0] if values.shape[1:] == (1,) else values
@@ -55,7 +55,7 @@ def _read(path: Path, request: Request) -> Any:
     return scores.finish()
 
 
-def _refuse_doubtful_lines(table: TextTable, request: Request) -> None:
+def _refuse_doubtful_lines(table: TextTable, request: LoadRequest) -> None:
     first, *later = cells_at(table, 0)
     if first == "0" and not table.header and not request.format and len(later) > 9:
         among_genuine = table.path in request.paths and "0" not in later
@@ -75,7 +75,7 @@ def _refuse_doubtful_lines(table: TextTable, request: Request) -> None:
         )
 
 
-def _score_columns(table: Table, request: Request) -> list[int]:
+def _score_columns(table: Table, request: LoadRequest) -> list[int]:
     if table.header or request.score_column:
         at = {name: at for at, name in column_names(table).items()}
         if name := assign(at, ["score"], request.chosen_columns, table.path).get("score"):

@@ -14,7 +14,7 @@ from dperf.readers import vectors
 from dperf.readers.formats.matrix_checks import Copies, refuse_blanks, refuse_totals
 from dperf.readers.formats.matrix_labels import find_labels, text_columns
 from dperf.readers.formats.npy import is_npy, read_npy
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.readers.spool import Spool, stacked
 from dperf.scores.model import from_matrix, numbers
 from dperf.tables.cells import counts_up
@@ -32,7 +32,7 @@ class _Shard(NamedTuple):
     attributes: dict[str, AnyArray]
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     first, *others = (_read_shard(path, request) for path in request.paths)
     shards = [first]
     if first.probes is None:
@@ -49,7 +49,9 @@ def read(request: Request) -> xr.Dataset:
     return build(values, probes, references, request, attributes=attributes)
 
 
-def build(values: Any, probes: Any, references: Any, request: Request, **more: Any) -> xr.Dataset:
+def build(
+    values: Any, probes: Any, references: Any, request: LoadRequest, **more: Any
+) -> xr.Dataset:
     """Scores from a matrix and its labels, which are subjects unless a pattern finds those."""
     samples = request.subject_pattern is not None and probes is not None and references is not None
     if samples and request.same_samples and (order := _order(references, probes)) is not None:
@@ -69,7 +71,7 @@ def build(values: Any, probes: Any, references: Any, request: Request, **more: A
     return scores
 
 
-def _read_shard(path: Path, request: Request) -> _Shard:
+def _read_shard(path: Path, request: LoadRequest) -> _Shard:
     if is_npy(path):
         return _Shard(numbers(read_npy(path, request), str(path), ndim=2), None, None, {})
     table, texts, top = _laid_out(require_rows(open_table(path)), request)
@@ -100,7 +102,7 @@ def _read_shard(path: Path, request: Request) -> _Shard:
     return shard
 
 
-def _laid_out(table: Table, request: Request) -> tuple[Table, dict[str, int], bool]:
+def _laid_out(table: Table, request: LoadRequest) -> tuple[Table, dict[str, int], bool]:
     """The table with any labels as its header, its text columns, and whether it has a header."""
     if request.format != "unlabelled-matrix" and (found := text_columns(table)):
         return table, {"probe": found[0], **found[1]}, True
@@ -149,7 +151,9 @@ def _aligned(shard: _Shard, first: _Shard, names: str) -> _Shard:
     raise DperfError(f"{names} have different columns. Shards are blocks of rows of one matrix.")
 
 
-def _labels_for_both(probes: Any, references: Any, shape: tuple[int, int], request: Request) -> Any:
+def _labels_for_both(
+    probes: Any, references: Any, shape: tuple[int, int], request: LoadRequest
+) -> Any:
     """Labels on one side of a square matrix serve for the other as well."""
     labels = references if probes is None else probes
     if counts_up(labels.tolist()) and shape[0] <= shape[1]:

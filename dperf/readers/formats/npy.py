@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from dperf.errors import DperfError
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.readers.spool import FileArray
 from dperf.tables.table import starts_with
 
-MOST_BYTES_AT_ONCE = 2**28
+MAX_BYTES_AT_ONCE = 2**28
 
 
 def is_npy(path: Path) -> bool:
     return starts_with(path, np.lib.format.MAGIC_PREFIX)
 
 
-def read_npy(path: Path, request: Request | None = None) -> Any:
+def read_npy(path: Path, request: LoadRequest | None = None) -> Any:
     """The array. One of numbers stays in its file if it is large, or if it is being imported."""
     return whole_or_lazy(open_npy(path), request)
 
@@ -31,9 +31,9 @@ def open_npy(path: Path) -> FileArray:
     return FileArray(path.resolve(), mapped.dtype, mapped.shape, mapped.offset, order)
 
 
-def whole_or_lazy(array: FileArray, request: Request | None) -> Any:
+def whole_or_lazy(array: FileArray, request: LoadRequest | None) -> Any:
     size = np.prod(array.shape) * array.dtype.itemsize
-    large = request is not None and size > (0 if request.scratch else MOST_BYTES_AT_ONCE)
+    large = request is not None and size > (0 if request.scratch else MAX_BYTES_AT_ONCE)
     return array.lazy() if large and array.ndim and array.dtype.kind in "biuf" else array[...]
 
 

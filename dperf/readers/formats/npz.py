@@ -12,14 +12,14 @@ from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.readers.formats import embeddings, lists, matrix, pairs
 from dperf.readers.formats.npy import unreadable
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.scores.model import from_pairs
 from dperf.tables.names import assign, attribute_name, find, listed
 
-MOST_BYTES = 2**33  # unpacked, as an archive is read whole
+MAX_BYTES = 2**33  # unpacked, as an archive is read whole
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     path = request.only_path
     arrays = _arrays(path)
 
@@ -65,12 +65,12 @@ def _arrays(path: Path) -> dict[str, AnyArray]:
         with zipfile.ZipFile(path) as packed:
             size = sum(member.file_size for member in packed.infolist())
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = dict(archive) if size <= MOST_BYTES else None
+            arrays = dict(archive) if size <= MAX_BYTES else None
     except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise unreadable(path, error) from error
     if arrays is None:
         raise DperfError(
-            f"{path} unpacks to {size / 2**30:,.1f} GiB, past the limit of {MOST_BYTES >> 30} GiB "
+            f"{path} unpacks to {size / 2**30:,.1f} GiB, past the limit of {MAX_BYTES >> 30} GiB "
             "for .npz. Save the large arrays as .npy, which is read in blocks."
         )
     if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
@@ -79,7 +79,7 @@ def _arrays(path: Path) -> dict[str, AnyArray]:
 
 
 def _ids(
-    arrays: dict[str, AnyArray], request: Request, counts: Any, *, as_matrix: bool = False
+    arrays: dict[str, AnyArray], request: LoadRequest, counts: Any, *, as_matrix: bool = False
 ) -> tuple[Any, Any]:
     """Take the subjects of both sides out of `arrays`."""
     columns = [name for name, array in arrays.items() if array.ndim == 1]

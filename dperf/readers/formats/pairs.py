@@ -11,7 +11,7 @@ from dperf._typing import BoolArray
 from dperf.errors import DperfError
 from dperf.readers import metadata as subjects
 from dperf.readers import vectors
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.readers.spool import Spool, TextSpool
 from dperf.scores.ids import Coded, relabelled
 from dperf.scores.model import ID_COLUMNS, from_coded_pairs
@@ -29,8 +29,8 @@ from dperf.tables.table import (
 from dperf.tables.text import problem, quoted
 
 ROLES = [*ID_COLUMNS, "mated", "score"]
-MOST_GROUPS = 10_000  # a column with more different values is not kept as an attribute
-MOST_MATCHERS = 7  # more columns of numbers are likelier to be a vector
+MAX_GROUPS = 10_000  # a column with more different values is not kept as an attribute
+MAX_MATCHERS = 7  # more columns of numbers are likelier to be a vector
 MATED_WORDS = "1 +1 true t yes y target tgt genuine gen mated mate match same client"
 OTHER_WORDS = "0 -1 false f no n nontarget imp impostor imposter nonmated nonmate nonmatch "
 OTHER_WORDS += "different"
@@ -40,17 +40,17 @@ Positions = dict[str, int]  # the column of each role and attribute
 
 
 @dataclass
-class Pairs:
+class PairColumns:
     score: Any = None
     mated: Any = None
     columns: dict[str, Coded] = field(default_factory=dict)
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     return build(collect(tables(request, _positions), request), request)
 
 
-def _positions(table: Table, request: Request) -> Positions:
+def _positions(table: Table, request: LoadRequest) -> Positions:
     if table.header is None and (marked := marked_positions(table)):
         return marked
     if table.header is None and table.width == 3 and request.subject_pattern:
@@ -71,7 +71,7 @@ def marked_positions(table: Table) -> Positions | None:
 
 
 def tables(
-    request: Request, positions: Callable[[Table, Request], Positions]
+    request: LoadRequest, positions: Callable[[Table, LoadRequest], Positions]
 ) -> Iterator[tuple[Table, Positions]]:
     names, empty = [*KNOWN, *request.chosen_columns.values()], 0
     for path in request.paths:
@@ -81,7 +81,7 @@ def tables(
             yield require_rows(table), positions(table, request)
 
 
-def named_positions(table: Table, request: Request) -> Positions:
+def named_positions(table: Table, request: LoadRequest) -> Positions:
     """The columns by their names in the header."""
     at = {name: position for position, name in column_names(table).items()}
     roles = assign(at, ROLES, request.chosen_columns, table.path)
@@ -102,7 +102,7 @@ def named_positions(table: Table, request: Request) -> Positions:
                 f"{table.path} has no column named score. Choose one with --score-column "
                 f"(score_column in Python): {listed(matchers or at)}."
                 + f" {vectors.remedy(has_subjects=True)}"
-                * (len(matchers) > MOST_MATCHERS)
+                * (len(matchers) > MAX_MATCHERS)
             )
         roles["score"] = matchers[0]
         del others[matchers[0]]
@@ -119,7 +119,7 @@ def named_positions(table: Table, request: Request) -> Positions:
     return {role: at[name] for role, name in roles.items()}
 
 
-def collect(shards: Iterable[tuple[Table, Positions]], request: Request) -> Pairs:
+def collect(shards: Iterable[tuple[Table, Positions]], request: LoadRequest) -> PairColumns:
     """The columns of all shards, end to end."""
     score, mated = Spool(request.scratch), Spool(request.scratch)
     spools: dict[str, TextSpool] = {}
@@ -144,10 +144,10 @@ def collect(shards: Iterable[tuple[Table, Positions]], request: Request) -> Pair
                     require_filled(table, batch, index, name)
                 if name in spools:
                     spools[name].add(batch.texts[index])
-                    if name not in ID_COLUMNS and len(spools[name]) > MOST_GROUPS:
+                    if name not in ID_COLUMNS and len(spools[name]) > MAX_GROUPS:
                         del spools[name]
     columns = {name: spool.finish() for name, spool in spools.items()}
-    return Pairs(score.finish(), mated.finish() if "mated" in first else None, columns)
+    return PairColumns(score.finish(), mated.finish() if "mated" in first else None, columns)
 
 
 def mark(cell: str) -> bool | None:
@@ -171,7 +171,7 @@ def marks(table: Table, batch: Batch, index: int) -> BoolArray:
     return np.asarray(np.array(meanings, bool).take(codes))
 
 
-def build(pairs: Pairs, request: Request) -> xr.Dataset:
+def build(pairs: PairColumns, request: LoadRequest) -> xr.Dataset:
     columns = dict(pairs.columns)
     if request.subject_pattern is not None:
         sides = [side for side in ("probe", "reference") if f"{side}_subject" not in columns]

@@ -6,12 +6,12 @@ import xarray as xr
 from dperf._typing import AnyArray
 from dperf.readers import metadata as subjects
 from dperf.readers.formats import keyed, pairs
-from dperf.readers.request import Request
+from dperf.readers.request import LoadRequest
 from dperf.scores.ids import as_text, common_codes, relabelled
 from dperf.tables.table import wrong_width
 
 
-def read(request: Request) -> xr.Dataset:
+def read(request: LoadRequest) -> xr.Dataset:
     key = keyed.open_key(request)
     positions = keyed.header_positions(key, list(keyed.SIDES))
     if positions is None and key.width != 2:
@@ -37,7 +37,7 @@ def read(request: Request) -> xr.Dataset:
                 "List every mated pair, or pass --same-samples if each is listed one way round.",
             )
         mated = same
-    return pairs.build(pairs.Pairs(scores.values, mated, columns), request)
+    return pairs.build(pairs.PairColumns(scores.values, mated, columns), request)
 
 
 def _people(true: keyed.Rows, *, one_set: bool) -> tuple[AnyArray, AnyArray]:

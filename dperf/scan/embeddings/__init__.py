@@ -1,0 +1,1 @@
+"""Scans that work on embeddings, and compute exactly only the scores that matter."""

@@ -13,7 +13,7 @@ from dperf.scores.chunks import Part, row_chunks, slices
 from dperf.scores.embeddings import METRICS, VECTOR_FIELDS, FixedPoint, compare, lazily_rounded
 
 # From here on, the rounding of float32 products averages out far below the digits of d'.
-LEAST_ROUGH = 2**24
+MIN_ROUGH = 2**24
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def tiles(scores: xr.Dataset) -> list[tuple[slice, slice, list[Part]]]:
 
 def tolerance(scores: xr.Dataset) -> float:
     """How far `rough_cosines` may be off, or 0 if they are not to be used."""
-    rough = scores.attrs["metric"] == "cosine" and scores["score"].size >= LEAST_ROUGH
+    rough = scores.attrs["metric"] == "cosine" and scores["score"].size >= MIN_ROUGH
     return rounding_error(scores.sizes["feature"]) if rough else 0.0
 
 

@@ -22,22 +22,22 @@ from dperf.scores.chunks import Part, cut, row_blocks, row_chunks, row_taker
 
 _TILE = 2048  # references in one product, about
 _CHAINS = 8
-_MOST_A_PERSON = 256  # references: a block of probes holds all those of its mates
+_MAX_A_PERSON = 256  # references: a block of probes holds all those of its mates
 
 
-def applies(searches: Searches, depth: int) -> bool:
+def applies(searches: Searches, top_k: int) -> bool:
     """Whether the scores are those of vectors, and few of them are to be kept."""
     scores = searches.scores
     return bool(
         embeddings.rests_on_vectors(scores)
         and embeddings.METRICS[scores.metric] == scores.polarity
         and "compared" not in scores
-        and 8 * depth < searches.width
-        and np.bincount(ids.column(scores, "reference_subject").codes).max() <= _MOST_A_PERSON
+        and 8 * top_k < searches.width
+        and np.bincount(ids.column(scores, "reference_subject").codes).max() <= _MAX_A_PERSON
     )
 
 
-def trial_blocks(searches: Searches, *, depth: int) -> list[Delayed]:
+def trial_blocks(searches: Searches, *, top_k: int) -> list[Delayed]:
     """Each block of probes is a chain of tasks, with one link for each block of references."""
     references, metric = searches.scores["reference_embedding"].data, searches.scores.metric
     owner = ids.both_sides(searches.scores)[1]
@@ -51,11 +51,11 @@ def trial_blocks(searches: Searches, *, depth: int) -> list[Delayed]:
         for (first, last), others in zip(groups, parts, strict=True)
     ]
     blocks = []
-    for start, vectors in starts(searches, depth=depth):
+    for start, vectors in starts(searches, top_k=top_k):
         state = start
         for others, own, first in links:
             state = task(_sift_block, state, vectors, others, own, first=first, metric=metric)
-        blocks.append(task(finished, state, depth=depth))
+        blocks.append(task(finished, state, top_k=top_k))
     return blocks
 
 
@@ -65,7 +65,7 @@ def _groups(bounds: IntArray, size: int) -> list[tuple[int, int]]:
     return list(pairwise(np.union1d(firsts, len(bounds) - 1).tolist()))
 
 
-def starts(searches: Searches, *, depth: int) -> list[tuple[Delayed, Part]]:
+def starts(searches: Searches, *, top_k: int) -> list[tuple[Delayed, Part]]:
     """For each block of probes: its searches before they have met any rival, and its vectors."""
     scores = searches.scores
     probes, references = (scores[name].data for name in embeddings.VECTOR_FIELDS)
@@ -79,7 +79,7 @@ def starts(searches: Searches, *, depth: int) -> list[tuple[Delayed, Part]]:
         needed, column = np.unique(column, return_inverse=True)
         mates = take(needed) if len(needed) else None
         pairs = constant((person[rows], row, column))
-        settings = {"people": searches.width, "depth": depth, "metric": scores.metric}
+        settings = {"people": searches.width, "top_k": top_k, "metric": scores.metric}
         blocks.append((task(_start, vectors, mates, pairs, **settings), vectors))
     return blocks
 
@@ -90,7 +90,7 @@ def _start(
     pairs: tuple[IntArray, IntArray, IntArray],
     *,
     people: int,
-    depth: int,
+    top_k: int,
     metric: str,
 ) -> Trials:
     (person, row, column), genuine = pairs, np.full(len(probes), np.nan)
@@ -98,7 +98,7 @@ def _start(
         products = Products(embeddings.fixed_point(probes), embeddings.fixed_point(mates), metric)
         scores = products.take(row * len(mates) + column)
         np.fmax.at(genuine, row, as_genuine(scores, embeddings.METRICS[metric] == "distance"))
-    heaps = np.full((len(person), max(1, depth)), -np.inf)
+    heaps = np.full((len(person), max(1, top_k)), -np.inf)
     rivals = people - (person < people).astype(np.int64)
     return Trials.of(genuine, heaps, rivals, np.zeros((3, len(person)), np.int64), person)
 
@@ -114,7 +114,7 @@ def _sift_block(
 ) -> Trials:
     probe, index = embeddings.fixed_point(probes), list(embeddings.METRICS).index(metric)
     left, lengths = rough_vectors(probe, index, is_probe=True)
-    space = np.empty(len(probes) * (_TILE + _MOST_A_PERSON), np.float32)
+    space = np.empty(len(probes) * (_TILE + _MAX_A_PERSON), np.float32)
     for start, stop in _groups(bounds, _TILE):
         reference = embeddings.fixed_point(references[bounds[start] : bounds[stop]])
         right, others = rough_vectors(reference, index, is_probe=False)
@@ -158,6 +158,6 @@ def merged(first: Trials, second: Trials) -> Trials:
     return Trials.of(first.genuine, best, first.rivals, counts[0] + counts[1], first.person)
 
 
-def finished(trials: Trials, depth: int) -> Trials:
+def finished(trials: Trials, top_k: int) -> Trials:
     """With the heaps in order, best first."""
-    return replace(trials, top=np.sort(trials.top, axis=1)[:, ::-1][:, :depth].copy())
+    return replace(trials, top=np.sort(trials.top, axis=1)[:, ::-1][:, :top_k].copy())

@@ -1,0 +1,1 @@
+"""The scan that summarises each search."""

@@ -11,11 +11,11 @@ from dperf._jit import read_only
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
-from dperf.scan.engine import Block, Plan
+from dperf.scan.engine import BlockRecipe, ScanPlan
 from dperf.scan.identification import kernels as search_kernels
 from dperf.scan.verification.blocks import as_genuine
 from dperf.scores import embeddings, ids
-from dperf.scores.checks import confirmed, is_distance
+from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, row_chunks
 from dperf.scores.ids import PairIds
 
@@ -57,7 +57,7 @@ class SearchBlock:
 
 
 @dataclass(frozen=True)
-class Searches(Plan):
+class Searches(ScanPlan):
     count: int
     width: int  # no search has more rivals
     enrolled: int  # people among the references
@@ -75,7 +75,7 @@ class Searches(Plan):
 
 def searches(scores: xr.Dataset) -> Searches:
     """The searches in `scores`, or `NoSearchesError` with what they lack."""
-    scores = embeddings.refreshed(confirmed(scores))
+    scores = embeddings.refreshed(checked_scores(scores))
     plan = {"matrix": _of_matrix, "trials": _of_trials, "pairs": _of_pairs}
     return plan[scores.attrs["layout"]](scores)
 
@@ -117,11 +117,11 @@ def _of_rows(
     build = partial(_split_rows, people=people, negate=is_distance(scores))
 
     @cache
-    def blocks() -> list[Block]:
+    def blocks() -> list[BlockRecipe]:
         tiled = embeddings.rests_on_vectors(scores) and scores[field].data.numblocks[1] > 1
         values = (embeddings.with_scores(scores, whole_rows=True) if tiled else scores)[field].data
         return [
-            Block(
+            BlockRecipe(
                 rows,
                 partial(build, rows=rows, person=probe[rows], own=own[rows]),
                 [*arrays, shared],
@@ -197,12 +197,12 @@ def _of_pairs(scores: xr.Dataset) -> Searches:
     member[search] = np.arange(len(search))
     width = max(1, int(rivals.max()))
     height = row_chunks((len(genuine), width))[0]
-    blocks: list[Block] = []
+    blocks: list[BlockRecipe] = []
     for start in range(0, len(genuine), height):
         rows = slice(start, min(start + height, len(genuine)))
         packed = impostors[ends[start] - rivals[start] : ends[rows.stop - 1]]
         parts = genuine[rows], packed, rivals[rows], pairs.probe_person[member[rows]]
-        blocks.append(Block(rows, partial(_pad_searches, rows=rows), [*map(constant, parts)]))
+        blocks.append(BlockRecipe(rows, partial(_pad_searches, rows=rows), [*map(constant, parts)]))
     enrolled = int(np.count_nonzero(np.bincount(pairs.reference_person)))
     members = pairs.rows, search
     return Searches(scores, lambda: blocks, BLOCKS_A_TASK, len(genuine), width, enrolled, members)

@@ -20,7 +20,7 @@ def permute_impostors(scores: xr.Dataset, *, seed: int = 0) -> xr.Dataset:
     """
     rng = np.random.default_rng(whole_number(seed, "seed", least=0))
     plan = searches(scores)
-    trials = join_mated(*compute(trial_blocks(plan, depth=plan.width), "Reading scores"))
+    trials = join_mated(*compute(trial_blocks(plan, top_k=plan.width), "Reading scores"))
     require_searches(trials)
     impostors = trials.top[:, : trials.rivals.max()]
     compared = np.arange(impostors.shape[1]) < trials.rivals[:, None]

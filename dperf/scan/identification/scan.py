@@ -18,47 +18,47 @@ from dperf.scan.identification import kernels as search_kernels
 from dperf.scan.identification.blocks import NoSearchesError, SearchBlock, Searches
 from dperf.scan.identification.summary import Trials, count_at_or_above, t_normalised
 
-MOST_KEPT_SCORES = 2**29
-_LEAST_LANES = 128  # fewer leave vector instructions too little to do
+MAX_KEPT_SCORES = 2**29
+_MIN_LANES = 128  # fewer leave vector instructions too little to do
 
 
-def trial_blocks(searches: Searches, *, depth: int, moments: bool = False) -> list[Delayed]:
-    """One `Trials` a task, with each search's `depth` best impostors."""
-    depth = min(depth, searches.width)
-    if depth * searches.count > MOST_KEPT_SCORES:
+def trial_blocks(searches: Searches, *, top_k: int, moments: bool = False) -> list[Delayed]:
+    """One `Trials` a task, with each search's `top_k` best impostors."""
+    top_k = min(top_k, searches.width)
+    if top_k * searches.count > MAX_KEPT_SCORES:
         raise DperfError(
-            f"Keeping {depth:,} impostors for each of {searches.count:,} searches is past the "
-            f"limit of {MOST_KEPT_SCORES:,} scores. Select fewer probes with .isel(probe=...)."
+            f"Keeping {top_k:,} impostors for each of {searches.count:,} searches is past the "
+            f"limit of {MAX_KEPT_SCORES:,} scores. Select fewer probes with .isel(probe=...)."
         )
 
     def blocks() -> list[Delayed]:
-        if not moments and vector_scan.applies(searches, depth):
-            return vector_scan.trial_blocks(searches, depth=depth)
-        return searches.map(_summaries, depth=depth, moments=moments)
+        if not moments and vector_scan.applies(searches, top_k):
+            return vector_scan.trial_blocks(searches, top_k=top_k)
+        return searches.map(_summaries, top_k=top_k, moments=moments)
 
-    return shared(searches.scores, ("trials", depth, moments), blocks)
-
-
-def all_trials(searches: Searches, *, depth: int) -> Trials:
-    return Trials.join(compute(trial_blocks(searches, depth=depth), "Scanning scores"))
+    return shared(searches.scores, ("trials", top_k, moments), blocks)
 
 
-def _summaries(blocks: Iterable[SearchBlock], *, depth: int, moments: bool) -> Trials:
-    return Trials.join([summarise(block, depth=depth, moments=moments) for block in blocks])
+def all_trials(searches: Searches, *, top_k: int) -> Trials:
+    return Trials.join(compute(trial_blocks(searches, top_k=top_k), "Scanning scores"))
 
 
-def summarise(block: SearchBlock, *, depth: int, moments: bool) -> Trials:
+def _summaries(blocks: Iterable[SearchBlock], *, top_k: int, moments: bool) -> Trials:
+    return Trials.join([summarise(block, top_k=top_k, moments=moments) for block in blocks])
+
+
+def summarise(block: SearchBlock, *, top_k: int, moments: bool) -> Trials:
     """One read of a wide row finds the best of each lane; the best scores lie in the best lanes."""
     (height, width), dtype = block.scores.shape, block.scores.dtype
-    lanes = _LEAST_LANES * max(2 if depth else 8, math.isqrt(2 * width * depth) // _LEAST_LANES)
-    best = np.empty((height, width if width < 2 * lanes or lanes < 4 * depth else lanes), dtype)
+    lanes = _MIN_LANES * max(2 if top_k else 8, math.isqrt(2 * width * top_k) // _MIN_LANES)
+    best = np.empty((height, width if width < 2 * lanes or lanes < 4 * top_k else lanes), dtype)
     rows = block.scores, block.negate, block.mate, block.rivals
     counts = search_kernels.sweep_rows(*rows, block.genuine, best)
-    if depth and best.shape[1] < width:
-        chosen = np.ascontiguousarray(best.argpartition(-depth, axis=1)[:, -depth:])
-        best = np.empty((height, -(-width // lanes), depth), dtype)
+    if top_k and best.shape[1] < width:
+        chosen = np.ascontiguousarray(best.argpartition(-top_k, axis=1)[:, -top_k:])
+        best = np.empty((height, -(-width // lanes), top_k), dtype)
         search_kernels.gather_lanes(*rows, chosen, lanes, best)
-    top = _best(best.reshape(height, -1), depth) if depth else np.empty((height, 0), dtype)
+    top = _best(best.reshape(height, -1), top_k) if top_k else np.empty((height, 0), dtype)
     trials = Trials.of(block.genuine, top, block.rivals, counts, block.person)
     if not moments:
         return trials
@@ -66,14 +66,14 @@ def summarise(block: SearchBlock, *, depth: int, moments: bool) -> Trials:
     return replace(trials, mean=mean, std=std)
 
 
-def _best(impostors: FloatArray, depth: int) -> FloatArray:
+def _best(impostors: FloatArray, top_k: int) -> FloatArray:
     """It reorders `impostors`."""
-    if impostors.shape[1] > 2 * depth:
-        impostors.partition(-depth, axis=1)
-        impostors = impostors[:, -depth:]
+    if impostors.shape[1] > 2 * top_k:
+        impostors.partition(-top_k, axis=1)
+        impostors = impostors[:, -top_k:]
     impostors.sort(axis=1)
-    top = np.empty((len(impostors), depth), impostors.dtype)
-    top[:, : impostors.shape[1]] = impostors[:, : -depth - 1 : -1]
+    top = np.empty((len(impostors), top_k), impostors.dtype)
+    top[:, : impostors.shape[1]] = impostors[:, : -top_k - 1 : -1]
     top[:, impostors.shape[1] :] = -np.inf
     return top
 
@@ -129,7 +129,7 @@ def thinned(trials: Trials, impostors: FloatArray) -> Trials:
     keep = impostors.shape[1]
     rivals = np.full(len(trials), keep)
     block = SearchBlock.packed(slice(None), trials.genuine, impostors, rivals, trials.person)
-    return summarise(block, depth=keep, moments=True)
+    return summarise(block, top_k=keep, moments=True)
 
 
 def join_mated(*blocks: Trials, **fields: Any) -> Trials:

@@ -17,8 +17,8 @@ class Trials:
     """
 
     genuine: FloatArray  # NaN for a search without a mate
-    top: FloatArray  # (searches, depth): the best impostors, best first, padded with -inf
-    rivals: IntArray  # people compared, the mate aside; more than the depth in a wide gallery
+    top: FloatArray  # (searches, top_k): the best impostors, best first, padded with -inf
+    rivals: IntArray  # people compared, the mate aside; more than the top_k in a wide gallery
     beaten_by: IntArray  # impostors at or above the genuine score, among all rivals
     tied_with: IntArray  # impostors equal to it
     failed: IntArray  # failed impostor comparisons
@@ -51,7 +51,7 @@ class Trials:
 
     @classmethod
     def join(cls, parts: Sequence["Trials"]) -> "Trials":
-        """The searches of all parts, which have one depth."""
+        """The searches of all parts, which have one top_k."""
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
     @property

@@ -1,0 +1,1 @@
+"""The two passes that count genuine and impostor scores."""

@@ -13,10 +13,10 @@ from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.scan.embeddings import products
 from dperf.scan.embeddings.products import Products
-from dperf.scan.engine import Block, Plan
+from dperf.scan.engine import BlockRecipe, ScanPlan
 from dperf.scan.verification.summary import pair_keys
 from dperf.scores import embeddings, ids
-from dperf.scores.checks import confirmed, is_distance
+from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, tiles
 from dperf.scores.ids import PairIds
 
@@ -90,7 +90,7 @@ def as_genuine(scores: FloatArray, negate: bool) -> FloatArray:
 
 
 @dataclass(frozen=True)
-class Comparisons(Plan):
+class Comparisons(ScanPlan):
     size: int  # scores, mated or not
     people: int  # codes in use; 0 without subject ids
     crossed: bool  # whether references' people are known, so that a score counts for two
@@ -101,7 +101,7 @@ class Comparisons(Plan):
 
 
 def comparisons(scores: xr.Dataset) -> Comparisons:
-    scores = embeddings.refreshed(confirmed(scores))
+    scores = embeddings.refreshed(checked_scores(scores))
     plan = {"matrix": _of_matrix, "trials": _of_trials, "pairs": _of_pairs}
     return plan[scores.attrs["layout"]](scores)
 
@@ -144,11 +144,11 @@ def _of_matrix(scores: xr.Dataset) -> Comparisons:
     on_vectors = compared is None and embeddings.rests_on_vectors(scores)
 
     @cache
-    def blocks() -> list[Block]:
+    def blocks() -> list[BlockRecipe]:
         split = partial(_split_products, scores.attrs["metric"]) if on_vectors else _split_matrix
         parts = products.tiles(scores) if on_vectors else tiles(values, compared, reverse_compared)
         return [
-            Block(
+            BlockRecipe(
                 rows,
                 partial(split, negate, probes[rows], (rows.start, columns.start)),
                 [*arrays, strip(columns.start, columns.stop)],
@@ -239,7 +239,9 @@ def _of_trials(scores: xr.Dataset) -> Comparisons:
     compared = scores["compared"].data if "compared" in scores else None
     arrays = scores["impostor"].data, compared, scores["genuine"].data
     blocks = [
-        Block(rows, partial(_split_trials, person[rows], is_distance(scores), rows.start), parts)
+        BlockRecipe(
+            rows, partial(_split_trials, person[rows], is_distance(scores), rows.start), parts
+        )
         for rows, parts in row_blocks(*arrays, direct=True)
     ]
     together, size = most_together(*arrays), scores["impostor"].size
@@ -282,7 +284,7 @@ def _of_pairs(scores: xr.Dataset) -> Comparisons:
     build, shared = partial(_split_pairs, is_distance(scores)), constant(tables)
     arrays = used["score"].data, used["mated"].data, pair, *codes
     blocks = [
-        Block(rows, partial(build, rows.start), [*parts, shared])
+        BlockRecipe(rows, partial(build, rows.start), [*parts, shared])
         for rows, parts in row_blocks(*arrays, direct=True)
     ]
     people = max((int(table.max()) + 1 for table in tables), default=0)

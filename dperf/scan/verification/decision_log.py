@@ -13,18 +13,18 @@ from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf._validation import probability
 from dperf.cluster import compute
 from dperf.errors import DperfError
-from dperf.scan.engine import Plan
+from dperf.scan.engine import ScanPlan
 from dperf.scan.verification.blocks import ComparisonBlock
 from dperf.scan.verification.blocks import comparisons as comparison_blocks
 from dperf.scan.verification.summary import one_direction
 from dperf.scores import ids
-from dperf.scores.checks import confirmed, is_distance
+from dperf.scores.checks import checked_scores, is_distance
 
-MOST_COMPARISONS = 50_000_000
+MAX_COMPARISONS = 50_000_000
 SORTED_STEPS = 12  # so many steps one way, and none back, are no accident
 
 
-class Comparisons(NamedTuple):
+class OrderedComparisons(NamedTuple):
     """The mated or the non-mated comparisons, in arrival order. People are codes."""
 
     mated: bool
@@ -35,12 +35,12 @@ class Comparisons(NamedTuple):
     planned: bool  # a matrix fixes every comparison in advance; a table may hold retries
 
 
-def comparisons(scores: xr.Dataset, error: str) -> Comparisons:
+def comparisons(scores: xr.Dataset, error: str) -> OrderedComparisons:
     """What bears on `error`, "fnmr" or "fmr": the comparisons that verification counts.
 
     A table keeps its order. In a matrix people arrive one by one, and each meets all before them.
     """
-    scores, mated = confirmed(scores), error == "fnmr"
+    scores, mated = checked_scores(scores), error == "fnmr"
     _require_people(scores, mated)
     _require_few(_count(scores, mated))
     plan, matrix = comparison_blocks(scores), scores.attrs["layout"] == "matrix"
@@ -51,10 +51,12 @@ def comparisons(scores: xr.Dataset, error: str) -> Comparisons:
     if not len(score):
         raise DperfError(f"The scores hold no {'mated' if mated else 'non-mated'} comparisons.")
     distance = is_distance(scores)  # the blocks negate distances
-    return Comparisons(mated, probe, reference, -score if distance else score, distance, matrix)
+    return OrderedComparisons(
+        mated, probe, reference, -score if distance else score, distance, matrix
+    )
 
 
-def refuse_sorted(compared: Comparisons) -> None:
+def refuse_sorted(compared: OrderedComparisons) -> None:
     """Stop at scores sorted by value: all their errors would come first, or last."""
     steps = np.diff(compared.score[~np.isnan(compared.score)])
     fewer, more = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
@@ -65,7 +67,7 @@ def refuse_sorted(compared: Comparisons) -> None:
         )
 
 
-def decision_log(compared: Comparisons, threshold: object) -> pd.DataFrame:
+def decision_log(compared: OrderedComparisons, threshold: object) -> pd.DataFrame:
     """Counts for each person or pair of a matrix; otherwise one row an attempt."""
     if not isinstance(threshold, Real) or not math.isfinite(threshold):
         raise DperfError(f"threshold must be a number, not {threshold!r}.")
@@ -81,7 +83,7 @@ def decision_log(compared: Comparisons, threshold: object) -> pd.DataFrame:
     return pd.DataFrame({**people, "errors": errors, "attempts": attempts}, copy=False)
 
 
-def nearest_threshold(compared: Comparisons, rate: object) -> float:
+def nearest_threshold(compared: OrderedComparisons, rate: object) -> float:
     """The threshold whose error rate, as a mean over people or pairs, is nearest `rate`."""
     wanted = probability(rate, "true_rate")
     unit = pd.factorize(_unit_keys(compared))[0]
@@ -97,7 +99,7 @@ def nearest_threshold(compared: Comparisons, rate: object) -> float:
     return float(sign * thresholds[np.abs(rates - wanted).argmin()])
 
 
-def _unit_keys(compared: Comparisons) -> IntArray:
+def _unit_keys(compared: OrderedComparisons) -> IntArray:
     return (compared.probe.astype(np.int64) << 32) + compared.reference
 
 
@@ -126,7 +128,7 @@ def _count(scores: xr.Dataset, mated: bool) -> int:
     return mates if mated else scores["score"].size - mates
 
 
-def _collected(plan: Plan, take: Callable[[ComparisonBlock], Any]) -> Iterator[Any]:
+def _collected(plan: ScanPlan, take: Callable[[ComparisonBlock], Any]) -> Iterator[Any]:
     """Each of the things taken, over the blocks."""
     runs = compute(plan.map(_take_from_each, take=take), "Reading scores")
     return zip(*(taken for run in runs for taken in run), strict=True)
@@ -136,7 +138,7 @@ def _take_from_each(blocks: Iterable[ComparisonBlock], *, take: Callable[..., An
     return [take(block) for block in blocks]
 
 
-def _mated(plan: Plan) -> list[AnyArray]:
+def _mated(plan: ScanPlan) -> list[AnyArray]:
     people, scores, pairs = _collected(plan, _genuine)
     person, score = np.concatenate(people), np.concatenate(scores)
     kept = np.sort(one_direction(score, [keys for keys in pairs if keys is not None]))
@@ -148,7 +150,7 @@ def _genuine(block: ComparisonBlock) -> tuple[Any, ...]:
     return block.genuine_person, block.genuine, block.genuine_pair
 
 
-def _non_mated(plan: Plan) -> list[AnyArray]:
+def _non_mated(plan: ScanPlan) -> list[AnyArray]:
     found = _collected(plan, _impostors)
     return [np.concatenate(parts) for parts in found]
 
@@ -168,8 +170,8 @@ def _as_people_arrive(found: list[AnyArray], *, once: bool) -> list[AnyArray]:
 
 
 def _require_few(count: int) -> None:
-    if count > MOST_COMPARISONS:
+    if count > MAX_COMPARISONS:
         raise DperfError(
-            f"A sequential test takes up to {MOST_COMPARISONS:,} comparisons, not {count:,}. "
+            f"A sequential test takes up to {MAX_COMPARISONS:,} comparisons, not {count:,}. "
             "Select fewer people, with .isel in Python."
         )

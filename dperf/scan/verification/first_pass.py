@@ -12,26 +12,28 @@ from dperf.scan.cache import shared
 from dperf.scan.engine import combined
 from dperf.scan.verification import kernels
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
-from dperf.scan.verification.summary import Frequencies, Survey, pair_keys
+from dperf.scan.verification.summary import FirstPass, Frequencies, pair_keys
 
 _WIDEST_STRIDE = 256
 
 
-def survey(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> Survey:
+def survey(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> FirstPass:
     """A sample depends on the chunks, so it may steer the work but never decide a result."""
     # A wider stride saves work now, and leaves more scores in doubt for the second scan.
     stride = min(_WIDEST_STRIDE, int(plan.size ** (1 / 3) / 2) or 1) if sampled else 1
     count_pairs = by_person and plan.repeats is None
 
     def tasks() -> list[Delayed]:
-        return combined(plan.map(survey_run, stride=stride, count_pairs=count_pairs), Survey.joined)
+        return combined(
+            plan.map(survey_run, stride=stride, count_pairs=count_pairs), FirstPass.joined
+        )
 
     parts = compute(shared(plan.scores, ("survey", stride, count_pairs), tasks), "Scanning scores")
-    return Survey.joined(parts).with_each_pair_once()
+    return FirstPass.joined(parts).with_each_pair_once()
 
 
-def survey_run(blocks: Iterable[ComparisonBlock], *, stride: int, count_pairs: bool) -> Survey:
-    parts: list[Survey] = []
+def survey_run(blocks: Iterable[ComparisonBlock], *, stride: int, count_pairs: bool) -> FirstPass:
+    parts: list[FirstPass] = []
 
     def samples() -> Iterable[FloatArray]:
         for block in blocks:
@@ -39,14 +41,14 @@ def survey_run(blocks: Iterable[ComparisonBlock], *, stride: int, count_pairs: b
             yield block.sample(stride)
 
     bins = bins_of(samples())
-    return replace(Survey.joined(parts), bins=bins)
+    return replace(FirstPass.joined(parts), bins=bins)
 
 
-def _without_bins(block: ComparisonBlock, stride: int, count_pairs: bool) -> Survey:
+def _without_bins(block: ComparisonBlock, stride: int, count_pairs: bool) -> FirstPass:
     pairs: IntArray = np.empty(0, np.int64)
     if count_pairs and block.reference_person is not None:
         pairs = pair_keys(*block.people_at(np.flatnonzero(~np.isnan(block.impostors))))
-    return Survey(
+    return FirstPass(
         genuine=[block.genuine],
         genuine_person=[] if block.genuine_person is None else [block.genuine_person],
         genuine_pair=[] if block.genuine_pair is None else [block.genuine_pair],

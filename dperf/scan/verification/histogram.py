@@ -11,7 +11,7 @@ from dperf.errors import DperfError
 from dperf.scan.verification import first_pass as surveys
 from dperf.scan.verification import second_pass as counting
 from dperf.scan.verification.blocks import Comparisons, comparisons
-from dperf.scan.verification.summary import Survey
+from dperf.scan.verification.summary import FirstPass
 from dperf.scores.checks import is_distance
 
 BINS = 70
@@ -42,7 +42,7 @@ def histogram(scores: xr.Dataset) -> Histogram:
     return Histogram(edges, mated, impostor)
 
 
-def _edges(genuine: FloatArray, plan: Comparisons, survey: Survey) -> FloatArray:
+def _edges(genuine: FloatArray, plan: Comparisons, survey: FirstPass) -> FloatArray:
     under, over = np.nan_to_num(surveys.bin_bounds(survey.bins.values)).astype(float)
     if len(under) < BINS / 4:
         # Scores that share their first digits fall in a few coarse bins: their spread says more.

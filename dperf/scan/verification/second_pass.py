@@ -19,7 +19,7 @@ from dperf.scan.joint import scanned
 from dperf.scan.verification import kernels
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons, oriented
 from dperf.scan.verification.first_pass import bin_bounds
-from dperf.scan.verification.summary import Counts, Frequencies, Survey
+from dperf.scan.verification.summary import Counts, FirstPass, Frequencies
 
 _CELLS = 2**13, 2**18  # fewer hold too many marks, and more outgrow a processor's cache
 _STRAY_SHARE = 1e-4  # of the impostors at each end may lie outside the grid
@@ -42,7 +42,7 @@ class Marks:
     def of(
         cls,
         scores: FloatArray,
-        survey: Survey,
+        survey: FirstPass,
         windows: ArrayLike,
         listed: ArrayLike,
         *,
@@ -115,16 +115,16 @@ def _grid(low: float, high: float, marks: FloatArray, tolerance: float) -> Float
     return np.array([origin, 1 / step, np.nan if tolerance else step, last], marks.dtype)
 
 
-MOST_DISTINCT_SCORES = 2**27
-MOST_TALLIES = 2**25
+MAX_DISTINCT_SCORES = 2**27
+MAX_TALLIES = 2**25
 _NO_MASK = np.empty((0, 0), bool)
-_MOST_UNSORTED = 2**22  # scores in windows that a task holds before it merges their ties
-_LEAST_ROUGH_SPREAD = 1e-3  # between the quartiles of cosines; under it, float32 would blur d'
+_MAX_UNSORTED = 2**22  # scores in windows that a task holds before it merges their ties
+_MIN_ROUGH_SPREAD = 1e-3  # between the quartiles of cosines; under it, float32 would blur d'
 
 
 def count(
     plan: Comparisons,
-    survey: Survey,
+    survey: FirstPass,
     marks: FloatArray,
     *,
     windows: AnyArray | tuple[()] = (),
@@ -138,12 +138,12 @@ def count(
     frequencies, and those in the second one by one, with their people. Any `searches` are
     summarised on the way.
     """
-    if len(thresholds) * plan.people > MOST_TALLIES:
+    if len(thresholds) * plan.people > MAX_TALLIES:
         raise DperfError(
             f"Intervals at {len(thresholds):,} thresholds for {plan.people:,} people are past the "
-            f"limit of {MOST_TALLIES:,} counts. Ask for fewer, or pass confidence=None."
+            f"limit of {MAX_TALLIES:,} counts. Ask for fewer, or pass confidence=None."
         )
-    if plan.tolerance and _spread(survey.bins) < _LEAST_ROUGH_SPREAD:
+    if plan.tolerance and _spread(survey.bins) < _MIN_ROUGH_SPREAD:
         plan = replace(plan, tolerance=0.0)
     table = constant(Marks.of(marks, survey, windows, listed, tolerance=plan.tolerance))
     at = np.asarray(thresholds, marks.dtype)
@@ -158,9 +158,9 @@ def _spread(bins: Frequencies) -> float:
 
 def _joined(parts: Sequence[Counts]) -> Counts:
     counts = Counts.joined(parts)
-    if len(counts.inside.values) > MOST_DISTINCT_SCORES:
+    if len(counts.inside.values) > MAX_DISTINCT_SCORES:
         raise DperfError(
-            f"More than {MOST_DISTINCT_SCORES:,} different scores agree with a threshold to four "
+            f"More than {MAX_DISTINCT_SCORES:,} different scores agree with a threshold to four "
             "digits. Subtract their common offset, or store them as float32."
         )
     return counts
@@ -204,7 +204,7 @@ class _Counter:
             scores, marks.grid, marks.scores, marks.before, self.between, gaps
         )
         self.unsorted.append(scores.compress(marks.in_window.take(gaps)))
-        if sum(map(len, self.unsorted)) > _MOST_UNSORTED:
+        if sum(map(len, self.unsorted)) > _MAX_UNSORTED:
             self._merge_ties()
         if marks.is_listed.any():
             kept = np.flatnonzero(marks.is_listed.take(gaps))

@@ -74,7 +74,7 @@ def pair_keys(first: IntArray, second: IntArray) -> IntArray:
 
 
 @dataclass(frozen=True)
-class Survey:
+class FirstPass:
     """Every genuine score, in pieces, and the shape of the impostor scores."""
 
     genuine: list[FloatArray]  # -inf where the comparison failed
@@ -87,7 +87,7 @@ class Survey:
     person_pairs: Frequencies  # comparisons between each two people, if they were counted
 
     @classmethod
-    def joined(cls, parts: Sequence["Survey"]) -> "Survey":
+    def joined(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
         return cls(
             [piece for part in parts for piece in part.genuine],
             [piece for part in parts for piece in part.genuine_person],
@@ -116,7 +116,7 @@ class Survey:
             "not_compared": self.not_compared,
         }
 
-    def with_each_pair_once(self) -> "Survey":
+    def with_each_pair_once(self) -> "FirstPass":
         """One piece, in which a mated pair that was compared both ways keeps one score."""
         genuine = np.concatenate(self.genuine)
         kept = one_direction(genuine, self.genuine_pair)

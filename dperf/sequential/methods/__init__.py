@@ -1,0 +1,1 @@
+"""One module for each sequential test, and the mathematics that they share."""

@@ -40,13 +40,13 @@ def _log_product(counts: IntArray, base: float, odds: FloatArray) -> FloatArray:
 
 GRID_STEP = 0.2
 LARGEST_ODDS = 1e7
-MOST_TALLIES = 200_000  # each is a row of the tables
+MAX_TALLIES = 200_000  # each is a row of the tables
 
 
 def follow(units: Units, design: Design) -> Course:
-    if len(units.tallies.errors) > MOST_TALLIES:
+    if len(units.tallies.errors) > MAX_TALLIES:
         raise DperfError(
-            f"The beta-binomial test takes up to {MOST_TALLIES:,} different counts of errors and "
+            f"The beta-binomial test takes up to {MAX_TALLIES:,} different counts of errors and "
             "attempts. Give one row of totals for each person or pair."
         )
     pass_at = math.log((1 - design.beta) / design.alpha)

@@ -22,7 +22,7 @@ from dperf.sequential.units import Course
 # all attempts or none) to all m. The parts that suit the population outgrow the rest.
 POWERS = np.array([0, 1 / 3, 2 / 3, 1])
 WEIGHTS = np.array([0.15, 0.1, 0.15, 0.6])
-MOST_TRIALS = 64
+MAX_TRIALS = 64
 LARGEST_STAKE = 1 - 1e-6
 INTERVAL_STAKES = np.r_[0.99, 0.9, 0.7, 0.5 ** np.arange(1, 14)]
 PURSE_RANGE = 1e200
@@ -39,7 +39,7 @@ def _evidence(
     readings: Readings, design: Design, limit: float, pass_at: float, fail_at: float
 ) -> FloatArray:
     """With the design's stakes, bet against `limit`."""
-    trials = np.maximum(np.arange(MOST_TRIALS + 1), 1)[:, None] ** POWERS
+    trials = np.maximum(np.arange(MAX_TRIALS + 1), 1)[:, None] ** POWERS
     ratios = design.acceptable / design.limit, (1 - design.limit) / (1 - design.acceptable)
     stakes = np.minimum([1 - ratio**trials for ratio in ratios], LARGEST_STAKE)
     evidence = np.zeros(readings.attempts.shape)
@@ -64,7 +64,7 @@ def _bet(
         purses.fill(1.0)
         made = 0
         for unit in range(attempts.shape[1]):
-            usual = min(int(made / max(unit, 1) + 0.5), MOST_TRIALS)
+            usual = min(int(made / max(unit, 1) + 0.5), MAX_TRIALS)
             made += attempts[run, unit]
             passing = failing = np.inf
             for reading in range(len(high)):

@@ -1,0 +1,308 @@
+"""The table of result fields: each one's dimensions, meaning, interval and way of printing.
+
+`make_result` takes a field's dimensions from here. Tables, plots and the manual look up the rest.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+# How a value is printed: see `formatting.cell`.
+Style = Literal["number", "threshold", "target", "ratio", "difference"]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    meaning: str
+    dims: tuple[str, ...] = ()
+    style: Style = "number"
+    interval: tuple[str, str] | None = None  # the fields that hold its lower and upper bounds
+    at_given_threshold: str | None = None  # the same quantity, at a threshold that the user gave
+    # Fields of one topic share a table for people. Those without a topic are left out of them.
+    topic: str | None = "main"
+
+
+def _over(dims: str, *fields: Field, topic: str | None = "main") -> list[Field]:
+    """`fields` along the dimensions named, each followed by the bounds of its interval."""
+    listed = []
+    for field in fields:
+        listed.append(field)
+        for name, end in zip(field.interval or (), ("lower", "upper"), strict=False):
+            listed.append(Field(name, f"The {end} bound of `{field.name}`.", style=field.style))
+    return [replace(field, dims=tuple(dims.split()), topic=topic) for field in listed]
+
+
+def _estimate(name: str, meaning: str, style: Style = "number") -> Field:
+    """A field with a confidence interval."""
+    return Field(name, meaning, style=style, interval=(f"{name}_low", f"{name}_high"))
+
+
+def _at_thresholds(dims: str, target: str, *fields: Field, topic: str) -> list[Field]:
+    """`fields` at the threshold for each `target`, and again at each threshold that was given."""
+    at_targets = _over(f"{dims} {target}", *fields, topic=topic)
+    given = {field.name: f"given_{field.name}" for field in at_targets}
+    at_given = [
+        replace(
+            field,
+            name=given[field.name],
+            meaning=f"`{field.name}` at a threshold that was given.",
+            dims=(*dims.split(), "given_threshold"),
+            interval=field.interval and (given[field.interval[0]], given[field.interval[1]]),
+        )
+        for field in at_targets
+    ]
+    return [replace(field, at_given_threshold=given[field.name]) for field in at_targets] + at_given
+
+
+def _by_group(fields: Iterable[Field]) -> list[Field]:
+    return [replace(field, dims=("group", *field.dims)) for field in fields]
+
+
+COORDINATES = [
+    Field("acceptable", "The error rate of a device that should pass."),
+    Field("fmr_target", "The FMR that the threshold is to keep.", style="target"),
+    Field("fpir_target", "The FPIR that the threshold is to keep.", style="target"),
+    Field("gallery_size", "The people enrolled, the mate included."),
+    Field("given_threshold", "A threshold that was given, in your units.", style="threshold"),
+    Field("group", "A value of the attribute that `by` names."),
+    Field("iteration", "One random split of a study."),
+    Field("max_rank", "A search succeeds if its mate is at this rank or better."),
+    Field("min_rate", "The identification rate that a gallery is to keep."),
+    Field("predictor", "The label of a prediction method."),
+    Field("run", "One simulated test."),
+    Field("test", "The name of a sequential test."),
+    Field("true_rate", "The error rate of the simulated device."),
+]
+
+_THRESHOLD = Field(
+    "threshold",
+    "The most lenient threshold that keeps the target, in your units.",
+    style="threshold",
+)
+_RESOLVED = Field("resolved", "Whether the test was large enough to allow one error at the target.")
+_CURVE_THRESHOLD = Field("curve_threshold", "The threshold at each point.", style="threshold")
+
+# Verification
+
+_EER = _estimate("eer", "The equal error rate: the mean of FMR and FNMR where they are closest.")
+_VERIFICATION_ERRORS = _at_thresholds(
+    "",
+    "fmr_target",
+    _estimate("fmr", "The false match rate: the share of non-mated pairs that match."),
+    _estimate("fnmr", "The false non-match rate: the share of mated pairs that do not match."),
+    Field("false_matches", "The non-mated pairs that match."),
+    Field("false_non_matches", "The mated pairs that do not match."),
+    topic="main",
+)
+_VERIFICATION = [
+    *_over(
+        "",
+        _EER,
+        Field("eer_threshold", "The threshold of the EER.", style="threshold"),
+        Field("auc", "The chance that a mated pair scores better than a non-mated one."),
+        Field("d_prime", "The gap between the two classes' means, in standard deviations."),
+    ),
+    *_over("fmr_target", _THRESHOLD, _RESOLVED),
+    *_VERIFICATION_ERRORS,
+    *_over(
+        "curve_point",
+        _CURVE_THRESHOLD,
+        Field("curve_fmr", "FMR at each point of the DET curve."),
+        Field("curve_fnmr", "FNMR at each point of the DET curve."),
+        topic=None,
+    ),
+]
+_VERIFICATION_BY_GROUP = _by_group(
+    [
+        Field("genuine_pairs", "The mated pairs."),
+        Field("impostor_pairs", "The non-mated pairs that have a score."),
+        *_over("", _EER),
+        *_VERIFICATION_ERRORS,
+    ]
+)
+
+# Identification
+
+_RATE = Field(
+    "rate", "The share of mated searches with the mate within the rank.", interval=("low", "high")
+)
+_FPIR = _estimate("fpir", "The share of searches without a mate that return somebody.")
+_FNIR = _estimate("fnir", "The share of mated searches that do not return the mate.")
+_CLOSED_SET = [
+    *_over("gallery_size max_rank", _RATE),
+    *_over("max_rank", Field("decided_by_ties", "The searches that lost only to equal scores.")),
+]
+_OPEN_SET = _at_thresholds(
+    "",
+    "fpir_target",
+    _FPIR,
+    _FNIR,
+    Field("false_positives", "The searches without a mate that return somebody."),
+    Field("false_negatives", "The mated searches that do not return the mate."),
+    Field("false_rejection", "The share of mated searches that return nobody."),
+    Field("misidentification", "The share of mated searches that return somebody else."),
+    Field("total_error", "FNIR and FPIR, weighted by the share of users who are enrolled."),
+    topic="main",
+)
+_IDENTIFICATION = [
+    *_CLOSED_SET,
+    *_over("fpir_target", _THRESHOLD, _RESOLVED),
+    *_OPEN_SET,
+    *_over(
+        "curve_point",
+        _CURVE_THRESHOLD,
+        Field("curve_fpir", "FPIR at each point of the open-set curve."),
+        Field("curve_fnir", "FNIR at each point of the open-set curve."),
+        topic=None,
+    ),
+]
+_IDENTIFICATION_BY_GROUP = _by_group(
+    [Field("searches", "The mated searches."), *_CLOSED_SET, *_OPEN_SET]
+)
+
+# Prediction
+
+_MAX_GALLERY_SIZE = _over(
+    "predictor",
+    Field("max_gallery_size", "The largest gallery that the method can reach with these scores."),
+    topic=None,  # a note tells of a predictor that falls short of a size
+)
+_PREDICT = [
+    *_over("predictor gallery_size max_rank", _RATE),
+    *_over(
+        "gallery_size",
+        Field("extrapolation", "The gallery size over the tested one.", style="ratio"),
+        Field("validated", "Whether predictions that far from such a test were checked."),
+    ),
+    *_over(
+        "predictor min_rate max_rank",
+        _estimate("largest_gallery", "The largest gallery that keeps `min_rate`."),
+        topic="capacity",
+    ),
+    *_over(
+        "predictor gallery_size fpir_target",
+        _THRESHOLD,
+        Field("usable", "Whether any genuine score that was tested reaches the threshold."),
+        topic="open set",
+    ),
+    *_at_thresholds("predictor gallery_size", "fpir_target", _FPIR, _FNIR, topic="open set"),
+    *_MAX_GALLERY_SIZE,
+    *_over(
+        "predictor max_rank",
+        Field("backtest_predicted", "The tested gallery's rate, predicted from a tenth of it."),
+        Field("backtest_rmse", "The root mean square error of those predictions."),
+        topic="backtest",
+    ),
+    *_over("max_rank", Field("backtest_measured", "The tested gallery's rate."), topic="backtest"),
+]
+_STUDY = [
+    *_over("predictor iteration", Field("predicted", "The rate predicted from one half.")),
+    *_over("iteration", Field("true", "The rate measured on the other half.")),
+    *_over(
+        "predictor",
+        Field("bias", "The mean of `predicted` less `true`.", style="difference"),
+        Field("rmse", "The root mean square of `predicted` less `true`."),
+        Field("spread", "The standard deviation of `predicted`."),
+    ),
+    *_MAX_GALLERY_SIZE,
+]
+
+# Sequential tests
+
+_PASS_RATE = Field("pass_rate", "The share of simulated tests that pass.")
+_FIXED_SIZE = Field("fixed_size", "The comparison pairs that a test of fixed size needs.")
+_QUANTILES = {"50": "half", "75": "75%", "97_5": "97.5%"}
+_SUBJECT_QUANTILES = [
+    Field(f"subjects_{name}", f"The people by which {share} of the tests have stopped.")
+    for name, share in _QUANTILES.items()
+]
+_PAIR_QUANTILES = [
+    Field(f"stop_{name}", f"The comparison pairs by which {share} of the tests have stopped.")
+    for name, share in _QUANTILES.items()
+]
+# With one `acceptable` rate, that dimension is dropped.
+_SEQUENTIAL_PLAN = [
+    *_over(
+        "acceptable",
+        _FIXED_SIZE,
+        Field("fixed_subjects", "The people that a test of fixed size needs."),
+        Field("zero_error_size", "The comparison pairs that a test which allows no error needs."),
+        Field("zero_error_subjects", "The people that a test which allows no error needs."),
+    ),
+    *_over("acceptable test true_rate", _PASS_RATE, *_SUBJECT_QUANTILES, *_PAIR_QUANTILES),
+]
+_SEQUENTIAL_SIMULATE = [
+    _PASS_RATE,
+    Field("fail_rate", "The share of simulated tests that fail."),
+    Field("undecided_rate", "The share of simulated tests that end without a verdict."),
+    *_PAIR_QUANTILES,
+    *_SUBJECT_QUANTILES,
+    _FIXED_SIZE,
+    Field("saving", "The share of `fixed_size` that the median test did not need."),
+    Field("true_rate", "The error rate of the population."),
+    Field("correlation", "The correlation between two attempts of one person or pair."),
+    Field("attempts", "The attempts of each person or pair."),
+    Field("threshold", "The threshold that turned scores into decisions.", style="threshold"),
+    *_over(
+        "run",
+        Field("verdict", '"pass", "fail" or "continue".'),
+        Field("stop", "The comparison pairs seen when the test stopped."),
+        Field("subjects", "The people seen when the test stopped."),
+        topic=None,
+    ),
+]
+_SEQUENTIAL_CORRELATIONS = [
+    Field("subjects", "The people in the log."),
+    Field("comparison_pairs", "The people (FNMR) or ordered pairs of people (FMR) in the log."),
+    Field("attempts", "The attempts in the log."),
+    Field("errors", "The errors in the log."),
+    Field("rate", "The error rate."),
+    Field("rho", "The correlation between two attempts of one person or pair."),
+    Field("effective_size", "The number of independent attempts that would be as precise."),
+    Field("eta", "The correlation of two decisions on the same ordered pair."),
+    Field("omega_1", "The correlation of two decisions with the same probe subject."),
+    Field("omega_2", "The correlation of two decisions with the same reference subject."),
+    Field("omega_3", "The same, where one's probe subject is the other's reference subject."),
+    Field("xi_1", "The correlation between a pair and its reverse, at the same attempt."),
+    Field("xi_2", "The correlation between a pair and its reverse, at different attempts."),
+]
+
+# By the result's `attrs["analysis"]`, and then by name.
+FIELDS: Mapping[str, Mapping[str, Field]] = {
+    analysis: {field.name: field for field in fields}
+    for analysis, fields in {
+        "evaluate": [],
+        "verification": _VERIFICATION,
+        "verification_by_group": _VERIFICATION_BY_GROUP,
+        "identification": _IDENTIFICATION,
+        "identification_by_group": _IDENTIFICATION_BY_GROUP,
+        "predict": _PREDICT,
+        "study": _STUDY,
+        "sequential-plan": _SEQUENTIAL_PLAN,
+        "sequential-simulate": _SEQUENTIAL_SIMULATE,
+        "sequential-correlations": _SEQUENTIAL_CORRELATIONS,
+    }.items()
+}
+
+# A name has one style and one interval, in whichever result it stands.
+_EVERY_FIELD = [*COORDINATES, *(field for fields in FIELDS.values() for field in fields.values())]
+_STYLES: Mapping[str, Style] = {field.name: field.style for field in _EVERY_FIELD}
+_INTERVALS = {field.name: field.interval for field in _EVERY_FIELD if field.interval}
+
+
+def style_of(name: str) -> Style:
+    """How to print the values of a field, a coordinate or a setting."""
+    return _STYLES.get(name, "number")
+
+
+def interval_names(name: str) -> tuple[str, ...]:
+    """The fields that hold the lower and upper bounds of a field; none if it has no interval."""
+    return _INTERVALS.get(name, ())
+
+
+def with_interval(name: str, value: object, bounds: Iterable[object] | None) -> dict[str, object]:
+    """A field's value and, unless `bounds` is None, its lower and upper bounds, by their names."""
+    if bounds is None:
+        return {name: value}
+    return {name: value, **dict(zip(interval_names(name), bounds, strict=True))}

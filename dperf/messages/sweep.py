@@ -1,0 +1,1 @@
+"""The notes and errors of sweeps."""
