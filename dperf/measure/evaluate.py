@@ -126,8 +126,9 @@ def evaluate(
     scores = embeddings.refreshed(checked_scores(scores))
     grouped = None if by is None else attributes.groups(scores, by)
     pairs, (plan, reasons) = comparisons(scores), searches_if_any(scores)
-    points = operating_points(pairs, targets, given, intervals=level is not None, searches=plan)
-    parts, trials = [from_operating_points(pairs, points, targets, given, level)], points.trials
+    points = operating_points(pairs, targets, given, intervals=level is not None)
+    parts = [from_operating_points(pairs, points, targets, given, level)]
+    trials = scan.all_trials(plan, top_k=2) if plan else None
     if by is not None:
         parts.append(verification_by(scores, by, parts[0]))
 

@@ -13,8 +13,6 @@ from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure import thresholds as convention
 from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, crossing_bins, target_bins
-from dperf.scan.identification.blocks import Searches
-from dperf.scan.identification.summary import Trials
 from dperf.scan.verification import first_pass as surveys
 from dperf.scan.verification import second_pass as counting
 from dperf.scan.verification.blocks import Comparisons
@@ -43,7 +41,6 @@ class OperatingPoints:
     survey: FirstPass
     counts: Counts
     people: list[PersonErrors]  # for each threshold, if they were asked for
-    trials: Trials | None  # of the searches, if they were
 
 
 def operating_points(
@@ -52,13 +49,12 @@ def operating_points(
     given: list[float],
     *,
     intervals: bool,
-    searches: Searches | None = None,
 ) -> OperatingPoints:
     survey = surveys.survey(plan, by_person=intervals)
     if not len(genuine := survey.genuine[0]):
         raise DperfError("There are no mated pairs, so there is no FNMR. Check the subject ids.")
     fixed = convention.as_scores(given, genuine.dtype, negate=is_distance(plan.scores))
-    asked = targets, fixed, intervals and plan.people > 0, searches
+    asked = targets, fixed, intervals and plan.people > 0
     try:
         return _located(plan, survey, *asked)
     except OutsideWindowsError:
@@ -76,7 +72,6 @@ def _located(
     targets: list[float],
     given: FloatArray,
     by_person: bool,
-    searches: Searches | None,
 ) -> OperatingPoints:
     if not survey.bins.total:
         raise OutsideWindowsError
@@ -89,9 +84,7 @@ def _located(
     if by_person:
         tallied = np.append(-np.inf, bounds[:, 1])
         listed = _worth_listing(survey, windows, bounds, crossed=plan.crossed)
-    counts, trials = counting.count(
-        plan, survey, marks, windows=windows, listed=listed, thresholds=tallied, searches=searches
-    )
+    counts = counting.count(plan, survey, marks, windows=windows, listed=listed, thresholds=tallied)
     if counts.between[-1] or np.inf in scored[-1:]:  # as arithmetic on loaded scores can leave
         raise DperfError("A score is infinite. Use a finite number, or NaN for a failure.")
     tradeoff = Tradeoff(genuine, marks, counts.between, counts.inside)
@@ -100,16 +93,16 @@ def _located(
         [tradeoff.equal_error_threshold(), tradeoff.most_lenient(allowed), given]
     )
     if not by_person:
-        return OperatingPoints(exact, tradeoff, survey, counts, [], trials)
+        return OperatingPoints(exact, tradeoff, survey, counts, [])
     matches = tradeoff.false_matches(exact)
     people = _by_person(plan, counts, tallied[1:], exact, matches)
     if people is None:
         listed = _from(exact[(matches <= MAX_ERRORS_BY_PAIR) & plan.crossed])
         tallied = np.append(-np.inf, exact)
-        again, _ = counting.count(plan, survey, np.unique(exact), listed=listed, thresholds=tallied)
+        again = counting.count(plan, survey, np.unique(exact), listed=listed, thresholds=tallied)
         people = _by_person(plan, again, exact, exact, matches)
     assert people is not None
-    return OperatingPoints(exact, tradeoff, survey, counts, people, trials)
+    return OperatingPoints(exact, tradeoff, survey, counts, people)
 
 
 def _windows(survey: FirstPass, targets: list[float]) -> FloatArray:

@@ -69,24 +69,6 @@ def _scan(*inputs: Any, keys: list[Any], recipes: list[Any], step: Callable[...,
     return step(blocks(), *inputs[len(keys) :])
 
 
-def side_by_side(first: ScanPlan, second: ScanPlan) -> ScanPlan | None:
-    """Pairs of the two plans' blocks, from one read; or None if they cut the scores differently."""
-    ones, others = first.blocks(), second.blocks()
-    if [_name(block.parts[0]) for block in ones] != [_name(block.parts[0]) for block in others]:
-        return None
-    blocks = [
-        BlockRecipe(
-            a.rows, partial(_build_both, a.build, b.build, len(a.parts)), [*a.parts, *b.parts]
-        )
-        for a, b in zip(ones, others, strict=True)
-    ]
-    return ScanPlan(first.scores, lambda: blocks, first.most_together)
-
-
-def _build_both(first: Any, second: Any, split: int, *parts: Any) -> tuple[Any, Any]:
-    return first(*parts[:split]), second(*parts[split:])
-
-
 def combined(parts: Sequence[Delayed], join: Callable[[Sequence[Any]], Any]) -> list[Delayed]:
     """`parts` joined in a tree until few are left, so that they are never all in memory."""
     level = list(parts)

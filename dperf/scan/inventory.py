@@ -1,6 +1,5 @@
 """What a set of scores holds."""
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -8,10 +7,8 @@ import xarray as xr
 
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches_if_any
-from dperf.scan.joint import scanned
 from dperf.scan.verification.blocks import comparisons
-from dperf.scan.verification.first_pass import survey_run
-from dperf.scan.verification.summary import FirstPass
+from dperf.scan.verification.first_pass import survey as first_pass
 from dperf.scores import attributes, ids
 from dperf.scores.ids import PairIds
 
@@ -31,12 +28,11 @@ def sample_counts(scores: xr.Dataset) -> dict[str, int]:
 
 
 def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[str]]:
-    """Facts by name, and notes on what the scores cannot do. It reads them once."""
+    """Facts by name, and notes on what the scores cannot do."""
     pairs = comparisons(scores)
     plan, notes = searches_if_any(pairs.scores)
-    step = partial(survey_run, stride=1, count_pairs=False)
-    survey, trials = scanned(pairs, plan, step, FirstPass.joined, label="Scanning scores")
-    survey = survey.with_each_pair_once()
+    survey = first_pass(pairs, by_person=False, sampled=False)
+    trials = scan.all_trials(plan, top_k=0) if plan else None
     attrs, sizes = pairs.scores.attrs, pairs.scores.sizes
     facts = {
         **{n: attrs[n] for n in ("layout", "metric", "polarity", "same_samples") if n in attrs},

@@ -117,7 +117,7 @@ def test_float32_products_change_no_count(seed, one_set, metric):
 
 @settings(max_examples=8)
 @given(st.integers(0, 10**6))
-def test_searches_that_share_the_float32_products(seed):
+def test_float32_products_change_no_search(seed):
     rng = np.random.default_rng(seed)
     references = rng.normal(size=(400, 16))
     references[300:340] = references[:40] + rng.choice([0, 1e-7]) * rng.normal(size=(40, 16))
@@ -127,7 +127,6 @@ def test_searches_that_share_the_float32_products(seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dperf.scan.embeddings.products.MIN_ROUGH", 0)
         patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 600)
-        patch.delattr("dperf.scan.identification.scan.all_trials")
         found = dperf.evaluate(scores, decision="margin")["identification"]
     expected = dperf.evaluate(scores.compute(), decision="margin")["identification"]
     xr.testing.assert_identical(found, expected)

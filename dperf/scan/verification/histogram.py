@@ -35,7 +35,7 @@ def histogram(scores: xr.Dataset) -> Histogram:
     if not len(genuine) or not survey.bins.total:
         raise DperfError("Distributions need scores of both mated and non-mated pairs.")
     edges = np.unique(_edges(genuine, plan, survey).astype(genuine.dtype))
-    impostor = counting.count(plan, survey, edges)[0].between
+    impostor = counting.count(plan, survey, edges).between
     mated = np.bincount(np.searchsorted(edges, genuine, "right"), minlength=len(edges) + 1)
     if is_distance(plan.scores):
         return Histogram(-edges[::-1], mated[::-1], impostor[::-1])
@@ -46,7 +46,7 @@ def _edges(genuine: FloatArray, plan: Comparisons, survey: FirstPass) -> FloatAr
     under, over = np.nan_to_num(surveys.bin_bounds(survey.bins.values)).astype(float)
     if len(under) < BINS / 4:
         # Scores that share their first digits fall in a few coarse bins: their spread says more.
-        mean, variance = counting.count(plan, survey, genuine[:1])[0].mean_and_variance
+        mean, variance = counting.count(plan, survey, genuine[:1]).mean_and_variance
         if reach := 6 * math.sqrt(variance):
             under, over = np.clip([under, over], mean - reach, mean + reach)
     shares, mated = np.array([STRAY_SHARE, 1 - STRAY_SHARE]), genuine.astype(float)

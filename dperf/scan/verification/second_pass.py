@@ -3,19 +3,16 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dperf._jit import read_only
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
-from dperf.cluster import constant
+from dperf.cluster import compute, constant
 from dperf.errors import DperfError
 from dperf.scan.embeddings.products import Products
-from dperf.scan.identification.blocks import Searches
-from dperf.scan.identification.summary import Trials
-from dperf.scan.joint import scanned
+from dperf.scan.engine import combined
 from dperf.scan.verification import kernels
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons, oriented
 from dperf.scan.verification.first_pass import bin_bounds
@@ -130,13 +127,11 @@ def count(
     windows: AnyArray | tuple[()] = (),
     listed: AnyArray | tuple[()] = (),
     thresholds: AnyArray | tuple[()] = (),
-    searches: Searches | None = None,
-) -> tuple[Counts, Trials | None]:
+) -> Counts:
     """Count the impostors against sorted `marks`, and by person at `thresholds`, which are marks.
 
     `windows` and `listed` hold (low, high) pairs of marks. The scores in the first are kept as
-    frequencies, and those in the second one by one, with their people. Any `searches` are
-    summarised on the way.
+    frequencies, and those in the second one by one, with their people.
     """
     if len(thresholds) * plan.people > MAX_TALLIES:
         raise DperfError(
@@ -147,8 +142,8 @@ def count(
         plan = replace(plan, tolerance=0.0)
     table = constant(Marks.of(marks, survey, windows, listed, tolerance=plan.tolerance))
     at = np.asarray(thresholds, marks.dtype)
-    step = partial(_count, thresholds=at, people=plan.people)
-    return scanned(plan, searches, step, _joined, table, label="Counting errors")
+    tasks = plan.map(_count, table, thresholds=at, people=plan.people)
+    return _joined(compute(combined(tasks, _joined), "Counting errors"))
 
 
 def _spread(bins: Frequencies) -> float:
