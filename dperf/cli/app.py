@@ -46,6 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a verb. A mistake that the user can mend exits with status 2 and no traceback."""
     try:
         app(arguments, prog_name="dperf")
-    except (DperfError, OSError) as error:
+    except DperfError as error:
+        print(f"Error: {error.note.for_shell}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -17,7 +17,7 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import Printout
+from dperf.cli.output import Printout, shell_settings
 from dperf.cli.plotting import Plot
 
 if TYPE_CHECKING:
@@ -73,14 +73,14 @@ def evaluate(
 
 def _printout(result: "xr.DataTree") -> Printout:
     from dperf.report.description import describe
-    from dperf.results import summary_tables
+    from dperf.results import notes_of, summary_tables
 
-    settings, records, tables, notes = dict(result.attrs), [], [], []
+    settings, records, tables, notes = shell_settings(result.attrs), [], [], []
     for name, child in result.children.items():
         part = child.to_dataset()
-        settings[name] = part.attrs
-        notes += part.attrs["notes"]
+        settings[name] = shell_settings(part.attrs)
+        notes += notes_of(part.attrs)
         for number, table in enumerate(summary_tables(part)):
             records += [{"analysis": name, **record} for record in table]
             tables.append(("" if number else describe(part), table))
-    return Printout(settings, records, tables, [*notes, *result.attrs["notes"]])
+    return Printout(settings, records, tables, [*notes, *notes_of(result.attrs)])

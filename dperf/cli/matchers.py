@@ -12,6 +12,7 @@ from dperf.cli.output import Printout, show_matchers
 from dperf.cli.plotting import save_plot
 from dperf.cli.provenance import file_name
 from dperf.errors import DperfError
+from dperf.messages import cli as messages
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,6 +66,6 @@ def analyse(
         except DperfError as error:
             if not name:
                 raise
-            raise DperfError(f"{name}: {error}") from error
+            raise DperfError(messages.OF_MATCHER(matcher=name, problem=error.note)) from error
     show_matchers(printouts, as_json=as_json)
     save_plot(plotted.get("", plotted), plot)

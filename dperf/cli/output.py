@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dperf.formatting import attributed, folded, text_columns
+from dperf.messages import Note
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,15 +26,30 @@ class Printout(NamedTuple):
 
     @classmethod
     def of(cls, result: "xr.Dataset", title: str = "") -> "Printout":
-        from dperf.results import tables
+        from dperf.results import notes_of, tables
 
         found = tables(result)
         return cls(
-            result.attrs,
+            shell_settings(result.attrs),
             [record for table in found for record in table],
             [(title * (table is found[0]), table) for table in found],
-            result.attrs.get("notes", []),
+            notes_of(result.attrs),
         )
+
+
+def for_shell(notes: Iterable[str]) -> list[str]:
+    """The notes as a shell user should read them, with flags in place of keywords."""
+    return [Note.of(note).for_shell for note in notes]
+
+
+def shell_settings(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    """A result's attributes as JSON shows them: its notes name flags, and have no details."""
+    from dperf.results import NOTE_DETAILS, notes_of
+
+    settings = {name: value for name, value in attrs.items() if name != NOTE_DETAILS}
+    if "notes" in settings:
+        settings["notes"] = for_shell(notes_of(attrs))
+    return settings
 
 
 def show(printout: Printout, *, as_json: bool) -> None:
@@ -59,7 +75,7 @@ def show_matchers(printouts: Mapping[str, Printout], *, as_json: bool) -> None:
             lines = attributed({name: title.splitlines() for name, (title, _) in tables.items()})
             rows = [one for name, (_, table) in tables.items() for one in named(name, table)]
             print_table(rows, title="\n".join(lines))
-    print_notes(attributed({name: each.notes for name, each in printouts.items()}))
+    print_notes(attributed({name: for_shell(each.notes) for name, each in printouts.items()}))
 
 
 def print_json(settings: Mapping[str, Any], records: Records) -> None:
@@ -84,5 +100,5 @@ def print_table(records: Records, *, title: str = "") -> None:
 
 def print_notes(notes: Iterable[str]) -> None:
     sys.stdout.flush()
-    for note in notes:
+    for note in for_shell(notes):
         print(f"Note: {note}", file=sys.stderr)

@@ -19,7 +19,7 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import Printout, print_json, print_notes, print_table, show
+from dperf.cli.output import Printout, for_shell, print_json, print_notes, print_table, show
 from dperf.cli.plotting import Plot, save_plot
 from dperf.cli.provenance import provenance
 from dperf.errors import DperfError
@@ -171,7 +171,7 @@ def decide(
     steps: list[Any] = result.trace.to_dict("records") if trace else []
     if as_json:
         record |= {"trace": steps} if trace else {}
-        print_json(result.settings | {"notes": result.notes}, [record])
+        print_json(result.settings | {"notes": for_shell(result.notes)}, [record])
     else:
         print_table(steps)
         print(result)
@@ -247,7 +247,7 @@ def _show_simulation(result: "xr.Dataset", *, as_json: bool) -> None:
         ("The population, and the saving of the median run", ("",)),
     ):
         print_table([{n: values.pop(n) for n in list(values) if n.startswith(words)}], title=title)
-    print_notes(result.attrs["notes"])
+    print_notes(Printout.of(result).notes)
 
 
 @app.command()

@@ -8,7 +8,7 @@ import typer
 
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import Json, Overwrite, runs_on_dask, takes_scores
-from dperf.cli.output import print_json, print_notes
+from dperf.cli.output import for_shell, print_json, print_notes
 from dperf.cli.plotting import Plot, save_plot
 from dperf.formatting import cell
 
@@ -42,7 +42,7 @@ def info(source: ScoreFiles, plot: Plot = None, json: Json = False) -> None:
 
     facts, notes = inventory(scores := source.load())
     if json:
-        print_json({"source": source.paths, "notes": notes}, [facts])
+        print_json({"source": source.paths, "notes": for_shell(notes)}, [facts])
     else:
         for name, value in facts.items():
             print(f"  {name:{max(map(len, facts))}}  {cell(name, value)}")

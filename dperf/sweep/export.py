@@ -10,7 +10,7 @@ from typing import Any
 import xarray as xr
 
 from dperf._files import staged
-from dperf.results import Record, plain, summary_tables
+from dperf.results import NOTE_DETAILS, Record, plain, summary_tables
 from dperf.sweep.store import CellResult, cell_results, stored_name
 
 EXPORTS = ("results.csv", "results.json")
@@ -54,10 +54,14 @@ def records(tree: xr.DataTree) -> list[Record]:
 def settings(tree: xr.DataTree) -> dict[str, Any]:
     """The sweep's own, and under "cells" each result's settings, counts and notes."""
     cells = [
-        {"analysis": cell.analysis, "labels": cell.labels, "settings": cell.result.attrs}
+        {"analysis": cell.analysis, "labels": cell.labels, "settings": _readable(cell.result.attrs)}
         for cell in cell_results(tree)
     ]
-    return dict(plain({**tree.attrs, "cells": cells}))
+    return dict(plain({**_readable(tree.attrs), "cells": cells}))
+
+
+def _readable(attrs: dict[Any, Any]) -> dict[Any, Any]:
+    return {name: value for name, value in attrs.items() if name != NOTE_DETAILS}
 
 
 def export(tree: xr.DataTree, out: Path) -> None:

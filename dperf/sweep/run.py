@@ -23,7 +23,7 @@ from dperf.sweep.config import Cell, Config, read_config
 from dperf.sweep.export import EXPORTS, export
 from dperf.sweep.schema import unknown
 from dperf.sweep.sources import SweepSource
-from dperf.sweep.store import STORE_NAME, as_tree, results_store, write_tree
+from dperf.sweep.store import STORE_NAME, as_tree, failure_attrs, results_store, write_tree
 
 MAX_AT_ONCE = 16
 
@@ -60,7 +60,7 @@ def run(
             "seed": sweep.seed,
             "versions": kept.versions(),
             "fingerprints": fingerprints,
-            "failures": failures,
+            **failure_attrs(failures),
         }
         finished = [(cell, done[id(cell)]) for cell in sweep.cells if id(cell) in done]
         tree = as_tree(finished, sweep.cells, attrs)
@@ -82,6 +82,12 @@ def run(
         error.results = tree
         raise error
     return tree
+
+
+def _as_note(error: BaseException) -> str:
+    if isinstance(error, DperfError):
+        return error.note
+    return str(error) if isinstance(error, OSError) else repr(error)
 
 
 def _unknown_published(cell: Cell, parts: kept.Parts) -> str | None:
@@ -179,7 +185,7 @@ def _jobs(
         try:
             opened = _Opened(cells[0].source)
         except (DperfError, OSError) as error:
-            failures |= {str(cell): str(error) for cell in cells}
+            failures |= {str(cell): _as_note(error) for cell in cells}
             continue
         fingerprints[label] = opened.fingerprint
         for cell in cells:
@@ -209,7 +215,7 @@ def _run_missing(jobs: dict[Path, list[_Job]], results: dict[Path, kept.Parts]) 
             futures = {pool.submit(work, file, same[0]): same for file, same in jobs.items()}
             for count, future in enumerate(as_completed(futures), start=1):
                 if (error := future.exception()) is not None:
-                    message = str(error) if isinstance(error, DperfError) else repr(error)
+                    message = _as_note(error)
                     failures |= {str(job.cell): message for job in futures[future]}
                 report(count, len(futures))
         finally:

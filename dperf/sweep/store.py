@@ -1,7 +1,7 @@
 """A sweep's cells as one labelled tree, and back again. docs/store-format.md describes it."""
 
 import json
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ import xarray as xr
 
 from dperf._files import staged
 from dperf.errors import DperfError
-from dperf.results import plain
+from dperf.messages import Note
+from dperf.results import NOTE_DETAILS, note_attrs, notes_of, plain
 from dperf.scores.location import Place, root_attributes
 from dperf.sweep.cell_cache import Parts
 from dperf.sweep.config import Cell
@@ -142,6 +143,21 @@ def open_tree(store: Path) -> xr.DataTree:
             "Upgrade dperf."
         )
     return xr.load_datatree(store, engine="zarr", consolidated=False)
+
+
+def failure_attrs(failures: Mapping[str, str]) -> dict[str, Any]:
+    """The root attributes that say which cells failed: their sentences, and the details of each."""
+    return {
+        "failures": {cell: str(note) for cell, note in failures.items()},
+        NOTE_DETAILS: note_attrs(dict.fromkeys(failures.values()))[NOTE_DETAILS],
+    }
+
+
+def failure_notes(tree: xr.DataTree) -> dict[str, Note]:
+    """The error of each failed cell. It is uncoded if the store holds only its sentence."""
+    failures = tree.attrs["failures"]
+    notes = notes_of({**tree.attrs, "notes": failures.values()})
+    return dict(zip(failures, notes, strict=True))
 
 
 def cell_results(tree: xr.DataTree) -> Iterator[CellResult]:
