@@ -7,7 +7,7 @@ from dperf.errors import DperfError
 from dperf.version import __version__
 
 if TYPE_CHECKING:
-    from dperf import plot, sequential
+    from dperf import cluster, plot, sequential
     from dperf.measure.evaluate import evaluate
     from dperf.measure.identification import identification
     from dperf.measure.verification import verification
@@ -43,12 +43,13 @@ _HOMES = {
     "verification": "measure.verification",
     "write_report": "report.page",
 }
-_PACKAGES = {"plot", "sequential"}
+_PACKAGES = {"cluster", "plot", "sequential"}
 
 __all__ = [
     "DperfError",
     "Predictor",
     "__version__",
+    "cluster",
     "evaluate",
     "from_embeddings",
     "from_matrix",

@@ -1,6 +1,6 @@
-"""Names for the array types in signatures."""
+"""Names for the types that signatures in several packages share."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,3 +9,8 @@ AnyArray: TypeAlias = NDArray[Any]
 BoolArray: TypeAlias = NDArray[np.bool_]
 FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
+
+# Whether larger or smaller scores are better.
+Polarity: TypeAlias = Literal["similarity", "distance"]
+# How two embeddings are compared.
+Metric: TypeAlias = Literal["cosine", "dot", "euclidean"]
