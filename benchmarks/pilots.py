@@ -90,7 +90,7 @@ class Population:
         top = truth.reaching[0]
         reaching = counts[:, None] * top / (top @ np.arange(_BEST + 1) * len(best))
         reaching[:, 0] += 1 - reaching.sum(axis=1)
-        thresholds = np.append(pool.score(np.log(pool.size / counts)), truth.thresholds)
+        thresholds = np.append(pool.from_exponential(np.log(pool.size / counts)), truth.thresholds)
         return replace(truth, thresholds=thresholds, reaching=np.vstack([reaching, truth.reaching]))
 
     def operating_points(self, size: int) -> tuple[Array, Array]:

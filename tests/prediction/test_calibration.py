@@ -3,22 +3,24 @@ import pytest
 
 from benchmarks.pilots import VARIANTS, Population, random_pilots
 from dperf.prediction.tail_model.auto import AUTO
-from dperf.prediction.tail_model.open_set import added_alarms
+from dperf.prediction.tail_model.open_set import new_alarm_hazard
 from dperf.prediction.tail_model.pooled_tail import PooledTail
 
 
 @pytest.mark.parametrize("draw", ["random", "standard_normal", "standard_cauchy"])
-def test_a_rarity_leads_back_to_its_score(draw):
+def test_an_exponential_score_leads_back_to_its_score(draw):
     pool = PooledTail.fit(getattr(np.random.default_rng(0), draw)(5000))
-    rarities = np.linspace(0.01, 40, 200)
-    np.testing.assert_allclose(pool.rarity(pool.score(rarities)), rarities, rtol=1e-6)
+    exponential = np.linspace(0.01, 40, 200)
+    np.testing.assert_allclose(
+        pool.to_exponential(pool.from_exponential(exponential)), exponential, rtol=1e-6
+    )
 
 
 def test_alarms_that_are_inverse_gaussian_over_searches():
     means, new = np.random.default_rng(0).wald(0.02, 0.012, 10**6), np.array([0.1, 10, 100])
     simulated = -np.log(np.exp(-means[:, None] * new).mean(axis=0))
-    half = 1.5  # the tilt at which the power is a half
-    found = added_alarms(np.log(np.array([0.02])), new, np.log(np.array([0.3])), half)
+    half = 1.5  # the skew at which the power is a half
+    found = new_alarm_hazard(np.log(np.array([0.02])), new, np.log(np.array([0.3])), half)
     np.testing.assert_allclose(found, simulated, rtol=0.01)
 
 
@@ -33,7 +35,7 @@ def test_a_population_s_truth_is_what_its_scores_show():
     assert (np.diff(further.fpir(500)[:20]) > 0).all()
 
 
-def test_the_constants_fit_matchers_that_they_have_not_seen():
+def test_the_weights_fit_matchers_that_they_have_not_seen():
     errors = []
     for seed in (*range(3003, 3006), *range(VARIANTS + 3003, VARIANTS + 3006)):
         for pilot in random_pilots(seed):

@@ -4,7 +4,7 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import hypergeom
 
 import dperf
-from dperf.prediction.tail_model.pooled_tail import fit_for_pooling
+from dperf.prediction.tail_model.censoring import winsorise_stray_scores
 from dperf.report.prediction_answers import prediction
 
 
@@ -165,7 +165,7 @@ def test_a_large_constant_score_has_a_threshold():
 
 def test_a_heavy_tail_is_not_taken_for_stray_scores():
     top = np.exp(20 * np.random.default_rng(0).standard_normal((1000, 20)))
-    np.testing.assert_array_equal(fit_for_pooling(top), top)
+    np.testing.assert_array_equal(winsorise_stray_scores(top), top)
 
 
 def test_a_target_that_the_tested_gallery_cannot_show_is_unresolved():

@@ -1,7 +1,11 @@
-"""Matchers whose scores stop at a cap. The tail does not end there: it is only hidden.
+"""Step 1, continued: scores that cannot be pooled as they are.
 
-So the scores at the cap are censored, and the model is fitted to stand-ins for what they hide. A
-mate at the cap stays there, as any rival that reaches the cap ties with it, and a tie loses.
+Caps. Some matchers' scores stop at a cap. The tail does not end there: it is only hidden. So the
+scores at the cap are censored, and the model is fitted to imputed values. A mate at the cap stays
+there, as any rival that reaches the cap ties with it, and a tie loses.
+
+Outliers. An impostor score far past all others earns a note. One that is absurdly far, such as an
+error code, is also winsorised before the fit.
 """
 
 from typing import NamedTuple
@@ -10,71 +14,166 @@ import numpy as np
 from scipy.special import ndtri
 
 from dperf._typing import BoolArray, FloatArray
+from dperf.errors import DperfError
 from dperf.formatting import counted
 from dperf.measure.thresholds import in_own_units
-from dperf.prediction.tail_model.pooled_tail import extremes_of, heights_in_tail
+from dperf.messages import Note
+from dperf.messages import tail_model as messages
+from dperf.prediction.tail_model.pooled_tail import EXTREMES, bounded
 
 _MIN_MATES = 10  # at the best score, to show that it is a cap; and below it, to show their spread
 
+# Heights above the bulk of the tail, in the unit of `_Extremes.span`.
+_OUTLIER_HEIGHT = 2.5  # BSSR1 and the benchmarks' galleries stay under 1.8
+_PLAUSIBLE_HEIGHT = 10
+_STRAY_HEIGHT = 1000
 
-def cap_of(genuine: FloatArray) -> float:
-    """The best genuine score if it is a cap, and otherwise infinity."""
+_MIN_SCORE_SIZE = 1e-80
+_MAX_SCORE_SIZE = 1e120
+
+
+def find_cap(genuine: FloatArray) -> float:
+    """The best genuine score if mates pile up there, and otherwise infinity."""
     best = float(genuine.max(initial=-np.inf))
-    return best if best > -np.inf and (genuine == best).sum() >= _MIN_MATES else np.inf
+    is_cap = best > -np.inf and (genuine == best).sum() >= _MIN_MATES
+    return best if is_cap else np.inf
 
 
-def uncapped_impostors(scores: FloatArray, at_cap: BoolArray, cap: float) -> FloatArray:
-    """Those at the cap go on past it, in the exponential tail that the next best scores fit.
+def impute_capped_impostors(scores: FloatArray, at_cap: BoolArray, cap: float) -> FloatArray:
+    """Move the impostors at the cap to quantiles of an exponential tail past it.
 
-    `scores` are untied, and keep their order.
+    The tail's scale is the usual estimate under censoring: the total excess of the extremes,
+    censored or not, over the number that are not censored. `scores` have no ties, and keep their
+    order.
     """
-    if not 0 < (hidden := int(at_cap.sum())) < scores.size or scores[~at_cap].max() > cap:
+    censored = int(at_cap.sum())
+    if censored in (0, scores.size) or scores[~at_cap].max() > cap:
         return scores
-    below, scores = extremes_of(scores[~at_cap]), scores.copy()
-    scale = ((below - below[0]).sum() + hidden * (cap - below[0])) / len(below)
-    better = np.argsort(np.argsort(-scores[at_cap], kind="stable"))
-    scores[at_cap] = cap - scale * np.log((better + 0.5) / (hidden - 0.5))
-    return scores
+    observed = _extreme_scores(scores[~at_cap])
+    total_excess = (observed - observed[0]).sum() + censored * (cap - observed[0])
+    scale = total_excess / len(observed)
+    rank_from_top = np.argsort(np.argsort(-scores[at_cap], kind="stable"))
+    imputed = scores.copy()
+    imputed[at_cap] = cap - scale * np.log((rank_from_top + 0.5) / (censored - 0.5))
+    return imputed
 
 
-def uncapped_mates(rising: FloatArray) -> FloatArray:
-    """Those at a cap go on past it, in the normal curve that the upper half of the others fit."""
-    shown = int(np.searchsorted(rising, cap := cap_of(rising)))
-    if shown == len(rising) or shown < _MIN_MATES:
-        return rising
-    normal = ndtri((np.arange(len(rising)) + 0.5) / len(rising))
-    slope = (cap - rising[shown // 2]) / (normal[shown] - normal[shown // 2])
-    return np.asarray(rising + slope * (normal - normal[shown]).clip(min=0))
+def impute_capped_mates(ascending: FloatArray) -> FloatArray:
+    """Move genuine scores at a cap past it, along the normal Q-Q line of the others' upper half."""
+    cap = find_cap(ascending)
+    observed = int(np.searchsorted(ascending, cap))
+    if observed == len(ascending) or observed < _MIN_MATES:
+        return ascending
+    quantiles = ndtri((np.arange(len(ascending)) + 0.5) / len(ascending))
+    middle = observed // 2
+    slope = (cap - ascending[middle]) / (quantiles[observed] - quantiles[middle])
+    return np.asarray(ascending + slope * (quantiles - quantiles[observed]).clip(min=0))
 
 
-def telling_mates(genuine: FloatArray, cap: float) -> FloatArray:
-    """Mates show where the impostors end, unless all are hidden at a cap that those reach too."""
-    return genuine[:0] if cap < np.inf and (genuine < cap).sum() < _MIN_MATES else genuine
-
-
-_FAR = 2.5  # ranges of the extremes; BSSR1 and the galleries stay under 1.8
+def informative_mates(genuine: FloatArray, cap: float) -> FloatArray:
+    """The genuine scores, which show where the impostors end; or none, if a cap hides them."""
+    hidden = cap < np.inf and (genuine < cap).sum() < _MIN_MATES
+    return genuine[:0] if hidden else genuine
 
 
 class Outliers(NamedTuple):
-    searches: int
-    least: float  # of their scores, as scans see scores
-    rest: float  # the best of the other scores
+    """Impostor scores far past all others. Larger scores are better, as in `Trials`.
 
-    def note(self, *, distance: bool) -> str:
+    Attributes:
+        searches: How many searches have such a score.
+        least: The lowest such score.
+        rest: The best of the other scores.
+    """
+
+    searches: int
+    least: float
+    rest: float
+
+    def note(self, *, distance: bool) -> Note:
+        """The note for the user, with scores in the matcher's own units."""
         least, rest = in_own_units(np.array([self.least, self.rest]), negate=distance)
-        return (
-            f"{counted(self.searches, 'search has an', 'searches have an')} impostor score far "
-            f"past all others: {least:.4g} or better, where the rest end at {rest:.4g}. Such "
-            "scores can move a prediction a long way, above all its thresholds. Check for "
-            "mislabelled samples, people enrolled twice, and error codes (--failed-value)."
-        )
+        searches = counted(self.searches, "search has an", "searches have an")
+        return messages.IMPOSTOR_OUTLIERS(searches=searches, least=least, rest=rest)
 
 
 def outliers(top: FloatArray) -> Outliers | None:
-    heights = heights_in_tail(top, rising := extremes_of(top))
-    if heights is None or rising[0] == rising[len(rising) // 2]:  # a floor hides their range
+    """The outliers among each search's best impostors, if there are any."""
+    extremes = _Extremes.of(top)
+    if extremes is None:
         return None
-    if not (far := heights > -_FAR * heights[0]).any():
+    scores = extremes.scores
+    if scores[0] == scores[len(scores) // 2]:  # a floor hides their span
         return None
-    least = rising[far][0]
-    return Outliers(int((top[:, 0] >= least).sum()), float(least), float(np.max(rising[~far])))
+    is_outlier = extremes.heights > _OUTLIER_HEIGHT * extremes.span
+    if not is_outlier.any():
+        return None
+    least = scores[is_outlier][0]
+    return Outliers(
+        searches=int((top[:, 0] >= least).sum()),
+        least=float(least),
+        rest=float(np.max(scores[~is_outlier])),
+    )
+
+
+def winsorise_stray_scores(top: FloatArray) -> FloatArray:
+    """`top` with any stray score, such as an error code, brought down to the best of the rest.
+
+    It still beats its mate and raises its false alarm, but does not shape everyone's tail.
+
+    Raises:
+        DperfError: If the remaining scores are too large or too small to compute with.
+    """
+    extremes = _Extremes.of(top)
+    if extremes is None:
+        _check_score_size(_extreme_scores(top))
+        return top
+    kept = extremes.scores
+    plausible = extremes.heights <= _PLAUSIBLE_HEIGHT * extremes.span
+    stray = extremes.heights > _STRAY_HEIGHT * extremes.span
+    nothing_between = (plausible | stray).all()  # a heavy tail would have scores between
+    if extremes.span and stray.any() and nothing_between:
+        kept = kept[plausible]
+        top = top.clip(max=kept[-1])
+    _check_score_size(kept)
+    return top
+
+
+def _check_score_size(scores: FloatArray) -> None:
+    sizes = np.sort(np.abs(scores[scores != 0]))
+    if not len(sizes):
+        return
+    median = float(sizes[len(sizes) // 2])
+    if not _MIN_SCORE_SIZE < median < _MAX_SCORE_SIZE:
+        raise DperfError(
+            messages.SCORES_OUT_OF_RANGE(
+                size=median, smallest=_MIN_SCORE_SIZE, largest=_MAX_SCORE_SIZE
+            )
+        )
+
+
+def _extreme_scores(scores: FloatArray) -> FloatArray:
+    """The highest scores, in ascending order."""
+    return np.sort(scores[scores > -np.inf])[-EXTREMES:]
+
+
+class _Extremes(NamedTuple):
+    """The pool's highest scores, measured from a baseline that a few outliers cannot move.
+
+    The baseline is the tenth highest of the searches' best impostors.
+    """
+
+    scores: FloatArray  # ascending
+    heights: FloatArray  # above the baseline
+    span: float  # from the lowest of them up to the baseline
+
+    @classmethod
+    def of(cls, top: FloatArray) -> "_Extremes | None":
+        """None if there are too few scores, or if too few searches hold them."""
+        scores = _extreme_scores(top)
+        if len(scores) < EXTREMES:
+            return None
+        baseline = np.sort(top.max(axis=1))[-10]
+        if baseline < scores[0]:
+            return None
+        heights = np.asarray(bounded(scores) - bounded(baseline))
+        return cls(scores, heights, span=-heights[0])

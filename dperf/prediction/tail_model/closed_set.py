@@ -1,6 +1,6 @@
-"""Rates at any gallery size and rank, from what is believed of each search's rivals."""
+"""Step 4: rates at any gallery size and rank, from the posterior of each search's log rarity."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,77 +13,102 @@ from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.ranks import rank_probability, unless_failed
 from dperf.scan.identification.summary import Trials
 
-UNSEEN = 0.1  # chosen, not fitted: a flawless test must still leave room for look-alikes
-_MAX_FITTED = 2000  # larger tests than the calibration saw get no narrower a spread
-_LOG_COUNTS = np.linspace(-30, 30, 6001)
+_UNSEEN_LOSS = 0.1  # chosen, not fitted: a flawless test must still leave room for look-alikes
+_MAX_TRAINED_SIZE = 2000  # larger tests than the training saw get no narrower an interval
+_LOG_MEAN_GRID = np.linspace(-30, 30, 6001)  # where Poisson probabilities are tabulated
 
 
 def unbeaten(trials: Trials) -> BoolArray:
+    """Which searches found their mate at rank 1."""
     return np.asarray((trials.beaten_by == 0) & (trials.genuine > -np.inf))
 
 
-def reach(trials: Trials, gallery_size: int) -> float:
+def log_extrapolation(trials: Trials, gallery_size: int) -> float:
     """How far a gallery lies past the one tested: the mean log ratio of their rivals."""
     return float(np.log((gallery_size - 1) / trials.rivals).clip(min=0).mean())
 
 
-@kernel
-def _expected(
-    table: FloatArray, new: FloatArray, rows: IntArray, depths: FloatArray, weights: FloatArray
-) -> FloatArray:
-    """Each row's weighted mean of a table over `_LOG_COUNTS`, read at `new` less its depths.
+@dataclass(frozen=True)
+class RarityPosterior:
+    """A discrete distribution of each search's log rarity.
 
-    The table is even, which spares the search that `np.interp` makes for each value.
+    Attributes:
+        log_rarities: The values that it may have, over (searches, values).
+        weights: Their probabilities.
+        difficulty: How hard the whole test looks to extrapolate. It widens the intervals.
     """
-    means, last = np.zeros(len(rows)), len(table) - 1
-    steps = last / (_LOG_COUNTS[-1] - _LOG_COUNTS[0])
-    for i, row in enumerate(rows):
-        for j in range(depths.shape[1]):
-            place = min(max((new[i] - depths[row, j] - _LOG_COUNTS[0]) * steps, 0), last)
-            below = int(place) if place < last else last - 1
-            rise = (place - below) * (table[below + 1] - table[below])
-            means[i] += weights[row, j] * (table[below] + rise)
-    return means
+
+    log_rarities: FloatArray
+    weights: FloatArray
+    difficulty: float = 0.0
+
+    def select(self, searches: BoolArray) -> "RarityPosterior":
+        return RarityPosterior(self.log_rarities[searches], self.weights[searches], self.difficulty)
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """A search that no rival beat may yet be beaten, by a Poisson number of new rivals.
+    """Each search's chance of success in a gallery of any size.
 
-    The mean of that number, among as many new rivals as were tested, is exp(-depth).
+    Attributes:
+        trials: The mated searches.
+        posterior: Of the searches among them that are `unbeaten`.
+        error_coefficients: See `extrapolation_bounds`.
     """
 
     trials: Trials
-    depths: FloatArray  # over (unbeaten searches, values that the depth may have)
-    weights: FloatArray  # their probabilities
-    error: Sequence[float]  # see `loss_bounds`
-    doubt: float = 0.0
+    posterior: RarityPosterior
+    error_coefficients: Mapping[str, float]
 
     def chances(self, gallery_size: int, ranks: IntArray) -> FloatArray:
-        """Each search's chance of success, over (searches, ranks). Exact up to the size tested."""
-        trials, rivals = self.trials, gallery_size - 1
-        chance = self._measured(gallery_size, ranks)
-        beyond = trials.rivals < rivals
-        if not beyond.any():
+        """Each search's chance of success, over (searches, ranks). Exact up to the size tested.
+
+        Past it, take a search with n tested rivals in a gallery of G.
+
+        If it is unbeaten, a Poisson number of new rivals beats it, with a mean of
+        exp(-log rarity) (G - 1 - n) / n.
+
+        If c rivals beat it, its chance p of losing to a rival has the posterior
+        Gamma(c + power, rate n). The number of new rivals that beat it is then negative binomial,
+        and is below rank - c with the chance I(n / (G - 1); c + power, rank - c), where I is the
+        regularised incomplete beta function.
+        """
+        trials = self.trials
+        rivals = gallery_size - 1
+        chance = self._measured_chances(gallery_size, ranks)
+        has_new_rivals = trials.rivals < rivals
+        if not has_new_rivals.any():
             return chance
-        rows, ahead = unbeaten(trials), beyond[unbeaten(trials)]
-        new = np.log(rivals / trials.rivals[rows & beyond] - 1)
-        beliefs = np.flatnonzero(ahead), read_only(self.depths), read_only(self.weights)
-        # Like the miss rate, the density of a rival's chance to win is a power of that chance.
+
+        is_unbeaten = unbeaten(trials)
+        at_risk = is_unbeaten & has_new_rivals
+        posterior_rows = np.flatnonzero(has_new_rivals[is_unbeaten])
+        log_new_per_tested = np.log(rivals / trials.rivals[at_risk] - 1)
+        log_rarities = read_only(self.posterior.log_rarities)
+        weights = read_only(self.posterior.weights)
+        # The prior density of p is p^(power - 1). The power is then about the share of the beaten
+        # searches that were beaten only once.
         power = (np.sum(trials.beaten_by == 1) + 1) / (np.sum(trials.beaten_by > 0) + 4)
+
         for column, rank in enumerate(ranks):
             if rank > rivals:
                 continue
-            losing = 1 - pdtr(rank - 1, np.exp(_LOG_COUNTS))
-            chance[rows & beyond, column] = 1 - _expected(losing, new, *beliefs).clip(0, 1)
-            placed = beyond & (trials.beaten_by > 0) & (trials.beaten_by < rank)
-            ahead_of, tested = trials.beaten_by[placed], trials.rivals[placed] / rivals
-            chance[placed, column] = betainc(ahead_of + power, rank - ahead_of, tested)
+            miss_table = 1 - pdtr(rank - 1, np.exp(_LOG_MEAN_GRID))
+            miss = _posterior_mean(
+                miss_table, log_new_per_tested, posterior_rows, log_rarities, weights
+            )
+            chance[at_risk, column] = 1 - miss.clip(0, 1)
+
+            runner_up = has_new_rivals & (trials.beaten_by > 0) & (trials.beaten_by < rank)
+            beaten_by = trials.beaten_by[runner_up]
+            share_tested = trials.rivals[runner_up] / rivals
+            chance[runner_up, column] = betainc(beaten_by + power, rank - beaten_by, share_tested)
         return unless_failed(trials.genuine, chance)
 
-    def _measured(self, gallery_size: int, ranks: IntArray) -> FloatArray:
-        """The same with no new rivals."""
-        trials, rivals = self.trials, gallery_size - 1
+    def _measured_chances(self, gallery_size: int, ranks: IntArray) -> FloatArray:
+        """The chances if no new rival beat a mate."""
+        trials = self.trials
+        rivals = gallery_size - 1
         pool = np.maximum(trials.rivals, rivals)
         chance = rank_probability(pool, trials.beaten_by, rivals=rivals, ranks=ranks)
         return unless_failed(trials.genuine, chance)
@@ -91,44 +116,111 @@ class Forecast:
     def interval(
         self, gallery_size: int, rank: int, chance: FloatArray, level: float, among: ArrayLike = 1
     ) -> Bounds:
-        """For the mean of a column of `chances`, in which only the searches `among` can succeed.
-
-        The errors from the choice of people and from extrapolating add in quadrature.
-        """
-        trials, chance = self.trials, chance * np.asarray(among)
-        seen = self._measured(gallery_size, np.array([rank]))[:, 0] * np.asarray(among)
-        rate, measured = float(chance.mean()), float(seen.mean())
-        low, high = rate_interval(chance, trials.person, level, seen=seen)
-        tested = reach(trials, gallery_size), trials.people, float(np.median(trials.rivals))
-        least, most = loss_bounds(measured, rate, *tested, self.doubt, self.error, level)
-        return (
-            max(0.0, rate - float(np.hypot(rate - low, rate - least))),
-            min(1.0, rate + float(np.hypot(high - rate, most - rate))),
+        """For the mean of a column of `chances`, in which only the searches `among` can succeed."""
+        trials = self.trials
+        chance = chance * np.asarray(among)
+        measured = self._measured_chances(gallery_size, np.array([rank]))[:, 0] * np.asarray(among)
+        rate = float(chance.mean())
+        sampling = rate_interval(chance, trials.person, level, seen=measured)
+        extrapolation = Extrapolation(
+            measured_rate=float(measured.mean()),
+            predicted_rate=rate,
+            log_ratio=log_extrapolation(trials, gallery_size),
+            people=trials.people,
+            rivals=float(np.median(trials.rivals)),
+            difficulty=self.posterior.difficulty,
         )
+        model = extrapolation_bounds(extrapolation, self.error_coefficients, level)
+        low, high = combine_rate_bounds(rate, sampling, model)
+        return max(0.0, float(low)), min(1.0, float(high))
 
 
-def loss_bounds(
-    measured: FloatArray | float,
-    rate: FloatArray | float,
-    far: FloatArray | float,
-    people: FloatArray | float,
-    rivals: FloatArray | float,
-    doubt: FloatArray | float,
-    error: Sequence[float],
-    level: float,
+Values = FloatArray | float  # one in a prediction, and many at once in training
+
+
+@dataclass(frozen=True)
+class Extrapolation:
+    """What decides the error of extrapolating a rate.
+
+    Attributes:
+        measured_rate: The rate among the tested rivals.
+        predicted_rate: The rate in the larger gallery.
+        log_ratio: The log of how many times more rivals that gallery has.
+        people: How many people searched.
+        rivals: How many rivals a search met.
+        difficulty: As in `RarityPosterior`.
+    """
+
+    measured_rate: Values
+    predicted_rate: Values
+    log_ratio: Values
+    people: Values
+    rivals: Values
+    difficulty: Values
+
+
+def extrapolation_bounds(
+    case: Extrapolation, coefficients: Mapping[str, float], level: float
 ) -> tuple[FloatArray, FloatArray]:
     """The least and the most that a rate may be, through the error of extrapolating alone.
 
-    The loss, ln(measured / rate), plus an allowance for losses of which the test shows no sign, is
-    off by a log-normal factor. `error` holds the coefficients of the log of its spread, and
-    `doubt` is higher for a test that looks hard to extrapolate.
+    The loss is ln(measured rate / predicted rate), plus an allowance for losses of which the test
+    shows no sign. It is off by a log-normal factor, whose log has the standard deviation
+
+        exp(intercept + the sum of coefficient * covariate).
     """
-    unseen = UNSEEN * far * (1 + far) / people
-    loss = np.log(np.maximum(measured, 1e-12) / np.maximum(rate, 1e-12)).clip(min=0) + unseen
-    past_pool = np.logaddexp(0, far - np.log(people))
-    terms = [np.log1p(far), np.log1p(past_pool), np.log(loss + 0.01) + 2]
-    terms += [np.log(np.minimum(count, _MAX_FITTED)) - 6 for count in (people, rivals)]
-    spread = np.exp(error[0] + sum(map(np.multiply, error[1:], [*terms, doubt])))
-    factor = np.exp(np.minimum(ndtri((1 + level) / 2) * spread, 30))
-    least, most = (np.exp(-(loss * f - unseen).clip(min=0)) for f in (factor, 1 / factor))
-    return measured * least, measured * most
+    log_ratio = case.log_ratio
+    allowance = _UNSEEN_LOSS * log_ratio * (1 + log_ratio) / case.people
+    rate_ratio = np.maximum(case.measured_rate, 1e-12) / np.maximum(case.predicted_rate, 1e-12)
+    loss = np.log(rate_ratio).clip(min=0) + allowance
+    # It grows once the gallery is larger than the impostors of all searches together.
+    log_ratio_past_pool = np.logaddexp(0, log_ratio - np.log(case.people))
+    covariates = {
+        "extrapolation": np.log1p(log_ratio),
+        "past_pool": np.log1p(log_ratio_past_pool),
+        "loss": np.log(loss + 0.01) + 2,
+        "people": np.log(np.minimum(case.people, _MAX_TRAINED_SIZE)) - 6,
+        "rivals": np.log(np.minimum(case.rivals, _MAX_TRAINED_SIZE)) - 6,
+        "difficulty": case.difficulty,
+    }
+    effects = sum(coefficients[name] * value for name, value in covariates.items())
+    log_factor_std = np.exp(coefficients["intercept"] + effects)
+    factor = np.exp(np.minimum(ndtri((1 + level) / 2) * log_factor_std, 30))
+    most_loss = (loss * factor - allowance).clip(min=0)
+    least_loss = (loss * (1 / factor) - allowance).clip(min=0)
+    return case.measured_rate * np.exp(-most_loss), case.measured_rate * np.exp(-least_loss)
+
+
+def combine_rate_bounds(
+    rate: Values, sampling: tuple[Values, Values], model: tuple[Values, Values]
+) -> tuple[FloatArray, FloatArray]:
+    """Add two intervals around a rate in quadrature, on each side."""
+    below = np.hypot(rate - sampling[0], rate - model[0])
+    above = np.hypot(sampling[1] - rate, model[1] - rate)
+    return np.asarray(rate - below), np.asarray(rate + above)
+
+
+@kernel
+def _posterior_mean(
+    table: FloatArray,
+    log_new_per_tested: FloatArray,
+    rows: IntArray,
+    log_rarities: FloatArray,
+    weights: FloatArray,
+) -> FloatArray:
+    """For each of the posterior's `rows`, the mean of a function of the log Poisson mean.
+
+    `table` holds the function over `_LOG_MEAN_GRID`. That grid is even, which spares the search
+    that `np.interp` makes for each value.
+    """
+    means = np.zeros(len(rows))
+    last = len(table) - 1
+    cells_per_unit = last / (_LOG_MEAN_GRID[-1] - _LOG_MEAN_GRID[0])
+    for i, row in enumerate(rows):
+        for j in range(log_rarities.shape[1]):
+            log_mean = log_new_per_tested[i] - log_rarities[row, j]
+            position = min(max((log_mean - _LOG_MEAN_GRID[0]) * cells_per_unit, 0), last)
+            cell = int(position) if position < last else last - 1
+            rise = (position - cell) * (table[cell + 1] - table[cell])
+            means[i] += weights[row, j] * (table[cell] + rise)
+    return means

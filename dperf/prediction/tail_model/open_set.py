@@ -1,12 +1,13 @@
-"""FPIR at any gallery size and threshold.
+"""Step 5: FPIR at any gallery size and threshold.
 
 A search whose best impostor reaches the threshold stays a false alarm. How many such impostors the
 others would meet, and how unevenly, comes from the pooled tail and a learnt correction.
+`FalseAlarmModel` holds that for all gallery sizes, and `FpirCurve` for one.
 """
 
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -17,189 +18,275 @@ from dperf.formatting import counted
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.open_set import fpir_source
 from dperf.measure.ranks import rank_probability
+from dperf.messages import Note
+from dperf.messages import tail_model as messages
 from dperf.prediction.method import UNLIMITED
 from dperf.prediction.published.neighbours import TOLERANCE
-from dperf.prediction.tail_model.censoring import cap_of, telling_mates
-from dperf.prediction.tail_model.closed_set import reach
-from dperf.prediction.tail_model.features import of_thresholds
-from dperf.prediction.tail_model.hazard import DEPTH, Tails
-from dperf.prediction.tail_model.networks import constants, corrections
+from dperf.prediction.tail_model.censoring import find_cap, informative_mates
+from dperf.prediction.tail_model.closed_set import Values, log_extrapolation
+from dperf.prediction.tail_model.features import threshold_features
+from dperf.prediction.tail_model.hazard import TOP_K, HazardModel
+from dperf.prediction.tail_model.networks import Tensor, trained_weights
 from dperf.prediction.validation import MIN_GALLERY, MIN_PEOPLE
 from dperf.scan.identification.summary import Trials
 
 # Chosen, not fitted: an error for each e-fold of extrapolation, as a real matcher is like none of
 # those on which the networks learnt their own error.
-_UNFAMILIAR = 0.05
-_PAST_POOL = np.geomspace(3.5, 45, 24)
+_REAL_MATCHER_ERROR = 0.05
+_GRID_PAST_POOL = np.geomspace(3.5, 45, 24)  # exponential scores, above that of the best impostor
 
 
-def added_alarms(log_mean: Any, new: Any, log_shape: Any, tilt: Any, xp: ModuleType = np) -> Any:
-    """-ln P(no alarm among `new` times the tested rivals), in Hougaard's family of frailties.
+def new_alarm_hazard(
+    log_mean: Tensor, new_per_tested: Tensor, log_shape: Tensor, skew: Tensor, xp: ModuleType = np
+) -> Tensor:
+    """-ln P(new rivals raise no alarm), with a frailty from Hougaard's family.
 
-    The mean number of alarms is gamma over searches at a low `tilt`, and more skewed above.
+        (shape / power) * ((1 + mean * new_per_tested / shape) ^ power - 1)
+
+    Args:
+        log_mean: The log of the mean alarms of a search, among as many rivals as were tested.
+        new_per_tested: The number of new rivals over the number tested.
+        log_shape: The log of the frailty's shape. It is low if few searches have most alarms.
+        skew: Sets the power, between 0.02 (nearly gamma) and 0.98. A half is inverse Gaussian.
+        xp: NumPy, or `jax.numpy` in training.
     """
-    shape, power = xp.exp(log_shape.clip(-6, 6)), 0.02 + 0.48 * (1 + xp.tanh(tilt / 2 - 0.75))
-    relative = xp.exp(log_mean.clip(-80, 10)) * new / shape
-    return shape / power * xp.expm1(power * xp.log1p(relative))
+    shape = xp.exp(log_shape.clip(-6, 6))
+    power = 0.02 + 0.48 * (1 + xp.tanh(skew / 2 - 0.75))
+    mean_over_shape = xp.exp(log_mean.clip(-80, 10)) * new_per_tested / shape
+    return shape / power * xp.expm1(power * xp.log1p(mean_over_shape))
 
 
-@dataclass(frozen=True)
-class FalseAlarms:
-    trials: Trials  # the searches without a mate, or with the mate taken out
-    tails: Tails
-    grid: FloatArray  # rarities at which the model is evaluated
-    law: FloatArray  # there, the log mean, log shape and tilt of `added_alarms`
-    spread: FloatArray  # and the standard error of its log
+class OpenSetFit(NamedTuple):
+    """The hazard of the impostors alone, and what else the features need."""
+
+    hazard: HazardModel
+    genuine: FloatArray  # the scores that show where the impostors end
     cap: float  # one that mates and impostors both reach, or infinity
 
-    @classmethod
-    def fit(cls, trials: Trials, genuine: FloatArray, rng: np.random.Generator) -> "FalseAlarms":
-        """`genuine` may come from other searches, or be empty."""
-        cap = cap_of(genuine)
-        cap = cap if (trials.top[:, 0] == cap).any() else np.inf
-        tails = Tails.fit(trials.top[:, :DEPTH], trials.rivals, None, rng, cap=cap)
-        genuine = telling_mates(genuine, cap)
-        last = np.log(tails.pool.size)
-        grid = np.append(np.linspace(tails.points[:, 0].min(), last + 3, 64), last + _PAST_POOL)
-        expected, signs = of_thresholds(tails, genuine, tails.pool.score(grid))
-        shift, log_shape, tilt, log_spread = corrections("alarms", signs)
-        # The correction fades at the end of the scale, so that some threshold keeps any target.
-        shift = shift.clip(max=(tails.pool.rarity(np.array(np.inf)) - grid) / 2)
-        spread = constants()["errors"]["alarms"] * np.exp(log_spread)
-        return cls(trials, tails, grid, np.array([expected + shift, log_shape, tilt]), spread, cap)
 
-    def at_size(self, rivals: int) -> "AlarmCurve":
-        tested, counts = np.unique(self.trials.rivals, return_counts=True)
-        new = (rivals - tested).clip(min=0) / self.trials.rivals.mean()
-        log_mean, log_shape, tilt = self.law[..., None]
-        added = added_alarms(log_mean, new, log_shape, tilt)
-        chance = -np.expm1(-added) @ counts / counts.sum()
-        spread = np.hypot(self.spread, _UNFAMILIAR * reach(self.trials, rivals + 1))
-        return AlarmCurve(self, rivals, -np.log1p(-chance.clip(max=1 - 1e-12)), spread)
+def fit_open_set(trials: Trials, genuine: FloatArray, rng: np.random.Generator) -> OpenSetFit:
+    """Fit the impostors of `trials`. `genuine` may come from other searches, or be empty.
+
+    Predicting and training both fit through this function, so that they cannot differ.
+    """
+    cap = find_cap(genuine)
+    if not (trials.top[:, 0] == cap).any():
+        cap = np.inf
+    hazard = HazardModel.fit(trials.top[:, :TOP_K], trials.rivals, None, rng, cap=cap)
+    return OpenSetFit(hazard, informative_mates(genuine, cap), cap)
 
 
 @dataclass(frozen=True)
-class AlarmCurve:
-    """FPIR against the threshold, for searches that meet so many rivals."""
+class FalseAlarmModel:
+    """The arguments of `new_alarm_hazard`, over a grid of thresholds.
 
-    model: FalseAlarms
+    Attributes:
+        trials: The searches without a mate, or with the mate taken out.
+        fitted: The model of their impostors.
+        grid: The thresholds, as exponential scores. The other arrays are over it.
+        log_hazard_error: The standard error of the log of `new_alarm_hazard`.
+    """
+
+    trials: Trials
+    fitted: OpenSetFit
+    grid: FloatArray
+    log_mean: FloatArray
+    log_shape: FloatArray
+    skew: FloatArray
+    log_hazard_error: FloatArray
+
+    @classmethod
+    def fit(
+        cls, trials: Trials, genuine: FloatArray, rng: np.random.Generator
+    ) -> "FalseAlarmModel":
+        """Fit as `fit_open_set` does, and correct the result with the networks."""
+        fitted = fit_open_set(trials, genuine, rng)
+        pool = fitted.hazard.pool
+        lowest_z = fitted.hazard.impostor_z[:, 0].min()
+        best_z = np.log(pool.size)
+        grid = np.append(np.linspace(lowest_z, best_z + 3, 64), best_z + _GRID_PAST_POOL)
+        thresholds = pool.from_exponential(grid)
+        log_expected, features = threshold_features(fitted.hazard, fitted.genuine, thresholds)
+
+        weights = trained_weights()
+        shift, log_shape, skew, log_error = weights.ensembles["false_alarms"].predict(features)
+        # The correction fades at the end of the scale, so that some threshold keeps any target.
+        end_of_scale = pool.to_exponential(np.array(np.inf))
+        shift = shift.clip(max=(end_of_scale - grid) / 2)
+        error = weights.false_alarm_error_factor * np.exp(log_error)
+        return cls(trials, fitted, grid, log_expected + shift, log_shape, skew, error)
+
+    def curve(self, rivals: int) -> "FpirCurve":
+        """FPIR for searches that meet so many rivals."""
+        tested, searches = np.unique(self.trials.rivals, return_counts=True)
+        new_per_tested = (rivals - tested).clip(min=0) / self.trials.rivals.mean()
+        hazards = new_alarm_hazard(
+            self.log_mean[:, None], new_per_tested, self.log_shape[:, None], self.skew[:, None]
+        )
+        mean_chance = -np.expm1(-hazards) @ searches / searches.sum()
+        hazard = -np.log1p(-mean_chance.clip(max=1 - 1e-12))
+        real_matcher_error = _REAL_MATCHER_ERROR * log_extrapolation(self.trials, rivals + 1)
+        return FpirCurve(self, rivals, hazard, np.hypot(self.log_hazard_error, real_matcher_error))
+
+
+@dataclass(frozen=True)
+class FpirCurve:
+    """FPIR against the threshold, for searches that meet so many `rivals`.
+
+    Attributes:
+        new_hazard: Over the model's grid, -ln P(the new rivals raise no alarm).
+        log_hazard_error: The standard error of its log.
+    """
+
+    model: FalseAlarmModel
     rivals: int
-    added: FloatArray  # over the model's grid: -ln P(the new rivals raise no alarm)
-    spread: FloatArray  # the standard error of its log
+    new_hazard: FloatArray
+    log_hazard_error: FloatArray
 
-    def _rarity(self, threshold: float) -> float:
-        tails = self.model.tails
-        return float(tails.pool.rarity(tails.ties.cleared(np.array(threshold))))
+    def fpir(self, threshold: float, standard_errors: float = 0) -> float:
+        """FPIR, if the true hazard is so many `standard_errors` above the model's."""
+        return float(self._chances(threshold, standard_errors).mean())
 
-    def _measured(self, threshold: float, *, unseen: bool = False) -> FloatArray:
-        """Each search's exact chance of an alarm among its own rivals."""
+    def interval(self, threshold: float, level: float) -> Bounds:
+        """The errors from the choice of people and from extrapolating add in quadrature."""
+        chances = self._chances(threshold)
+        measured = self._measured_chances(threshold)
+        sampling = rate_interval(chances, self.model.trials.person, level, seen=measured)
+        quantile = float(ndtri((1 + level) / 2))
+        model = (self.fpir(threshold, -quantile), self.fpir(threshold, quantile))
+        low, high = combine_fpir_bounds(chances.mean(), sampling, model)
+        return float(low), float(high)
+
+    def threshold(self, target: float, standard_errors: float = 0) -> float:
+        """The most lenient threshold at which `fpir` keeps the target.
+
+        It bisects over every float of the scores' type. Positive floats are in the same order as
+        the integers that have the same bits.
+        """
+        float_type = self.model.trials.top.dtype
+        integer_type = np.dtype(f"i{float_type.itemsize}")
+
+        def as_float(position: int) -> float:
+            size = np.array(abs(position), integer_type).view(float_type)
+            return float(np.copysign(size, position))
+
+        high = int(np.array(np.finfo(float_type).max).view(integer_type))
+        low = -high
+        while high - low > 1:
+            middle = (low + high) // 2
+            if self.fpir(as_float(middle), standard_errors) <= target:
+                high = middle
+            else:
+                low = middle
+        return as_float(high)
+
+    def require_enough_impostors(self, threshold: float) -> None:
+        """Refuse a threshold at which FPIR depends on impostors that the scan did not keep."""
+        most = self._measured_chances(threshold, worst_case=True)
+        least = self._measured_chances(threshold)
+        if (most - least).mean() > TOLERANCE:
+            top_k = self.model.trials.top.shape[1]
+            raise DperfError(messages.TOO_FEW_IMPOSTORS_KEPT(rivals=self.rivals, top_k=top_k))
+
+    def _chances(self, threshold: float, standard_errors: float = 0) -> FloatArray:
+        """Each search's chance of an alarm, from a tested rival or else from a new one."""
+        measured = self._measured_chances(threshold)
+        if threshold > self.model.fitted.cap or not self.new_hazard.any():
+            return measured
+        log_hazards = np.log(self.new_hazard + 1e-300) + standard_errors * self.log_hazard_error
+        # A stricter threshold must never give more alarms.
+        log_hazards = np.maximum.accumulate(log_hazards[::-1])[::-1]
+        log_hazard = np.interp(self._to_exponential(threshold), self.model.grid, log_hazards)
+        new_alarm = -np.expm1(-np.exp(log_hazard.clip(max=10)))
+        return np.asarray(measured + (1 - measured) * new_alarm)
+
+    def _to_exponential(self, threshold: float) -> float:
+        hazard = self.model.fitted.hazard
+        return float(hazard.pool.to_exponential(hazard.ties.spread_thresholds(np.array(threshold))))
+
+    def _measured_chances(self, threshold: float, *, worst_case: bool = False) -> FloatArray:
+        """Each search's exact chance of an alarm from the rivals that it was tested against.
+
+        In the `worst_case`, if all the kept impostors reach the threshold, so do all the others.
+        """
         trials = self.model.trials
         alarmed = np.flatnonzero(trials.top[:, 0] >= np.float64(threshold))
         chance = np.zeros(len(trials))
         chance[alarmed] = 1
+        # A gallery smaller than the one tested may hold none of the rivals that raised the alarm.
         rows = alarmed[trials.rivals[alarmed] > self.rivals]
-        counts = _reaching(trials.top, rows, threshold)
-        if unseen:  # impostors too far down to have been kept might all reach it
-            counts = np.where(counts == trials.top.shape[1], trials.rivals[rows], counts)
-        spared = rank_probability(
-            trials.rivals[rows], counts, rivals=self.rivals, ranks=np.ones(1, int)
+        reaching = _count_reaching(trials.top, rows, threshold)
+        if worst_case:
+            reaching = np.where(reaching == trials.top.shape[1], trials.rivals[rows], reaching)
+        none_drawn = rank_probability(
+            trials.rivals[rows], reaching, rivals=self.rivals, ranks=np.ones(1, int)
         )
-        chance[rows] -= spared[:, 0]
+        chance[rows] -= none_drawn[:, 0]
         return chance
 
-    def _chances(self, threshold: float, errors: float = 0) -> FloatArray:
-        measured = self._measured(threshold)
-        if threshold > self.model.cap or not self.added.any():
-            return measured
-        log_added = np.log(self.added + 1e-300) + errors * self.spread
-        falling = np.maximum.accumulate(log_added[::-1])[::-1]
-        added = np.exp(np.interp(self._rarity(threshold), self.model.grid, falling).clip(max=10))
-        return np.asarray(measured - (1 - measured) * np.expm1(-added))
 
-    def fpir(self, threshold: float) -> float:
-        return float(self._chances(threshold).mean())
+def combine_fpir_bounds(
+    fpir: Values, sampling: tuple[Values, Values], model: tuple[Values, Values]
+) -> tuple[FloatArray, FloatArray]:
+    """Add two intervals in quadrature. Below the FPIR that is on a log scale, to stay above 0."""
 
-    def require_known(self, threshold: float) -> None:
-        if (self._measured(threshold, unseen=True) - self._measured(threshold)).mean() > TOLERANCE:
-            raise DperfError(
-                f"FPIR among {self.rivals:,} rivals needs more of each search than the "
-                f"{self.model.trials.top.shape[1]:,} best impostors that are kept. Ask for a "
-                "larger gallery, a lower FPIR or a stricter threshold."
-            )
+    def log(rate: Values) -> FloatArray:
+        return np.asarray(np.log(np.maximum(rate, 1e-30)))
 
-    def interval(self, threshold: float, level: float) -> Bounds:
-        """The errors from the choice of people and from extrapolating add in quadrature."""
-        errors, chances = float(ndtri((1 + level) / 2)), self._chances(threshold)
-        low, high = rate_interval(
-            chances, self.model.trials.person, level, seen=self._measured(threshold)
-        )
-        least, most = (self._chances(threshold, each).mean() for each in (-errors, errors))
-        bounds = widened(chances.mean(), (low, high), (least, most))
-        return float(bounds[0]), float(bounds[1])
-
-    def threshold(self, target: float, errors: float = 0) -> float:
-        """The most lenient that keeps the target, if the model is off by so many `errors`."""
-        dtype = self.model.trials.top.dtype
-        bits = np.dtype(f"i{dtype.itemsize}")
-
-        def score(place: int) -> float:
-            """Floats in order, as integers."""
-            return float(np.copysign(np.array(abs(place), bits).view(dtype), place))
-
-        high = int(np.array(np.finfo(dtype).max).view(bits))
-        low = -high
-        while high - low > 1:
-            middle = (low + high) // 2
-            keeps = self._chances(score(middle), errors).mean() <= target
-            low, high = (low, middle) if keeps else (middle, high)
-        return score(high)
+    log_below = np.hypot(log(fpir) - log(sampling[0]), log(fpir) - log(model[0]))
+    above = np.hypot(sampling[1] - fpir, model[1] - fpir)
+    return fpir * np.exp(-log_below), np.minimum(1, fpir + above)
 
 
-def widened(rate: Any, sampling: tuple[Any, Any], model: tuple[Any, Any]) -> tuple[Any, Any]:
-    """Two pairs of bounds, added in quadrature. Below the rate, that is on a log scale."""
-    logs = [np.log(np.maximum(each, 1e-30)) for each in (rate, sampling[0], model[0])]
-    low = rate * np.exp(-np.hypot(logs[0] - logs[1], logs[0] - logs[2]))
-    return low, np.minimum(1, rate + np.hypot(sampling[1] - rate, model[1] - rate))
+def _count_reaching(top: FloatArray, rows: IntArray, threshold: float) -> IntArray:
+    """How many scores of each row reach the threshold, given that its first does. By bisection."""
+    last_reaching = np.zeros(len(rows), np.int64)
+    undecided = top.shape[1]
+    while undecided > 1 and len(rows):
+        half = undecided // 2
+        reaches = top[rows, last_reaching + half] >= np.float64(threshold)
+        last_reaching[reaches] += half
+        undecided -= half
+    return last_reaching + 1
 
 
-def _reaching(top: FloatArray, rows: IntArray, threshold: float) -> IntArray:
-    """How many of each row's falling scores reach the threshold, given that the first does."""
-    low, size = np.zeros(len(rows), np.int64), top.shape[1]
-    while size > 1 and len(rows):
-        half = size // 2
-        low += half * (top[rows, low + half] >= np.float64(threshold))
-        size -= half
-    return low + 1
+def largest_gallery_from_unmated(trials: Trials) -> int:
+    """The largest gallery whose FPIR rests on the searches without a mate alone; 0 if none.
 
-
-def unmated_reach(trials: Trials) -> int:
-    """The largest gallery for which the searches without a mate serve alone."""
-    if not len(unmated := trials.unmated):
+    A few such searches serve up to the size tested, but are too few to extrapolate from. Past that
+    size the mated searches join them, unless that would hide their higher impostor scores.
+    """
+    unmated = trials.unmated
+    if not len(unmated):
         return 0
-    enough = unmated[unmated.rivals - unmated.failed >= MIN_GALLERY].people >= MIN_PEOPLE
-    if enough or _plainly_louder(unmated, trials.mated):
+    long_enough = unmated[unmated.rivals - unmated.failed >= MIN_GALLERY]
+    if long_enough.people >= MIN_PEOPLE or _scores_clearly_higher(unmated, trials.mated):
         return UNLIMITED
     return int(min(trials.mated.rivals.max(), unmated.rivals.min())) + 1
 
 
-def _plainly_louder(unmated: Trials, mated: Trials) -> bool:
+def _scores_clearly_higher(unmated: Trials, mated: Trials) -> bool:
     """Mann and Whitney's test of their best impostors, by person, at three standard errors."""
-    rising = np.sort(mated.top[:, 0])
-    places = [np.searchsorted(rising, unmated.top[:, 0], side) for side in ("left", "right")]
-    error = np.sqrt((1 / unmated.people + 1 / mated.people) / 12)
-    return bool(np.mean(places) / len(rising) > 0.5 + 3 * error)
+    ascending = np.sort(mated.top[:, 0])
+    below = np.searchsorted(ascending, unmated.top[:, 0], "left")
+    at_or_below = np.searchsorted(ascending, unmated.top[:, 0], "right")
+    share_of_pairs_higher = np.mean([below, at_or_below]) / len(ascending)
+    standard_error = np.sqrt((1 / unmated.people + 1 / mated.people) / 12)
+    return bool(share_of_pairs_higher > 0.5 + 3 * standard_error)
 
 
-def described_source(trials: Trials, largest_size: int) -> tuple[str, list[str]]:
-    """The source in words, and a note if it is mixed."""
-    reach = unmated_reach(trials)
-    source, mated = fpir_source(mates_taken_out=not reach), fpir_source(mates_taken_out=True)
-    if not 0 < reach < largest_size:
+def described_source(trials: Trials, largest_size: int) -> tuple[str, list[Note]]:
+    """Which searches FPIR rests on, in words, and a note if that changes with the gallery."""
+    unmated_up_to = largest_gallery_from_unmated(trials)
+    source = fpir_source(mates_taken_out=not unmated_up_to)
+    if not 0 < unmated_up_to < largest_size:
         return source, []
-    people = counted(trials.unmated.people, "person", "people")
-    note = (
-        f"{people} searched without a mate, and extrapolating from such searches alone takes "
-        f"{MIN_PEOPLE} people with at least {MIN_GALLERY} scores each. Past a gallery of "
-        f"{reach:,}, FPIR also rests on the {mated}."
+    other_source = fpir_source(mates_taken_out=True)
+    note = messages.FEW_UNMATED_SEARCHES(
+        people=counted(trials.unmated.people, "person", "people"),
+        min_people=MIN_PEOPLE,
+        min_scores=MIN_GALLERY,
+        gallery_size=unmated_up_to,
+        other_source=other_source,
     )
-    return f"{source} and {mated}", [note]
+    return f"{source} and {other_source}", [note]

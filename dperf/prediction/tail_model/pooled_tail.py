@@ -1,4 +1,8 @@
-"""One scale for any matcher: how rare a score is among the best impostors of all searches."""
+"""Step 1: one scale for any matcher, from the pooled best impostors of all searches.
+
+`Ties` makes the pooled scores distinct. `PooledTail` then maps a score to its exponential score,
+-ln(the share of the pool at or above it), with a `ParetoTail` for the highest scores.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,164 +11,191 @@ from functools import cached_property
 import numpy as np
 
 from dperf._typing import AnyArray, FloatArray
-from dperf.errors import DperfError
 
 EXTREMES = 300  # the best pooled scores are too sparse to count, so a fitted curve stands in
-_USUAL_SHAPE, _SHAPE_SPREAD = -0.1, 0.1  # a prior: score tails are a little short of exponential
-# Near a fitted end point the curve goes on as an exponential, so that no score is impossible.
-_END = 0.3
-_RAREST = 40.0
-# Heights in the tail, in ranges of the extremes. A heavy tail has scores between.
-_TAME, _STRAY = 10, 1000
-_MIN_UNIT, _MAX_UNIT = 1e-80, 1e120
+
+# A normal prior on the Pareto shape: the tails of scores are a little short of exponential.
+_PRIOR_SHAPE_MEAN = -0.1
+_PRIOR_SHAPE_STD = 0.1
+# Where 1 + shape * excess / scale falls below this, the curve is near its end point. It goes on
+# from there as an exponential, so that no score is impossible.
+_NEAR_END_POINT = 0.3
+_MAX_CUMULATIVE_HAZARD = 40.0
 
 
 @dataclass(frozen=True)
 class ParetoTail:
-    """A generalised Pareto distribution of the excess over a threshold."""
+    """A generalised Pareto distribution of the excess over a threshold.
+
+    P(excess > x) = (1 + shape * x / scale) ^ (-1 / shape)
+    """
 
     shape: float
     scale: float
 
     @classmethod
     def fit(cls, excess: FloatArray) -> "ParetoTail":
-        """Zhang and Stephens' (2009) posterior mean over the profile likelihood."""
-        widest = float(excess.max(initial=0))
-        if not widest:
-            return cls(_USUAL_SHAPE, 1.0)
-        ratios = np.concatenate([np.geomspace(0.003, 0.98, 40) - 1, np.geomspace(0.01, 300, 32)])
-        shapes = np.log1p(ratios[:, None] * (excess / widest)).mean(axis=1)
-        fits = len(excess) * (np.log(ratios / shapes) - shapes)
-        fits -= 0.5 * ((shapes - _USUAL_SHAPE) / _SHAPE_SPREAD) ** 2
-        ratio = np.average(ratios, weights=np.exp(fits - fits.max()) * np.gradient(shapes))
-        shape = float(np.log1p(ratio * (excess / widest)).mean())
-        return cls(shape, float(shape * widest / ratio))
+        """Zhang and Stephens' (2009) estimator, with a prior on the shape.
 
-    def rarity(self, excess: FloatArray) -> FloatArray:
+        Given theta = shape / scale, the most likely shape is mean(ln(1 + theta * excess)), and the
+        profile log likelihood is count * (ln(theta / shape) - shape - 1). The estimate of theta is
+        its posterior mean over a grid.
+        """
+        largest = float(excess.max(initial=0))
+        if not largest:
+            return cls(_PRIOR_SHAPE_MEAN, 1.0)
+        relative_excess = excess / largest
+        short_tails = np.geomspace(0.003, 0.98, 40) - 1
+        long_tails = np.geomspace(0.01, 300, 32)
+        thetas = np.concatenate([short_tails, long_tails])
+        shapes = np.log1p(thetas[:, None] * relative_excess).mean(axis=1)
+
+        log_likelihood = len(excess) * (np.log(thetas / shapes) - shapes)
+        log_prior = -0.5 * ((shapes - _PRIOR_SHAPE_MEAN) / _PRIOR_SHAPE_STD) ** 2
+        log_posterior = log_likelihood + log_prior
+        cell_widths = np.gradient(shapes)
+        weights = np.exp(log_posterior - log_posterior.max()) * cell_widths
+
+        theta = np.average(thetas, weights=weights)
+        shape = float(np.log1p(theta * relative_excess).mean())
+        return cls(shape, float(shape * largest / theta))
+
+    def cumulative_hazard(self, excess: FloatArray) -> FloatArray:
         """-ln P(a larger excess)."""
-        room = 1 + self.shape * excess.clip(0, 1e30 * self.scale) / self.scale
-        bent = np.log(room.clip(min=_END)) + (room - _END).clip(max=0) / _END
-        return np.asarray((bent / self.shape).clip(max=_RAREST))
+        base = 1 + self.shape * excess.clip(0, 1e30 * self.scale) / self.scale
+        tangent_past_end = (base - _NEAR_END_POINT).clip(max=0) / _NEAR_END_POINT
+        log_base = np.log(base.clip(min=_NEAR_END_POINT)) + tangent_past_end
+        return np.asarray((log_base / self.shape).clip(max=_MAX_CUMULATIVE_HAZARD))
 
-    def excess(self, rarity: FloatArray) -> FloatArray:
-        """The inverse of `rarity`."""
-        bent = self.shape * rarity
-        room = np.exp(bent.clip(np.log(_END), 50)) + _END * (bent - np.log(_END)).clip(max=0)
-        return np.asarray((room - 1) * self.scale / self.shape)
+    rarity = cumulative_hazard  # RENAMED
+
+    def excess(self, cumulative_hazard: FloatArray) -> FloatArray:
+        """The inverse of `cumulative_hazard`."""
+        log_base = self.shape * cumulative_hazard
+        log_end = np.log(_NEAR_END_POINT)
+        tangent_past_end = _NEAR_END_POINT * (log_base - log_end).clip(max=0)
+        base = np.exp(log_base.clip(log_end, 50)) + tangent_past_end
+        return np.asarray((base - 1) * self.scale / self.shape)
 
 
 @dataclass(frozen=True)
 class PooledTail:
-    """Maps a score to its rarity, -ln(the share of the pool at or above it)."""
+    """The distribution of pooled scores: empirical in its body, and Pareto in its extremes.
+
+    Attributes:
+        size: How many scores were pooled.
+        body: The pool without its extremes, in ascending order.
+        extremes: The distribution of the excess over the last score of the body.
+    """
 
     size: int
-    counted: FloatArray  # the pool without its extremes, rising
+    body: FloatArray
     extremes: ParetoTail
 
     @classmethod
     def fit(cls, pool: FloatArray, extremes: int = EXTREMES) -> "PooledTail":
-        """`pool` is finite and has no ties."""
-        rising = np.sort(pool, axis=None)
-        counted = len(rising) - min(extremes, len(rising) // 4)
-        excess = rising[counted:] - rising[counted - 1]
-        return cls(len(rising), rising[:counted], ParetoTail.fit(excess))
+        """Fit to finite scores with no ties. At most a quarter of them count as `extremes`."""
+        ascending = np.sort(pool, axis=None)
+        body_size = len(ascending) - min(extremes, len(ascending) // 4)
+        excess = ascending[body_size:] - ascending[body_size - 1]
+        return cls(len(ascending), ascending[:body_size], ParetoTail.fit(excess))
 
     @cached_property
-    def _rarities(self) -> FloatArray:
-        return -np.log1p(-np.arange(1, len(self.counted) + 1) / (self.size + 1))
+    def _exponential_body(self) -> FloatArray:
+        share_below = np.arange(1, len(self.body) + 1) / (self.size + 1)
+        return -np.log1p(-share_below)
 
-    def rarity(self, scores: FloatArray) -> FloatArray:
+    def to_exponential(self, scores: FloatArray) -> FloatArray:
+        """Exponential scores: -ln(the share of the pool at or above each score)."""
+
+        def interpolate(ascending: FloatArray) -> AnyArray:
+            return np.interp(ascending, self.body, self._exponential_body)
+
         scores = bounded(scores)
-        beyond = self.extremes.rarity(scores - self.counted[-1])
-        counted = _in_order(lambda rising: np.interp(rising, self.counted, self._rarities), scores)
-        return np.asarray(counted + beyond)
+        within_body = _look_up_in_order(interpolate, scores)
+        past_body = self.extremes.cumulative_hazard(scores - self.body[-1])
+        return np.asarray(within_body + past_body)
 
-    def score(self, rarity: FloatArray) -> FloatArray:
-        """The inverse of `rarity`."""
-        beyond = self.extremes.excess((rarity - self._rarities[-1]).clip(min=0))
-        return np.asarray(np.interp(rarity, self._rarities, self.counted) + beyond)
+    rarity = to_exponential  # RENAMED
+    counted = property(lambda self: self.body)  # RENAMED
+
+    def from_exponential(self, exponential: FloatArray) -> FloatArray:
+        """The inverse of `to_exponential`: scores in the matcher's units."""
+        within_body = np.interp(exponential, self._exponential_body, self.body)
+        past_body = self.extremes.excess((exponential - self._exponential_body[-1]).clip(min=0))
+        return np.asarray(within_body + past_body)
 
 
 @dataclass(frozen=True)
 class Ties:
-    """The distinct scores of a pool, and the step above each over which its ties are spread.
+    """Breaks the ties of a pool, by spreading equal scores at random over the step above them.
 
     A tied impostor then lies above an equal genuine score, as a tie loses. Failed and absent
     scores form a tie of their own below all others.
+
+    Attributes:
+        values: The distinct scores, in ascending order.
+        steps: The width of the step above each value.
+        decay: By how much the log of the count of better scores falls over each step.
     """
 
     values: FloatArray
     steps: FloatArray
-    falls: FloatArray  # by how much the log of the count of better scores falls over each step
+    decay: FloatArray
 
     @classmethod
     def of(cls, pool: FloatArray) -> "Ties":
+        """Find the ties. A value's step is the smaller of the gaps to its two neighbours."""
         values, counts = np.unique(bounded(pool[pool > -np.inf]), return_counts=True)
-        gaps = np.diff(values) if len(values) > 1 else np.abs(values / 1e6).max(initial=1)[None]
-        steps = np.minimum(np.append(gaps, gaps[-1]), np.append(gaps[0], gaps))[: len(values)]
+        if len(values) > 1:
+            gaps = np.diff(values)
+        else:
+            gaps = np.array([np.abs(values / 1e6).max(initial=1)])
+        gap_above = np.append(gaps, gaps[-1])
+        gap_below = np.append(gaps[0], gaps)
+        steps = np.minimum(gap_above, gap_below)[: len(values)]
         if counts.sum() <= 3 * len(values):  # not a coarse scale, so a lone value is exact
             steps[counts == 1] = 0
-        below = gaps.sum() / 100
+        better = counts.sum() - np.cumsum(counts)
+        decay = np.log1p(counts / (better + 0.5))
+
+        failed_step = gaps.sum() / 100
         lowest = values[0] if len(values) else 0.0
-        falls = np.log1p(counts / (counts.sum() - np.cumsum(counts) + 0.5))
-        return cls(np.append(lowest - below, values), np.append(below, steps), np.append(1, falls))
+        return cls(
+            values=np.append(lowest - failed_step, values),
+            steps=np.append(failed_step, steps),
+            decay=np.append(1, decay),
+        )
 
     def spread(self, top: FloatArray, rng: np.random.Generator) -> FloatArray:
-        """Rows of the pool, best first, with no two scores equal."""
-        scores = bounded(top).clip(min=self.values[0])
-        tie = _in_order(self.values.searchsorted, scores)
-        falls = self.falls[tie]
-        within = -np.log1p(rng.random(scores.shape) * np.expm1(-falls)) / falls
-        return np.asarray(-np.sort(-(scores + self.steps[tie] * within), axis=1))
+        """Rows of the pool, best first, with no two scores equal.
 
-    def cleared(self, thresholds: FloatArray) -> FloatArray:
+        Within a step the scores are truncated exponential, so that they thin out as the counts do.
+        """
+        scores = bounded(top).clip(min=self.values[0])
+        tie = _look_up_in_order(self.values.searchsorted, scores)
+        decay = self.decay[tie]
+        share_of_step = -np.log1p(rng.random(scores.shape) * np.expm1(-decay)) / decay
+        untied = scores + self.steps[tie] * share_of_step
+        return np.asarray(-np.sort(-untied, axis=1))
+
+    def spread_thresholds(self, thresholds: FloatArray) -> FloatArray:
         """Thresholds among spread scores: one above a tied score is above all of that tie."""
         thresholds = bounded(thresholds)
-        below = (np.searchsorted(self.values, thresholds) - 1).clip(min=0)
-        return np.asarray(np.maximum(thresholds, self.values[below] + self.steps[below]))
-
-
-def fit_for_pooling(top: FloatArray) -> FloatArray:
-    """`top` with any stray score, such as an error code, brought down to the best of the rest.
-
-    It still beats its mate and raises its false alarm, but does not shape everyone's tail.
-    """
-    rising = extremes_of(top)
-    if (heights := heights_in_tail(top, rising)) is not None:
-        tame, stray = heights <= -_TAME * heights[0], heights > -_STRAY * heights[0]
-        if heights[0] and stray.any() and (tame | stray).all():
-            rising = rising[tame]
-            top = top.clip(max=rising[-1])
-    sizes = np.sort(np.abs(rising[rising != 0]))
-    if len(sizes) and not _MIN_UNIT < float(usual := sizes[len(sizes) // 2]) < _MAX_UNIT:
-        raise DperfError(
-            f"The best impostor scores are about {usual:.0e} in size, and the tail model takes "
-            f"{_MIN_UNIT:g} to {_MAX_UNIT:g}. Rescale the scores, or take their logarithm."
-        )
-    return top
-
-
-def extremes_of(top: FloatArray) -> FloatArray:
-    return np.sort(top[top > -np.inf])[-EXTREMES:]
-
-
-def heights_in_tail(top: FloatArray, rising: FloatArray) -> FloatArray | None:
-    """How far each of the `rising` extremes lies above the tenth best search's best impostor."""
-    best = np.sort(top.max(axis=1))
-    if len(rising) < EXTREMES or best[-10] < rising[0]:
-        return None
-    return np.asarray(bounded(rising) - bounded(best[-10]))
-
-
-def _in_order(search: Callable[[FloatArray], AnyArray], scores: FloatArray) -> AnyArray:
-    """`search(scores)`. A search of a large table is much quicker for scores that rise."""
-    order = np.argsort(scores, axis=None)
-    found = search(scores.take(order))
-    unsorted = np.empty_like(found)
-    unsorted[order] = found
-    return unsorted.reshape(scores.shape)
+        tie_below = (np.searchsorted(self.values, thresholds) - 1).clip(min=0)
+        top_of_tie = self.values[tie_below] + self.steps[tie_below]
+        return np.asarray(np.maximum(thresholds, top_of_tie))
 
 
 def bounded(scores: FloatArray) -> FloatArray:
-    """In double precision, and small enough to square."""
+    """The scores in double precision, and small enough to square."""
     return np.asarray(scores, np.float64).clip(-1e150, 1e150)
+
+
+def _look_up_in_order(look_up: Callable[[FloatArray], AnyArray], scores: FloatArray) -> AnyArray:
+    """`look_up(scores)`. A search of a large table is much quicker for ascending scores."""
+    order = np.argsort(scores, axis=None)
+    found = look_up(scores.take(order))
+    unsorted = np.empty_like(found)
+    unsorted[order] = found
+    return unsorted.reshape(scores.shape)

@@ -1,4 +1,4 @@
-"""`tail`: the model of each search's impostor tail as fitted, with no calibration."""
+"""Step 3 for `tail`: the hazard model as fitted. Also what `tail` and `auto` have in common."""
 
 from collections.abc import Callable
 
@@ -7,44 +7,62 @@ from scipy.special import gammaincinv
 
 from dperf._typing import FloatArray
 from dperf.prediction.method import Method, Question
-from dperf.prediction.tail_model.censoring import cap_of
-from dperf.prediction.tail_model.closed_set import Forecast, unbeaten
-from dperf.prediction.tail_model.hazard import DEPTH, Tails
-from dperf.prediction.tail_model.networks import constants
+from dperf.prediction.tail_model.censoring import find_cap
+from dperf.prediction.tail_model.closed_set import Forecast, RarityPosterior, unbeaten
+from dperf.prediction.tail_model.hazard import TOP_K, HazardModel
+from dperf.prediction.tail_model.networks import trained_weights
 from dperf.scan.identification.summary import Trials
 
 _QUANTILES = (np.arange(16) + 0.5) / 16
-Belief = tuple[FloatArray, FloatArray, float]  # the depths, weights and doubt of a `Forecast`
 
 
-def modelled(believe: Callable[[Trials, Tails], Belief], name: str) -> Method:
-    """The method in which `believe` speaks for the searches fitted."""
+def fit_closed_set(trials: Trials, rng: np.random.Generator) -> tuple[Trials, HazardModel]:
+    """The mated searches whose genuine comparison did not fail, and the hazard fitted to them.
+
+    Predicting and training both fit through this function, so that they cannot differ.
+    """
+    has_score = trials.genuine > -np.inf
+    scored = trials.outline()[has_score]
+    top = trials.top[has_score, :TOP_K]
+    model = HazardModel.fit(top, scored.rivals, scored.genuine, rng, cap=find_cap(scored.genuine))
+    return scored, model
+
+
+def frailty_posterior(trials: Trials, model: HazardModel) -> RarityPosterior:
+    """Each search's log rarity at evenly spaced quantiles of its frailty's gamma posterior.
+
+    log rarity = frailty * (cumulative hazard up to the mate) - ln(impostors above the anchor)
+    """
+    unit_rate_quantiles = gammaincinv(model.posterior_shape, _QUANTILES)
+    genuine_z = model.pool.to_exponential(trials.genuine)
+    hazard_over_rate = model.cumulative_hazard(genuine_z) / model.posterior_rate
+    hazard_to_mate = hazard_over_rate[:, None] * unit_rate_quantiles
+    log_rarities = hazard_to_mate - np.log(model.expected_above_anchor)
+    return RarityPosterior(log_rarities, np.full(log_rarities.shape, 1 / len(_QUANTILES)))
+
+
+def tail_model_method(
+    name: str, find_posterior: Callable[[Trials, HazardModel], RarityPosterior]
+) -> Method:
+    """The predictor that fits the hazard model, and forecasts from what `find_posterior` gives.
+
+    `name` selects the coefficients of its intervals in weights.json.
+    """
 
     def forecast(trials: Trials, rng: np.random.Generator) -> Forecast:
-        error = tuple(constants()["errors"][name])
-        if not unbeaten(trials).any():
-            return Forecast(trials.outline(), np.zeros((0, 1)), np.zeros((0, 1)), error)
-        scored = trials.genuine > -np.inf
-        fitted = trials.outline()[scored]
-        top, cap = trials.top[scored, :DEPTH], cap_of(fitted.genuine)
-        tails = Tails.fit(top, fitted.rivals, fitted.genuine, rng, cap=cap)
-        (depths, weights, doubt), ahead = believe(fitted, tails), unbeaten(fitted)
-        return Forecast(trials.outline(), depths[ahead], weights[ahead], error, doubt)
+        if unbeaten(trials).any():
+            scored, model = fit_closed_set(trials, rng)
+            posterior = find_posterior(scored, model).select(unbeaten(scored))
+        else:
+            posterior = RarityPosterior(np.zeros((0, 1)), np.zeros((0, 1)))
+        return Forecast(trials.outline(), posterior, trained_weights().rate_error[name])
 
     def rates(trials: Trials, question: Question) -> FloatArray:
-        found = forecast(trials, question.rng())
-        chances = (found.chances(size, question.ranks) for size in question.gallery_sizes)
+        fitted = forecast(trials, question.rng())
+        chances = (fitted.chances(size, question.ranks) for size in question.gallery_sizes)
         return np.array([chance.mean(axis=0) for chance in chances])
 
     return Method(rates, forecast=forecast)
 
 
-def posterior(trials: Trials, tails: Tails) -> Belief:
-    """Each search's frailty is gamma, given its own best impostors."""
-    frailties = gammaincinv(tails.frailty + tails.events, _QUANTILES)
-    hazard = tails.hazard_to(tails.pool.rarity(trials.genuine)) / (tails.frailty + tails.exposure)
-    depths = hazard[:, None] * frailties - np.log(tails.at_anchor)
-    return depths, np.full(depths.shape, 1 / len(_QUANTILES)), 0.0
-
-
-TAIL = modelled(posterior, "tail")
+TAIL = tail_model_method("tail", frailty_posterior)

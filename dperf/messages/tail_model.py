@@ -1,0 +1,37 @@
+"""The notes and errors of the tail model, which is behind the predictors `tail` and `auto`."""
+
+from dperf.messages.message import Message
+
+SCORES_OUT_OF_RANGE = Message(
+    "tail-scores-out-of-range",
+    "The best impostor scores are about {size:.0e} in size, and the tail model takes "
+    "{smallest:g} to {largest:g}. Rescale the scores, or take their logarithm.",
+    public=["size", "smallest", "largest"],
+)
+IMPOSTOR_OUTLIERS = Message(
+    "impostor-outliers",
+    "{searches} impostor score far past all others: {least:.4g} or better, where the rest end at "
+    "{rest:.4g}. Such scores can move a prediction a long way, above all its thresholds. Check "
+    "for mislabelled samples, people enrolled twice, and error codes (`failed_value`).",
+    public=["searches", "least", "rest"],
+)
+TOO_FEW_IMPOSTORS_KEPT = Message(
+    "too-few-impostors-kept-for-fpir",
+    "FPIR among {rivals:,} rivals needs more of each search than the {top_k:,} best impostors "
+    "that are kept. Ask for a larger gallery, a lower FPIR or a stricter threshold.",
+    public=["rivals", "top_k"],
+)
+FEW_UNMATED_SEARCHES = Message(
+    "few-unmated-searches-to-extrapolate",
+    "{people} searched without a mate, and extrapolating from such searches alone takes "
+    "{min_people} people with at least {min_scores} scores each. Past a gallery of "
+    "{gallery_size:,}, FPIR also rests on the {other_source}.",
+    public=["people", "min_people", "min_scores", "gallery_size", "other_source"],
+)
+FEATURES_DO_NOT_MATCH = Message(
+    "features-do-not-match-weights",
+    "The tail model's features are not those that its weights.json was trained on. Only in the "
+    "weights: {missing}. Only in the code: {unknown}. Install dperf again or, if you changed the "
+    "features, train the weights again as training/README.md describes.",
+    public=["missing", "unknown"],
+)
