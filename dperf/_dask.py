@@ -65,6 +65,15 @@ def merged_graph(tasks: Sequence[Delayed]) -> dict[Any, Any]:
     return HighLevelGraph.merge(*(each.dask for each in tasks)).to_dict()
 
 
+def needs_data_on_workers(tasks: Sequence[Delayed]) -> bool:
+    """Whether they use an array that was persisted on a cluster, which a graph only refers to."""
+    graph = merged_graph(tasks)
+    needed = {each.key for each in tasks}
+    for node in graph.values():
+        needed.update(getattr(node, "dependencies", ()))
+    return any(key not in graph or isinstance(graph[key], TaskRef) for key in needed)
+
+
 def run_in_this_process(
     tasks: Sequence[Delayed], *, on_progress: Callable[[int, int], None], serial: bool
 ) -> list[Any]:

@@ -147,7 +147,7 @@ def compute(tasks: Sequence[Delayed], label: str) -> list[Any]:
     client = active_client()
     if client is not None:
         return list(client.gather(_run_on_cluster(client, tasks, label)))
-    if _inside_a_task() and _uses_data_on_workers(tasks):
+    if _inside_a_task() and _dask.needs_data_on_workers(tasks):
         from distributed import worker_client
 
         with worker_client() as client:  # frees this task's thread while it waits
@@ -184,13 +184,6 @@ def _inside_a_task() -> bool:
     except ValueError:
         return False
     return True
-
-
-def _uses_data_on_workers(tasks: Sequence[Delayed]) -> bool:
-    """Whether the scores were persisted on the cluster."""
-    from distributed import futures_of
-
-    return bool(futures_of(_dask.merged_graph(tasks)))
 
 
 def _run_on_cluster(client: "Client", tasks: Sequence[Delayed], label: str) -> list[Any]:

@@ -178,15 +178,15 @@ _PREDICT = [
     *_over(
         "predictor min_rate max_rank",
         _estimate("largest_gallery", "The largest gallery that keeps `min_rate`."),
-        topic="capacity",
+        topic="answers",
     ),
     *_over(
         "predictor gallery_size fpir_target",
         _THRESHOLD,
         Field("usable", "Whether any genuine score that was tested reaches the threshold."),
-        topic="open set",
+        topic="answers",
     ),
-    *_at_thresholds("predictor gallery_size", "fpir_target", _FPIR, _FNIR, topic="open set"),
+    *_at_thresholds("predictor gallery_size", "fpir_target", _FPIR, _FNIR, topic="answers"),
     *_MAX_GALLERY_SIZE,
     *_over(
         "predictor max_rank",

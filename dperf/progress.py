@@ -7,17 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 
-QUIET_SECONDS = 1.0
+QUIET_SECONDS = 1.0  # quicker work shows no bar
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield `report(done, total)`. Only a terminal or a notebook shows the bar."""
-    # Without ipywidgets, Rich would print a warning in a notebook in place of the bar.
-    watched = sys.stderr.isatty() or ("ipykernel" in sys.modules and find_spec("ipywidgets"))
-    if not watched or threading.current_thread() is not threading.main_thread():
+    """Yield `show_progress(done, total)`. Only a terminal or a notebook shows the bar."""
+    if not _can_show_a_bar():
         yield lambda done, total: None
         return
+
     from rich.console import Console
     from rich.progress import Progress
 
@@ -26,9 +25,17 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     show_at = time.monotonic() + QUIET_SECONDS
     with ExitStack() as shown:
 
-        def report(done: int, total: int) -> None:
+        def show_progress(done: int, total: int) -> None:
             bar.update(task, completed=done, total=total)
             if not bar.live.is_started and time.monotonic() > show_at:
                 shown.enter_context(bar)
 
-        yield report
+        yield show_progress
+
+
+def _can_show_a_bar() -> bool:
+    if threading.current_thread() is not threading.main_thread():
+        return False
+    # Without ipywidgets, Rich would print a warning in a notebook in place of the bar.
+    in_a_notebook = "ipykernel" in sys.modules and find_spec("ipywidgets") is not None
+    return sys.stderr.isatty() or in_a_notebook

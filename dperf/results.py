@@ -1,9 +1,9 @@
 """Results as labelled Datasets, and as flat records for tables and JSON."""
 
+import dataclasses
 import json
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 NOTE_DETAILS = "note_details"
+_MEASUREMENTS = (
+    "verification",
+    "verification_by_group",
+    "identification",
+    "identification_by_group",
+)
 
 
 def make_result(
@@ -78,6 +84,14 @@ def tables(result: "xr.Dataset") -> list[list[Record]]:
     return [_records(result, dims) for dims in widest]
 
 
+def _records(result: "xr.Dataset", dims: tuple[Any, ...]) -> list[Record]:
+    sizes = {dim: result.sizes[dim] for dim in dims}
+    within = [name for name, field in result.data_vars.items() if set(field.dims) <= set(dims)]
+    names: list[Any] = [*dims, *within]
+    columns = [result[name].variable.set_dims(sizes).values.ravel().tolist() for name in names]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 def over_iterations(study: "xr.Dataset") -> "xr.Dataset":
     """A study as one row a predictor."""
     return study.mean("iteration", skipna=False, keep_attrs=True).drop_vars("max_gallery_size")
@@ -88,22 +102,30 @@ def summary_tables(result: "xr.Dataset") -> list[list[Record]]:
     result = result.drop_dims(["curve_point", "run"], errors="ignore")
     if "iteration" in result.dims:
         result = over_iterations(result)
-    if not result.attrs["analysis"].startswith(("verification", "identification")):
+    if result.attrs["analysis"] not in _MEASUREMENTS:
         return tables(result)
-    kinds: dict[tuple[object, ...], list[str]] = {}  # the EER is not a column of the other rates
+    # The EER, for one, is not repeated as a column of the rates at each threshold.
+    by_last_dimension: dict[tuple[object, ...], list[str]] = {}
     for name, field in result.data_vars.items():
-        kinds.setdefault(field.dims[-1:], []).append(str(name))
-    return [table for names in kinds.values() for table in tables(result[names])]
+        by_last_dimension.setdefault(field.dims[-1:], []).append(str(name))
+    return [table for names in by_last_dimension.values() for table in tables(result[names])]
 
 
-def _records(result: "xr.Dataset", dims: tuple[Any, ...]) -> list[Record]:
-    sizes = {dim: result.sizes[dim] for dim in dims}
-    names: list[Any] = [
-        *dims,
-        *(n for n, field in result.data_vars.items() if set(field.dims) <= set(dims)),
-    ]
-    columns = [result[name].variable.set_dims(sizes).values.ravel().tolist() for name in names]
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+def pieces(result: "xr.Dataset") -> list["xr.Dataset"]:
+    """A result split by its fields' topics, so that no table repeats another."""
+    known = FIELDS[result.attrs["analysis"]]
+    if len({field.topic for field in known.values()} - {None}) <= 1:
+        return [result]
+    by_topic: dict[str | None, list[str]] = {field.topic: [] for field in known.values()}
+    for name in map(str, result.data_vars):
+        by_topic[known[name].topic].append(name)
+    return [result[names] for topic, names in by_topic.items() if topic and names]
+
+
+def verdict_record(decision: Any, *without: str) -> Record:
+    """A sequential verdict as one row, without its trace, settings and notes."""
+    shown = [field.name for field in dataclasses.fields(decision) if field.repr and field.compare]
+    return {name: getattr(decision, name) for name in shown if name not in without}
 
 
 def plain(value: Any) -> Any:
@@ -114,24 +136,6 @@ def plain(value: Any) -> Any:
         return {str(name): plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def pieces(result: "xr.Dataset") -> list["xr.Dataset"]:
-    """A prediction's rates, its other answers and its backtest, so that no table repeats another.
-
-    `max_gallery_size` is in none: a note tells of a predictor that falls short of a size.
-    """
-    if result.attrs["analysis"] != "predict":
-        return [result]
-    names = [str(name) for name in result.data_vars if name != "max_gallery_size"]
-    rates = [n for n in names if n in ("rate", "low", "high", "extrapolation", "validated")]
-    backtest = [name for name in names if name.startswith("backtest")]
-    others = [name for name in names if name not in (*rates, *backtest)]
-    return [result[some] for some in (rates, others, backtest) if some]
-
-
-def verdict_record(decision: Any, *without: str) -> dict[str, Any]:
-    """A sequential verdict as one row, without its trace, settings and notes."""
-    shown = (field.name for field in fields(decision) if field.repr and field.compare)
-    return {name: getattr(decision, name) for name in shown if name not in without}
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
