@@ -1,51 +1,98 @@
-"""What a predictor is asked, and what it must say about itself."""
+"""The interface of a prediction method: the `Question` that it is asked, and its `Method` record.
 
-from collections.abc import Callable
+The simplest method is one function. This one predicts that a larger gallery changes nothing:
+
+    >>> def unchanged_rates(trials: Trials, question: Question) -> FloatArray:
+    ...     within_rank = trials.beaten_by[:, None] < question.ranks
+    ...     return np.tile(within_rank.mean(axis=0), (len(question.gallery_sizes), 1))
+    >>> UNCHANGED = Method(unchanged_rates)
+
+A line in `registry.METHODS` would give it a name.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from dperf._typing import FloatArray, IntArray
+from dperf.messages import Note
 from dperf.prediction.tail_model.closed_set import Forecast
 from dperf.scan.identification.summary import Trials
 
+# The largest gallery that may be asked for, and so the reach of a method without a limit.
 UNLIMITED = 10**12
+
 Forecaster = Callable[[Trials, np.random.Generator], Forecast]
 
 
 @dataclass(frozen=True)
 class Question:
-    gallery_sizes: IntArray  # rising, and all within the predictor's reach
+    """The rates that a method is to predict.
+
+    Attributes:
+        gallery_sizes: The people enrolled, the mate included, in ascending order. A method is
+            asked only for sizes within its reach.
+        ranks: A search succeeds if its mate is at the rank or better.
+        seed: The seed of all the method's random draws.
+        part: Which of the `parts` to answer for, from 0.
+        parts: The number of tasks that share the trials. It is 1 unless the method is `divisible`.
+    """
+
+    gallery_sizes: IntArray
     ranks: IntArray
     seed: tuple[int, ...]
-    # A divisible method answers for this one of so many parts of the trials; the answers add up.
-    part: tuple[int, int] = (0, 1)
+    part: int = 0
+    parts: int = 1
 
     def rng(self) -> np.random.Generator:
         """The same stream at every call, so that all parts break their ties alike."""
         return np.random.default_rng(self.seed)
 
-    def span(self, count: int) -> tuple[int, int]:
-        """The start and the end of this part among `count` trials."""
-        index, parts = self.part
-        return count * index // parts, count * (index + 1) // parts
+    def rows_of_part(self, trial_count: int) -> slice:
+        """The trials that this part answers for."""
+        start = trial_count * self.part // self.parts
+        stop = trial_count * (self.part + 1) // self.parts
+        return slice(start, stop)
+
+
+def _unlimited_reach(trials: Trials) -> int:
+    return UNLIMITED
+
+
+def _no_notes(trials: Trials, question: Question, **options: object) -> list[Note]:
+    return []
 
 
 @dataclass(frozen=True)
 class Method:
-    """A way to predict. `reach` and `notes` get the trials without their `top`."""
+    """A way to predict, and what it needs from the scan of the scores.
 
-    # (trials, question, **options) -> rates over (gallery sizes, ranks)
+    `reach` and `notes` may be given trials without their impostor scores (`Trials.top`).
+
+    Attributes:
+        rates: `rates(trials, question, **options)` gives the identification rates of the mated
+            trials, over (gallery sizes, ranks).
+        reach: The largest gallery that the method can predict from these trials.
+        notes: `notes(trials, question, **options)` gives any warnings for the user.
+        options: For each option, a function that checks a value and returns the one to use.
+        divisible: Whether `rates` can answer for one part of the trials, in such a way that the
+            answers of all parts add up to the rate. The parts then run in parallel.
+        forecast: Fits a model of each search, as the tail models do. A method with a forecast has
+            its own intervals, and also gives open-set rates and largest galleries.
+        top_k: The fewest of each search's best impostor scores that the scan must keep.
+        moments: Whether the scan must find the mean and standard deviation of each search.
+        pooled: A field of `Trials` that a second scan must fill in, if the first could not keep
+            every impostor score.
+    """
+
     rates: Callable[..., FloatArray]
-    reach: Callable[[Trials], int] = lambda trials: UNLIMITED
-    notes: Callable[..., list[str]] = lambda trials, question, **options: []
-    # Each option's check, which returns the value to use.
-    options: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
+    reach: Callable[[Trials], int] = _unlimited_reach
+    notes: Callable[..., list[Note]] = _no_notes
+    options: Mapping[str, Callable[[object], object]] = field(default_factory=dict)
     divisible: bool = False
-    # A model of each search. It brings its own intervals, open-set rates and largest galleries.
     forecast: Forecaster | None = None
-    # What the scan must provide.
     top_k: int = 0
     moments: bool = False
-    pooled: str | None = None  # "pooled_share" or "tnorm_share"
+    pooled: Literal["pooled_share", "tnorm_share"] | None = None

@@ -1,39 +1,53 @@
-"""`predict`: identification rates at gallery sizes that were not tested."""
+"""`predict`: identification rates at gallery sizes that were not tested.
 
-from collections.abc import Iterable
+This module checks the arguments and assembles the result. The package's docstring lists the steps.
+"""
+
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from dperf._typing import AnyArray
 from dperf._validation import probability, whole_number, whole_numbers
 from dperf.cluster import compute, task
 from dperf.errors import DperfError
-from dperf.measure import thresholds as convention
+from dperf.fields import FIELDS
 from dperf.measure.identification import MAX_RATES, coverage_notes
-from dperf.prediction.backtest import BACKTEST_DEPTH, backtest_rates, kept_rivals
+from dperf.measure.thresholds import given_thresholds, in_own_units, target_rates
+from dperf.messages import Note
+from dperf.messages import prediction as messages
+from dperf.prediction.backtest import BACKTEST_TOP_K, backtest_rivals, run_backtest
 from dperf.prediction.method import UNLIMITED, Question
-from dperf.prediction.registry import DEFAULT, Predictor, chosen, require_reach
+from dperf.prediction.registry import (
+    DEFAULT_PREDICTOR,
+    Predictor,
+    PredictorChoice,
+    as_predictors,
+    require_reach,
+)
 from dperf.prediction.tail_model.open_set import described_source
 from dperf.prediction.tail_model.queries import Extras
-from dperf.prediction.tasks import estimate, scanned
-from dperf.prediction.usable import possible
-from dperf.prediction.validation import validated, validation_notes
+from dperf.prediction.tasks import ScannedTrials, run_predictors, scan_trials
+from dperf.prediction.threshold_limits import apply_threshold_limits
+from dperf.prediction.validation import is_validated, validation_notes
 from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 from dperf.scan.identification.summary import Trials
 from dperf.scores.checks import is_distance
 
-MAX_SOLUTIONS = 10_000  # thresholds or gallery sizes, each found by bisection
+MAX_SOLUTIONS = 10_000  # thresholds and largest galleries, each of which takes a bisection
+_TOP_K_PER_RANK = 4  # best impostor scores kept of each search, for each rank asked for
+_INTERVAL_DESCRIPTION = "two-sided, with people as the independent units"
 
 
 def predict(
     scores: xr.Dataset,
     *,
     gallery_sizes: float | Iterable[float] | None = None,
-    predictors: str | Predictor | Iterable[str | Predictor] | None = None,
+    predictors: PredictorChoice | None = None,
     ranks: int | Iterable[int] = (1,),
     fpir: float | Iterable[float] | None = None,
     thresholds: float | Iterable[float] | None = None,
@@ -42,149 +56,218 @@ def predict(
     confidence: float | None = 0.95,
     seed: int = 0,
 ) -> xr.Dataset:
-    """Predict identification rates in galleries of `gallery_sizes` people.
+    """Predict identification rates in galleries larger than the one tested.
 
-    Returns `rate`, `low` and `high` over (predictor, gallery_size, max_rank). Over gallery_size,
-    `extrapolation` is its ratio to the tested gallery and `validated` says whether predictions
-    that far were checked. Past a predictor's `max_gallery_size` its rate is NaN. Intervals are
-    two-sided, and `confidence=None` skips them. Those of `auto` and `tail` cover the choice of
-    people and the error of extrapolating; the others' only the first.
+    Only the predictors "auto" and "tail" answer `fpir`, `thresholds` and `min_rate`. Their
+    intervals cover both the choice of people and the error of extrapolating. The intervals of the
+    other predictors cover the choice of people alone.
 
-    `auto` and `tail` also answer:
+    Args:
+        scores: The scores of a test, from `load` or one of the `from_` functions.
+        gallery_sizes: The numbers of people enrolled, the mate included. With `min_rate` they may
+            be left out, and the tested size is used.
+        predictors: One or more names or `Predictor` objects. The default is "auto".
+        ranks: A search succeeds if its mate is at the rank or better.
+        fpir: False positive identification rates for which to find the threshold and the FNIR.
+        thresholds: Thresholds, in the units of the scores, at which to predict FPIR and FNIR.
+        min_rate: Identification rates for which to find the largest gallery that keeps them.
+        backtest: Whether also to predict the tested gallery from a tenth of it, as a check.
+        confidence: The level of the two-sided intervals, or None for no intervals.
+        seed: The seed of all random draws.
 
-    - `fpir`: the `threshold`, `fpir` and rank-1 `fnir` over (predictor, gallery_size, fpir_target).
-      `usable` is false if no genuine score tested reaches the threshold. One that no score could
-      reach, such as a cosine above 1, is NaN.
-    - `thresholds`: `given_fpir` and `given_fnir` over (predictor, gallery_size, given_threshold).
-    - `min_rate`: the `largest_gallery` that keeps that rate, over (predictor, min_rate, max_rank).
-      `gallery_sizes` may then be left out.
+    Returns:
+        A Dataset with these fields:
 
-    `backtest` predicts the tested gallery from a tenth of it, and adds `backtest_predicted` and
-    `backtest_rmse` over (predictor, max_rank), and `backtest_measured`.
+        - `rate`, `low` and `high` over (predictor, gallery_size, max_rank). They are NaN past the
+          predictor's `max_gallery_size`.
+        - `extrapolation`, each gallery size over the tested one, and `validated`, whether
+          predictions that far were checked.
+        - For `fpir`: `threshold`, `usable`, `fpir` and the rank-1 `fnir` over (predictor,
+          gallery_size, fpir_target). `usable` is false if no genuine score tested reaches the
+          threshold. A threshold that no score could reach, such as a cosine above 1, is NaN.
+        - For `thresholds`: `given_fpir` and `given_fnir` over (predictor, gallery_size,
+          given_threshold).
+        - For `min_rate`: `largest_gallery` over (predictor, min_rate, max_rank).
+        - For `backtest`: `backtest_predicted` and `backtest_rmse` over (predictor, max_rank), and
+          `backtest_measured` over max_rank.
+
+        The error rates and `largest_gallery` have bounds such as `fnir_low` and `fnir_high`.
+        `attrs["notes"]` lists any warnings.
+
+    Raises:
+        DperfError: If an argument is wrong, the scores form no search with a mate, or no predictor
+            reaches any of the gallery sizes.
+
+    Example:
+        >>> import dperf
+        >>> scores = dperf.synthetic(200)
+        >>> result = dperf.predict(scores, gallery_sizes=[2_000, 1e6])
+        >>> result.rate.dims
+        ('predictor', 'gallery_size', 'max_rank')
+        >>> result.rate.squeeze().round(1).values
+        array([0.8, 0.4])
+        >>> result.validated.values
+        array([ True, False])
     """
     ranks = whole_numbers(ranks, "rank", least=1)
     seed = whole_number(seed, "seed", least=0)
-    methods = chosen(DEFAULT if predictors is None else predictors)
-    extras = Extras(
-        None if confidence is None else probability(confidence, "confidence"),
-        convention.target_rates(fpir, "fpir"),
-        convention.given_thresholds(thresholds),
-        convention.target_rates(min_rate, "min_rate"),
-    )
-    sizes = _checked_sizes(gallery_sizes, ranks, methods, extras)
-    plan = searches(scores)
-    least = max(4 * max(ranks), BACKTEST_DEPTH * backtest)
-    open_set = extras.targets or extras.thresholds
-    trials, outline, outliers = scanned(plan, methods, least, rates_only=not (backtest or open_set))
-    mated, distance = outline.mated.outline(), is_distance(plan.scores)
-    tested = scan.measurable_size(mated)
-    sizes = sizes or [tested]
-    reach = require_reach(methods, mated, min(sizes))
-    question = Question(np.sort(sizes), np.array(ranks), (seed,))
+    predictors = as_predictors(DEFAULT_PREDICTOR if predictors is None else predictors)
+    if confidence is not None:
+        confidence = probability(confidence, "confidence")
+    fpir_targets = target_rates(fpir, "fpir")
+    thresholds = given_thresholds(thresholds)
+    min_rates = target_rates(min_rate, "min_rate")
+    extras = Extras(confidence, fpir_targets, thresholds, min_rates)
+    _require_tail_model(predictors, extras)
+    sizes = _checked_gallery_sizes(gallery_sizes, ranks, extras)
+    open_set = bool(fpir_targets or thresholds)
 
-    as_scanned = [-each if distance else each for each in extras.thresholds]
-    found = estimate(trials, mated, methods, question, replace(extras, thresholds=as_scanned))
-    metric = plan.scores.attrs.get("metric", "")
-    found, threshold_notes = possible(found, as_scanned, float(mated.genuine.max()), metric)
-    if "threshold" in found:
-        found["threshold"] = convention.in_own_units(found["threshold"], negate=distance)
-    given = np.argsort(np.argsort(sizes))
-    fields: dict[str, Any] = {
-        name: (dims, values[:, given] if "gallery_size" in dims else values)
-        for name, values in found.items()
-        for dims in [_dimensions(name)]
-    }
-    fields["extrapolation"] = ("gallery_size", np.array(sizes) / tested)
-    fields["validated"] = ("gallery_size", validated(mated, np.array(sizes)))
-    fields["max_gallery_size"] = ("predictor", reach)
-    keep = kept_rivals(tested) if backtest else None
-    if keep:
-        test = task(backtest_rates, trials, predictors=methods, question=question, keep=keep)
-        predicted, measured = compute([test], "Backtesting")[0]
-        rmse = np.sqrt(((predicted - measured) ** 2).mean(axis=0))
-        fields["backtest_predicted"] = (("predictor", "max_rank"), predicted.mean(axis=0))
-        fields["backtest_measured"] = ("max_rank", measured)
-        fields["backtest_rmse"] = (("predictor", "max_rank"), rmse)
+    # Scan the scores.
+    plan = searches(scores)
+    min_top_k = _TOP_K_PER_RANK * max(ranks)
+    if backtest:
+        min_top_k = max(min_top_k, BACKTEST_TOP_K)
+    rates_only = not (backtest or open_set)
+    scanned = scan_trials(plan, predictors, min_top_k=min_top_k, rates_only=rates_only)
+    mated = scanned.summary.mated.outline()
+    tested_size = scan.measurable_size(mated)
+    sizes = sizes or [tested_size]
+    reaches = require_reach(predictors, mated, min(sizes))
+
+    # Predict.
+    question = Question(np.sort(sizes), np.array(ranks), (seed,))
+    fields, threshold_notes = _predicted_fields(plan.scores, scanned, predictors, question, extras)
+    fields = _in_given_order(fields, sizes)
+    fields["extrapolation"] = np.array(sizes) / tested_size
+    fields["validated"] = is_validated(mated, sizes)
+    fields["max_gallery_size"] = np.array(reaches)
+
+    backtest_size = None
+    keep = backtest_rivals(tested_size) if backtest else None
+    if keep is not None:
+        backtest_size = keep + 1
+        work = task(
+            run_backtest, scanned.on_workers, predictors=predictors, question=question, keep=keep
+        )
+        fields |= compute([work], "Backtesting")[0]
+
+    # Describe the result.
+    distance = is_distance(plan.scores)
+    notes: list[str] = [*_predictor_notes(predictors, reaches, mated, question, confidence)]
+    fpir_source = None
+    if open_set:
+        fpir_source, source_notes = described_source(scanned.summary, max(sizes))
+        notes += source_notes
+    notes += validation_notes(mated, sizes, fields.get("largest_gallery"))
+    notes += threshold_notes
+    notes += coverage_notes(mated, plan.enrolled)
+    if scanned.outliers:
+        notes.append(scanned.outliers.note(distance=distance))
+    if backtest and backtest_size is None:
+        notes.append(messages.TOO_SMALL_TO_BACKTEST(gallery_size=tested_size))
 
     coords = {
-        "predictor": [each.label for each in methods],
+        "predictor": [predictor.label for predictor in predictors],
         "gallery_size": sizes,
         "max_rank": ranks,
-        "fpir_target": extras.targets,
-        "given_threshold": extras.thresholds,
-        "min_rate": extras.min_rates,
+        "fpir_target": fpir_targets,
+        "given_threshold": thresholds,
+        "min_rate": min_rates,
     }
-    source, source_notes = described_source(outline, max(sizes)) if open_set else (None, [])
-    notes = validation_notes(mated, sizes, found.get("largest_gallery")) + threshold_notes
-    notes += coverage_notes(mated, plan.enrolled)
-    notes += [outliers.note(distance=distance)] if outliers else []
-    if backtest and not keep:
-        notes.append(f"A gallery of {tested} is too small for a backtest.")
-    return make_result(
-        "predict",
-        fields,
-        {name: values for name, values in coords.items() if values},
-        settings={
-            "predictors": [each.description for each in methods],
-            "polarity": "distance" if distance else "similarity",
-            "searches": len(mated),
-            "searches_without_mate": len(outline) - len(mated),
-            "people": mated.people,
-            "tested_gallery_size": tested,
-            "backtest_gallery_size": keep and keep + 1,
-            **outline.failures,
-            "fpir_from": source,
-            "confidence": extras.level,
-            "interval": extras.level and "two-sided, with people as the independent units",
-            "seed": seed,
-        },
-        notes=_predictor_notes(methods, mated, question, extras) + source_notes + notes,
-    )
+    settings = {
+        "predictors": [predictor.description for predictor in predictors],
+        "polarity": "distance" if distance else "similarity",
+        "searches": len(mated),
+        "searches_without_mate": len(scanned.summary) - len(mated),
+        "people": mated.people,
+        "tested_gallery_size": tested_size,
+        "backtest_gallery_size": backtest_size,
+        **scanned.summary.failures,
+        "fpir_from": fpir_source,
+        "confidence": confidence,
+        "interval": None if confidence is None else _INTERVAL_DESCRIPTION,
+        "seed": seed,
+    }
+    used_coords = {name: labels for name, labels in coords.items() if labels}
+    return make_result("predict", fields, used_coords, settings=settings, notes=notes)
 
 
-def _checked_sizes(
-    gallery_sizes: Any, ranks: list[int], methods: list[Predictor], extras: Extras
+def _require_tail_model(predictors: list[Predictor], extras: Extras) -> None:
+    """Refuse a question that only a tail model can answer, if no predictor is one."""
+    needs_tail_model = extras.targets or extras.thresholds or extras.min_rates
+    if needs_tail_model and not any(predictor.method.forecast for predictor in predictors):
+        raise DperfError(messages.CLOSED_SET_ONLY(predictor=predictors[0].label))
+
+
+def _checked_gallery_sizes(
+    gallery_sizes: float | Iterable[float] | None, ranks: list[int], extras: Extras
 ) -> list[int]:
-    asked = extras.targets or extras.thresholds or extras.min_rates
-    if asked and not any(each.method.forecast for each in methods):
-        raise DperfError(
-            f"{methods[0].label} predicts closed-set rates only. For FPIR, thresholds or the "
-            "largest gallery, use --predictor auto."
-        )
-    if gallery_sizes is None and not extras.min_rates:
-        raise DperfError("Give a gallery size (--gallery-size 1e6) or a rate (--min-rate 0.95).")
-    sizes = []
+    """The sizes in the order given, if the answers that they call for are not too many."""
     if gallery_sizes is not None:
         sizes = whole_numbers(gallery_sizes, "gallery_size", least=2, most=UNLIMITED)
-    if len(ranks) * len(sizes) > MAX_RATES:
-        raise DperfError(f"Ask for at most {MAX_RATES:,} pairs of gallery size and rank.")
-    points = len(extras.targets) + len(extras.thresholds)
-    if len(sizes) * points + len(ranks) * len(extras.min_rates) > MAX_SOLUTIONS:
-        raise DperfError(f"Ask for at most {MAX_SOLUTIONS:,} thresholds or largest galleries.")
+    elif extras.min_rates:
+        sizes = []
+    else:
+        raise DperfError(messages.NOTHING_TO_PREDICT())
+
+    if len(sizes) * len(ranks) > MAX_RATES:
+        raise DperfError(messages.TOO_MANY_RATES(limit=MAX_RATES))
+    operating_points = len(sizes) * (len(extras.targets) + len(extras.thresholds))
+    largest_galleries = len(ranks) * len(extras.min_rates)
+    if operating_points + largest_galleries > MAX_SOLUTIONS:
+        raise DperfError(messages.TOO_MANY_SOLUTIONS(limit=MAX_SOLUTIONS))
     return sizes
 
 
-def _dimensions(field: str) -> tuple[str, ...]:
-    if field.startswith("largest"):
-        return "predictor", "min_rate", "max_rank"
-    if field in ("rate", "low", "high"):
-        return "predictor", "gallery_size", "max_rank"
-    last = "given_threshold" if field.startswith("given") else "fpir_target"
-    return "predictor", "gallery_size", last
+def _predicted_fields(
+    scores: xr.Dataset,
+    scanned: ScannedTrials,
+    predictors: list[Predictor],
+    question: Question,
+    extras: Extras,
+) -> tuple[dict[str, AnyArray], list[Note]]:
+    """The predictors' fields, and notes on thresholds that cannot be used.
+
+    Thresholds come and go in the user's units. In between, distances are negated, as in the scan.
+    """
+    distance = is_distance(scores)
+    if distance:
+        extras = replace(extras, thresholds=[-threshold for threshold in extras.thresholds])
+    fields, notes = apply_threshold_limits(
+        run_predictors(scanned, predictors, question, extras),
+        given_thresholds=extras.thresholds,
+        best_genuine=float(scanned.summary.mated.genuine.max()),
+        metric=scores.attrs.get("metric", ""),
+    )
+    if "threshold" in fields:
+        fields["threshold"] = in_own_units(fields["threshold"], negate=distance)
+    return fields, notes
+
+
+def _in_given_order(fields: Mapping[str, AnyArray], sizes: list[int]) -> dict[str, AnyArray]:
+    """Reorder the fields from ascending gallery sizes, as predictors answer, to `sizes`."""
+    position_when_sorted = np.argsort(np.argsort(sizes))
+    reordered = dict(fields)
+    for name, values in fields.items():
+        dims = FIELDS["predict"][name].dims
+        if "gallery_size" in dims:
+            reordered[name] = values.take(position_when_sorted, axis=dims.index("gallery_size"))
+    return reordered
 
 
 def _predictor_notes(
-    methods: list[Predictor], mated: Trials, question: Question, extras: Extras
-) -> list[str]:
-    notes = [note for each in methods for note in each.notes(mated, question)]
-    notes += [
-        f"{each.label}: these trials reach a gallery of {most:,} and no further."
-        for each in methods
-        if (most := each.method.reach(mated)) < question.gallery_sizes[-1]
-    ]
-    if extras.level and (plain := [each.label for each in methods if not each.method.forecast]):
-        notes.append(
-            f"{', '.join(plain)}: the interval covers the choice of people, but not the method's "
-            "own error."
-        )
+    predictors: list[Predictor],
+    reaches: list[int],
+    mated: Trials,
+    question: Question,
+    confidence: float | None,
+) -> list[Note]:
+    """Each predictor's own warnings, and notes on what its answer leaves out."""
+    notes = [note for predictor in predictors for note in predictor.notes(mated, question)]
+    for predictor, reach in zip(predictors, reaches, strict=True):
+        if reach < question.gallery_sizes[-1]:
+            notes.append(messages.LIMITED_REACH(predictor=predictor.label, reach=reach))
+    published = [predictor.label for predictor in predictors if not predictor.method.forecast]
+    if published and confidence is not None:
+        notes.append(messages.SAMPLING_ERROR_ONLY(predictors=", ".join(published)))
     return notes

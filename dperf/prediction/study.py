@@ -1,7 +1,12 @@
-"""`study`: how well each method predicts a gallery that was in fact tested."""
+"""`study`: how well each method predicts a gallery that was in fact tested.
 
-from collections.abc import Iterable
-from dataclasses import replace
+Every iteration draws its own impostor scores. A pass over the scores is slow, so the iterations are
+grouped in *rounds* that draw in one pass, and a round is divided into *batches* of one task each.
+An iteration has its own random streams, so the grouping does not change the result.
+"""
+
+import math
+from dataclasses import dataclass, replace
 from operator import getitem
 
 import numpy as np
@@ -13,22 +18,34 @@ from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
 from dperf.measure.identification import coverage_notes
 from dperf.measure.ranks import success
+from dperf.messages import prediction as messages
 from dperf.prediction.method import Question
-from dperf.prediction.registry import Predictor, chosen, require_reach
+from dperf.prediction.registry import Predictor, PredictorChoice, as_predictors, require_reach
 from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
 from dperf.scan.identification.summary import Trials
 
-PAPER = (
+# The methods that Tulyakov and Govindaraju compare.
+PAPER_PREDICTORS = (
     "binomial",
     "tnorm",
-    *(f"resample:{name}" for name in ("random", "genuine", "mean", "std", "mean-std", "order-2")),
+    "resample:random",
+    "resample:genuine",
+    "resample:mean",
+    "resample:std",
+    "resample:mean-std",
+    "resample:order-2",
 )
 MAX_ITERATIONS = 100_000
-ROUND_SCORES = 2**26  # drawn in one pass over the scores
-BATCHES = 16  # tasks in a round, at the least
-MAX_IN_A_BATCH = 16  # short tasks can be stopped soon
+SCORES_PER_ROUND = 2**26
+_BATCHES_PER_ROUND = 16  # or more, to keep within the next limit
+_MAX_ITERATIONS_PER_BATCH = 16  # short tasks can be interrupted soon
+
+# An iteration's random streams are seeded with (seed, iteration, one of these).
+_SPLIT_STREAM = 1
+_IMPOSTOR_STREAM = 2
+_PREDICTOR_STREAM = 3
 
 
 def study(
@@ -36,138 +53,217 @@ def study(
     *,
     keep: int,
     iterations: int = 100,
-    predictors: str | Predictor | Iterable[str | Predictor] | None = None,
+    predictors: PredictorChoice | None = None,
     rank: int = 1,
     gallery_size: int | None = None,
     seed: int = 0,
 ) -> xr.Dataset:
-    """Tulyakov and Govindaraju's bootstrap test of prediction methods (their section 2).
+    """Compare prediction methods on a gallery whose true rate is known.
 
-    Each iteration splits the trials in half. One half keeps `keep` random impostors a trial and
-    predicts the full gallery; the truth is measured on the other. Returns
-    `predicted(predictor, iteration)` and `true(iteration)`, and over predictor their `bias`, their
-    `rmse` and the `spread` (standard deviation) of the predictions. `gallery_size` is by default
-    the largest that every trial reaches.
+    This is the experiment in section 2 of Tulyakov and Govindaraju, "Predicting Performance in
+    Large-Scale Identification Systems by Score Resampling". Each iteration splits the mated trials
+    in half at random. The training half keeps `keep` random impostors a trial, and predicts the
+    rate in the full gallery. The true rate is measured on the other half.
+
+    Args:
+        scores: The scores of a test, from `load` or one of the `from_` functions.
+        keep: The impostor scores that each training trial keeps. The paper kept a thirtieth.
+        iterations: The number of random splits.
+        predictors: One or more names or `Predictor` objects. The default is the paper's methods.
+        rank: A search succeeds if its mate is at this rank or better.
+        gallery_size: The size to predict. The default is the largest that every trial reaches.
+        seed: The seed of all random draws.
+
+    Returns:
+        A Dataset with `predicted` over (predictor, iteration) and `true` over iteration. Over
+        predictor, it has the `bias` and `rmse` of the predictions, their standard deviation
+        (`spread`), and the `max_gallery_size` that the method reaches from a training half.
+
+    Raises:
+        DperfError: If an argument is wrong, there are fewer than two mated trials, a trial has
+            fewer than `keep` impostors, or no predictor reaches the gallery size.
+
+    Example:
+        The binomial method ignores that the scores of one search depend on each other, and
+        predicts too low a rate. T-norm removes the dependence of these synthetic scores.
+
+        >>> import dperf
+        >>> scores = dperf.synthetic(400, dependence="linear", separation=4)
+        >>> result = dperf.study(scores, keep=100, iterations=10, predictors=["binomial", "tnorm"])
+        >>> (result.bias < -0.05).values
+        array([ True, False])
     """
     keep = whole_number(keep, "keep", least=1)
     iterations = whole_number(iterations, "iterations", least=1, most=MAX_ITERATIONS)
-    rank, seed = whole_number(rank, "rank", least=1), whole_number(seed, "seed", least=0)
-    methods = chosen(PAPER if predictors is None else predictors)
-    wanted_size = (
-        None if gallery_size is None else whole_number(gallery_size, "gallery_size", least=2)
-    )
+    rank = whole_number(rank, "rank", least=1)
+    seed = whole_number(seed, "seed", least=0)
+    predictors = as_predictors(PAPER_PREDICTORS if predictors is None else predictors)
+    if gallery_size is not None:
+        gallery_size = whole_number(gallery_size, "gallery_size", least=2)
 
     plan = searches(scores)
-    everyone = scan.all_trials(plan, top_k=0)
-    mated = everyone.mated
-    _check(mated, keep)
-    size = scan.measurable_size(mated, wanted_size)
-    question = Question(np.array([size]), np.array([rank]), (seed,))
-    half = replace(mated[: (len(mated) + 1) // 2], rivals=np.full((len(mated) + 1) // 2, keep))
-    reach = require_reach(methods, half, size)
+    trials = scan.all_trials(plan, top_k=0)
+    mated = trials.mated
+    _check_trials(mated, keep)
+    gallery_size = scan.measurable_size(mated, gallery_size)
+    question = Question(np.array([gallery_size]), np.array([rank]), (seed,))
 
-    # A trial's true outcome is the same in every split.
-    outcome = success(mated, gallery_size=size, ranks=question.ranks)[:, 0]
-    rounds = -(-iterations * max(len(half) * keep, len(everyone)) // ROUND_SCORES)
-    predictions, truths = [], []
-    for numbers in np.array_split(np.arange(iterations), min(rounds, iterations)):
-        training = np.array([_training_half(len(mated), seed, each) for each in numbers.tolist()])
-        truths += [outcome[~row].mean() for row in training]
-        wanted = np.zeros((len(numbers), len(everyone)), bool)
-        wanted[:, ~np.isnan(everyone.genuine)] = training
-        predictions += _round(plan, everyone, wanted, numbers.tolist(), keep, methods, question)
+    # A method's reach and notes depend on the size of a training half, and not on who is in it.
+    half_size = _training_size(len(mated))
+    typical_half = replace(mated[:half_size], rivals=np.full(half_size, keep))
+    reaches = require_reach(predictors, typical_half, gallery_size)
 
-    predicted, true = np.concatenate(predictions).T, np.array(truths)
-    notes = [note for each in methods for note in each.notes(half, question)]
-    notes += [
-        f"{each.label}: half the trials with {keep:,} impostors reach a gallery of only {most:,}."
-        for each, most in zip(methods, reach, strict=True)
-        if most < size
+    predicted, true = _run_iterations(_Study(plan, trials, keep, predictors, question), iterations)
+    errors = predicted - true
+    fields = {
+        "predicted": predicted,
+        "true": true,
+        "bias": errors.mean(axis=1),
+        "rmse": np.sqrt((errors**2).mean(axis=1)),
+        "spread": predicted.std(axis=1, ddof=1 if iterations > 1 else 0),
+        "max_gallery_size": reaches,
+    }
+    coords = {
+        "predictor": [predictor.label for predictor in predictors],
+        "iteration": np.arange(iterations),
+    }
+    settings = {
+        "predictors": [predictor.description for predictor in predictors],
+        "searches": len(mated),
+        "people": mated.people,
+        "gallery_size": gallery_size,
+        **trials.failures,
+        "keep": keep,
+        "iterations": iterations,
+        "max_rank": rank,
+        "seed": seed,
+    }
+    own_notes = [note for each in predictors for note in each.notes(typical_half, question)]
+    reach_notes = [
+        messages.LIMITED_REACH_IN_STUDY(predictor=predictor.label, keep=keep, reach=reach)
+        for predictor, reach in zip(predictors, reaches, strict=True)
+        if reach < gallery_size
     ]
-    notes += coverage_notes(mated, plan.enrolled)
-    return make_result(
-        "study",
-        {
-            "predicted": (("predictor", "iteration"), predicted),
-            "true": ("iteration", true),
-            "bias": ("predictor", (predicted - true).mean(axis=1)),
-            "rmse": ("predictor", np.sqrt(((predicted - true) ** 2).mean(axis=1))),
-            "spread": ("predictor", predicted.std(axis=1, ddof=min(1, iterations - 1))),
-            "max_gallery_size": ("predictor", reach),
-        },
-        {"predictor": [each.label for each in methods], "iteration": np.arange(iterations)},
-        settings={
-            "predictors": [each.description for each in methods],
-            "searches": len(mated),
-            "people": mated.people,
-            "gallery_size": size,
-            **everyone.failures,
-            "keep": keep,
-            "iterations": iterations,
-            "max_rank": rank,
-            "seed": seed,
-        },
-        notes=notes,
-    )
+    notes = [*own_notes, *reach_notes, *coverage_notes(mated, plan.enrolled)]
+    return make_result("study", fields, coords, settings=settings, notes=notes)
 
 
-def _check(mated: Trials, keep: int) -> None:
+@dataclass(frozen=True)
+class _Study:
+    """What all iterations share."""
+
+    searches: Searches
+    trials: Trials  # every search, mated or not, without its impostor scores
+    keep: int
+    predictors: list[Predictor]
+    question: Question
+
+    def seed(self, iteration: int, stream: int) -> tuple[int, ...]:
+        return (*self.question.seed, iteration, stream)
+
+
+def _check_trials(mated: Trials, keep: int) -> None:
     scan.require_searches(mated)
     if len(mated) < 2:
-        raise DperfError("A study splits the trials in half, so it needs at least two with a mate.")
-    if keep > mated.rivals.min():
+        raise DperfError(messages.TOO_FEW_TO_SPLIT())
+    fewest_impostors = int(mated.rivals.min())
+    if keep > fewest_impostors:
+        raise DperfError(messages.KEEP_PAST_IMPOSTORS(keep=keep, impostors=fewest_impostors))
+    if keep * len(mated) // 2 > SCORES_PER_ROUND:
         raise DperfError(
-            f"keep is {keep:,}, but some trials have only {mated.rivals.min():,} impostors. "
-            "Keep fewer (the paper kept a thirtieth), or leave out the shortest trials."
-        )
-    if keep * len(mated) // 2 > ROUND_SCORES:
-        raise DperfError(
-            f"Keeping {keep:,} impostors for half of {len(mated):,} trials is past the limit of "
-            f"{ROUND_SCORES:,} scores an iteration. Keep fewer."
+            messages.KEEP_PAST_LIMIT(keep=keep, trials=len(mated), limit=SCORES_PER_ROUND)
         )
 
 
-def _training_half(count: int, seed: int, iteration: int) -> BoolArray:
-    return np.random.default_rng([seed, iteration, 1]).permutation(count) < (count + 1) // 2
+def _training_size(mated_count: int) -> int:
+    return (mated_count + 1) // 2
 
 
-def _round(
-    plan: Searches,
-    everyone: Trials,
-    wanted: BoolArray,
-    numbers: list[int],
-    keep: int,
-    methods: list[Predictor],
-    question: Question,
+def _training_half(mated_count: int, seed: tuple[int, ...]) -> BoolArray:
+    """Whether each mated trial is in the training half."""
+    return np.random.default_rng(seed).permutation(mated_count) < _training_size(mated_count)
+
+
+def _run_iterations(setup: _Study, iteration_count: int) -> tuple[FloatArray, FloatArray]:
+    """The predicted rates over (predictors, iterations), and the true rate of each iteration."""
+    mated = setup.trials.mated
+    # A trial's true chance of success is the same in every split.
+    gallery_size = int(setup.question.gallery_sizes[0])
+    true_chance = success(mated, gallery_size=gallery_size, ranks=setup.question.ranks)[:, 0]
+
+    # An iteration holds the scores that it draws, and a flag for every search.
+    values_per_iteration = max(_training_size(len(mated)) * setup.keep, len(setup.trials))
+    round_count = math.ceil(iteration_count * values_per_iteration / SCORES_PER_ROUND)
+    rounds = np.array_split(np.arange(iteration_count), min(round_count, iteration_count))
+
+    predicted = []
+    true = []
+    for in_round in rounds:
+        iterations = in_round.tolist()
+        halves = [_training_half(len(mated), setup.seed(n, _SPLIT_STREAM)) for n in iterations]
+        true += [true_chance[~in_training].mean() for in_training in halves]
+        predicted += _predict_round(setup, iterations, halves)
+    return np.concatenate(predicted).T, np.array(true)
+
+
+def _predict_round(
+    setup: _Study, iterations: list[int], halves: list[BoolArray]
 ) -> list[FloatArray]:
-    """Draw for several iterations in one scan, and predict in batches of iterations."""
-    seeds = [np.random.SeedSequence([*question.seed, number, 2]) for number in numbers]
-    keys = np.concatenate([each.generate_state(1, np.uint64) for each in seeds])
-    drawn, trials = scan.drawn_impostors(plan, wanted, keys, keep=keep), constant(everyone)
-    step = min(-(-len(numbers) // BATCHES), MAX_IN_A_BATCH)
-    batches = [
-        task(
-            _predict_batch,
-            trials,
-            *(task(getitem, block, batch) for block in drawn),
-            wanted=wanted[batch],
-            methods=methods,
-            questions=[replace(question, seed=(*question.seed, n, 3)) for n in numbers[batch]],
+    """Draw the impostors of several iterations in one scan, and predict from them in batches.
+
+    Returns:
+        For each batch, its rates over (iterations, predictors).
+    """
+    # The scan numbers all searches, and a training half only the mated ones.
+    in_training = np.zeros((len(iterations), len(setup.trials)), bool)
+    in_training[:, ~np.isnan(setup.trials.genuine)] = halves
+
+    seeds = [np.random.SeedSequence(setup.seed(n, _IMPOSTOR_STREAM)) for n in iterations]
+    keys = np.concatenate([seed.generate_state(1, np.uint64) for seed in seeds])
+    blocks = scan.drawn_impostors(setup.searches, in_training, keys, keep=setup.keep)
+
+    trials = constant(setup.trials)
+    questions = [replace(setup.question, seed=setup.seed(n, _PREDICTOR_STREAM)) for n in iterations]
+    batch_size = min(math.ceil(len(iterations) / _BATCHES_PER_ROUND), _MAX_ITERATIONS_PER_BATCH)
+    tasks = []
+    for start in range(0, len(iterations), batch_size):
+        batch = slice(start, start + batch_size)
+        blocks_of_batch = [task(getitem, block, batch) for block in blocks]
+        tasks.append(
+            task(
+                _predict_batch,
+                trials,
+                *blocks_of_batch,
+                in_training=in_training[batch],
+                predictors=setup.predictors,
+                questions=questions[batch],
+            )
         )
-        for batch in (slice(start, start + step) for start in range(0, len(numbers), step))
-    ]
-    return compute(batches, f"Iterations {numbers[0] + 1:,} to {numbers[-1] + 1:,}")
+    return compute(tasks, f"Iterations {iterations[0] + 1:,} to {iterations[-1] + 1:,}")
 
 
 def _predict_batch(
-    everyone: Trials,
+    trials: Trials,
     *blocks: list[FloatArray],
-    wanted: BoolArray,
-    methods: list[Predictor],
+    in_training: BoolArray,
+    predictors: list[Predictor],
     questions: list[Question],
 ) -> FloatArray:
-    predicted = []
-    for rows, question, *drawn in zip(wanted, questions, *blocks, strict=True):
-        trials = scan.thinned(everyone[np.flatnonzero(rows)], np.concatenate(drawn))
-        predicted.append([each.rates(trials, question)[0, 0] for each in methods])
-    return np.array(predicted).clip(0, 1)
+    """The rates of one batch, over (iterations, predictors).
+
+    Args:
+        trials: Every search, without its impostor scores.
+        *blocks: For each block of searches, the impostor scores that each iteration drew from it.
+        in_training: Over (iterations, searches), whether the search is in the training half.
+        predictors: The predictors to run.
+        questions: Each iteration's question. They differ only in their seeds.
+    """
+    rates = []
+    for index, question in enumerate(questions):
+        impostors = np.concatenate([block[index] for block in blocks])
+        training = scan.thinned(trials[np.flatnonzero(in_training[index])], impostors)
+        rates.append([predictor.rates(training, question)[0, 0] for predictor in predictors])
+    return np.array(rates).clip(0, 1)
+
+
+PAPER = PAPER_PREDICTORS  # RENAMED

@@ -1,6 +1,11 @@
-"""The work behind `predict`, as Dask tasks: one scan, then every predictor."""
+"""The work behind `predict`, as Dask tasks: one scan of the scores, and then every predictor.
 
-from dataclasses import replace
+The impostor scores that the scan keeps can be large, so they stay on the workers. Only a small
+summary of each search and the predictions come back to the caller.
+"""
+
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from dask.delayed import Delayed
@@ -8,130 +13,234 @@ from dask.delayed import Delayed
 from dperf._typing import FloatArray
 from dperf.cluster import compute, hold, task
 from dperf.errors import DperfError
+from dperf.fields import interval_names
 from dperf.measure.intervals import share_interval
-from dperf.prediction.method import Question
+from dperf.messages import prediction as messages
+from dperf.prediction.method import Method, Question
 from dperf.prediction.registry import Predictor
 from dperf.prediction.tail_model.censoring import Outliers, outliers
 from dperf.prediction.tail_model.hazard import DEPTH
-from dperf.prediction.tail_model.queries import Extras, Fields, answer
+from dperf.prediction.tail_model.queries import Extras, answer
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches
 from dperf.scan.identification.summary import Trials
 
-SPLITS = 32
-
-
-def half_rates(
-    trials: Trials, *, predictors: list[Predictor], question: Question, split: int
-) -> FloatArray:
-    """Rates over (2 halves, predictors, gallery sizes, ranks) for one split of the people.
-
-    Where a half cannot reach a size, the largest that both halves reach stands in for it.
-    """
-    question = replace(question, seed=(*question.seed, 1 + split))
-    people, person = np.unique(trials.person, return_inverse=True)
-    in_first = (question.rng().permutation(len(people)) < len(people) // 2)[person]
-    halves = trials[in_first], trials[~in_first]
-
-    def rates(predictor: Predictor) -> list[FloatArray]:
-        reach = min(predictor.method.reach(half) for half in halves)
-        reached = replace(question, gallery_sizes=np.minimum(question.gallery_sizes, reach))
-        return [predictor.rates(half, reached) for half in halves]
-
-    return np.stack([rates(predictor) for predictor in predictors], axis=1)
-
-
-def split_variance(splits: FloatArray) -> FloatArray:
-    """The variance of the whole's prediction, from `half_rates` stacked over the splits."""
-    return np.asarray(((splits[:, 0] - splits[:, 1]) ** 2).mean(axis=0) / 4)
-
-
-# Trials are kept whole up to this many scores in all. Past it each keeps only its best impostors.
+# Searches are kept whole up to this many scores in all. Past it each keeps its best impostors,
+# and at least MIN_TOP_K of them.
 KEPT_SCORES = 2**24
-MIN_DEPTH = 256
+MIN_TOP_K = 256
+# Each search takes about 5 kB while the tail model is fitted.
+MAX_MODELLED_SEARCHES = 4_000_000
+# The trials in one task of a divisible method.
 TRIALS_PER_PART = 4096
-MAX_MODELLED = 4_000_000  # searches; each takes about 5 kB while the tail model is fitted
+# The random splits of the people behind the interval of a method that has none of its own.
+HALF_SAMPLE_SPLITS = 32
 
 
-def scanned(
-    plan: Searches, predictors: list[Predictor], least: int, *, rates_only: bool
-) -> tuple[Delayed, Trials, Outliers | None]:
-    """The trials, where the scan ran, their outline and any outliers. The mated come first."""
-    methods = [each.method for each in predictors]
-    if plan.count > MAX_MODELLED and any(method.forecast for method in methods):
+# The scan
+
+
+@dataclass(frozen=True)
+class ScannedTrials:
+    """What `scan_trials` found.
+
+    Attributes:
+        on_workers: The `Trials` with their impostor scores, the mated searches first.
+        summary: Every search with its best impostor score alone.
+        outliers: Any impostor scores that lie far past all the others.
+    """
+
+    on_workers: Delayed
+    summary: Trials
+    outliers: Outliers | None
+
+
+def scan_trials(
+    searches: Searches, predictors: list[Predictor], *, min_top_k: int, rates_only: bool
+) -> ScannedTrials:
+    """Scan the scores for all that the predictors need.
+
+    Args:
+        searches: The searches to scan.
+        predictors: The predictors that will be run.
+        min_top_k: The fewest of each search's best impostor scores that the question calls for.
+        rates_only: Whether neither open-set rates nor a backtest will be asked for.
+    """
+    methods = [predictor.method for predictor in predictors]
+    if searches.count > MAX_MODELLED_SEARCHES and any(method.forecast for method in methods):
         raise DperfError(
-            f"{plan.count:,} searches are past the tail model's limit of {MAX_MODELLED:,}. Use "
-            "fewer probes: a few thousand give a rate to within a point."
+            messages.TOO_MANY_SEARCHES(searches=searches.count, limit=MAX_MODELLED_SEARCHES)
         )
-    affordable, modelled = KEPT_SCORES // plan.count, all(method.forecast for method in methods)
-    if affordable < plan.width and modelled:
-        affordable = 0  # tail models use only the best few, and more would slow a wide scan
-    top_k = max(affordable, MIN_DEPTH, least, *(method.top_k for method in methods))
-    top_k = DEPTH if modelled and rates_only else top_k
+
+    top_k = _choose_top_k(searches, methods, min_top_k=min_top_k, rates_only=rates_only)
     moments = any(method.moments for method in methods)
-    blocks = hold(scan.trial_blocks(plan, top_k=top_k, moments=moments), "Scanning scores")
-    outline, odd = compute([task(_outlines, *blocks)], "Scanning scores")[0]
-    mated = outline.mated
+    blocks = hold(scan.trial_blocks(searches, top_k=top_k, moments=moments), "Scanning scores")
+    summary, found_outliers = compute([task(_summarise, *blocks)], "Scanning scores")[0]
+    mated = summary.mated
     scan.require_searches(mated)
-    shares = {
-        name: scan.pooled_shares(plan, mated, tnorm=name == "tnorm_share")
-        for name in {method.pooled for method in methods}
-        if name and mated.rivals.max() > top_k
-    }
-    return task(_joined, *blocks, **shares), outline, odd
+
+    # A share of all impostor scores takes a second scan, unless the first kept them all.
+    shares: dict[str, object] = {}
+    if mated.rivals.max() > top_k:
+        for name in {method.pooled for method in methods if method.pooled}:
+            shares[name] = scan.pooled_shares(searches, mated, tnorm=name == "tnorm_share")
+    return ScannedTrials(task(_join_blocks, *blocks, **shares), summary, found_outliers)
 
 
-def _joined(*blocks: Trials, **shares: FloatArray) -> Trials:
+def _choose_top_k(
+    searches: Searches, methods: list[Method], *, min_top_k: int, rates_only: bool
+) -> int:
+    """How many of each search's best impostor scores the scan keeps."""
+    only_tail_models = all(method.forecast for method in methods)
+    if only_tail_models and rates_only:
+        return DEPTH
+
+    needed = max(MIN_TOP_K, min_top_k, *(method.top_k for method in methods))
+    affordable = KEPT_SCORES // searches.count
+    if only_tail_models and affordable < searches.width:
+        return needed  # they use only the best few, and more would slow the scan of a wide gallery
+    return max(needed, affordable)
+
+
+def _summarise(*blocks: Trials) -> tuple[Trials, Outliers | None]:
+    """Every search with its best impostor score alone, and any outliers among the best scores."""
+    trials = Trials.join([replace(block, top=block.top[:, :DEPTH]) for block in blocks])
+    summary = replace(trials, top=trials.top[:, :1].copy())
+    return summary, outliers(trials.top)
+
+
+def _join_blocks(*blocks: Trials, **shares: FloatArray) -> Trials:
+    """The mated searches of all blocks, followed by those without a mate."""
     mated = scan.join_mated(*blocks, **shares)
-    others = [block.unmated for block in blocks]
-    return Trials.join([mated, *others]) if any(map(len, others)) else mated
+    unmated = [block.unmated for block in blocks]
+    if not any(len(block) for block in unmated):
+        return mated  # saves a copy
+    return Trials.join([mated, *unmated])
 
 
-def _outlines(*blocks: Trials) -> tuple[Trials, Outliers | None]:
-    """Each search keeps its best impostor."""
-    best = Trials.join([replace(block, top=block.top[:, :DEPTH]) for block in blocks])
-    return replace(best, top=best.top[:, :1].copy()), outliers(best.top)
+# The predictors
+
+
+def run_predictors(
+    scanned: ScannedTrials, predictors: list[Predictor], question: Question, extras: Extras
+) -> dict[str, FloatArray]:
+    """Run all predictors in parallel.
+
+    Returns:
+        The predicted fields by name, each with the predictors on its first axis. A field is NaN
+        for a predictor that does not give it.
+    """
+    mated = scanned.summary.mated
+    confidence = extras.level
+    tail_models = [predictor for predictor in predictors if predictor.method.forecast]
+    published = [predictor for predictor in predictors if not predictor.method.forecast]
+
+    # A tail model answers everything in one task.
+    trials = scanned.on_workers
+    tasks = [
+        task(answer, trials, forecaster=model.method.forecast, question=question, extras=extras)
+        for model in tail_models
+    ]
+    # Any other method gives rates alone, in one task or several...
+    mated_trials = task(_mated, trials)
+    part_counts = {predictor: _part_count(predictor, len(mated)) for predictor in published}
+    tasks += [
+        task(predictor.rates, mated_trials, question=replace(question, part=part, parts=parts))
+        for predictor, parts in part_counts.items()
+        for part in range(parts)
+    ]
+    # ...and its interval comes from half-samples.
+    needs_half_samples = bool(published) and confidence is not None and mated.people > 1
+    if needs_half_samples:
+        tasks += [
+            task(half_sample_rates, mated_trials, predictors=published, question=question, split=n)
+            for n in range(HALF_SAMPLE_SPLITS)
+        ]
+
+    # The results come in the order of the tasks.
+    results = iter(compute(tasks, "Predicting"))
+    answers: dict[Predictor, dict[str, FloatArray]] = {}
+    for predictor in tail_models:
+        answers[predictor] = next(results)
+    for predictor, parts in part_counts.items():
+        rate = sum(next(results) for _ in range(parts))
+        answers[predictor] = {"rate": np.clip(rate, 0, 1)}
+    if confidence is not None:
+        variances: FloatArray = np.zeros(len(published))
+        if needs_half_samples:
+            variances = _half_sample_variance(np.array(list(results)))
+        for predictor, variance in zip(published, variances, strict=True):
+            bounds = _rate_interval(answers[predictor]["rate"], variance, mated, confidence)
+            answers[predictor].update(zip(interval_names("rate"), bounds, strict=True))
+
+    return _stack_answers([answers[predictor] for predictor in predictors])
 
 
 def _mated(trials: Trials) -> Trials:
     return trials.mated
 
 
-def estimate(
-    trials: Delayed, mated: Trials, methods: list[Predictor], question: Question, extras: Extras
-) -> Fields:
-    """Each field over predictor first; NaN for a predictor that does not give it."""
-    modelled = [each for each in methods if each.method.forecast]
-    plain = [each for each in methods if not each.method.forecast]
-    parts = [-(-len(mated) // TRIALS_PER_PART) if m.method.divisible else 1 for m in plain]
-    splits = range(SPLITS if plain and extras.level and mated.people > 1 else 0)
-    with_mate = task(_mated, trials)
-    tasks = [
-        task(answer, trials, forecaster=each.method.forecast, question=question, extras=extras)
-        for each in modelled
-    ]
-    tasks += [
-        task(each.rates, with_mate, question=replace(question, part=(index, count)))
-        for each, count in zip(plain, parts, strict=True)
-        for index in range(count)
-    ]
-    tasks += [
-        task(half_rates, with_mate, predictors=plain, question=question, split=split)
-        for split in splits
-    ]
-    results = iter(compute(tasks, "Predicting"))
-    found: dict[Predictor, Fields] = {each: next(results) for each in modelled}
-    for each, count in zip(plain, parts, strict=True):
-        found[each] = {"rate": np.clip(sum(next(results) for _ in range(count)), 0, 1)}
-    variances = split_variance(np.array(list(results))) if splits else np.zeros(len(plain))
-    for each, variance in zip(plain, variances, strict=True):
-        if extras.level:
-            rate = found[each]["rate"]
-            with np.errstate(all="ignore"):
-                size = np.where(variance > 0, rate * (1 - rate) / variance, mated.people)
-            low, high = share_interval(rate, np.clip(size, 1, len(mated)), extras.level)
-            found[each] |= {"low": low, "high": high}
-    return {
-        name: np.array([found[each].get(name, np.full(values.shape, np.nan)) for each in methods])
-        for name, values in next(iter(found.values())).items()
-    }
+def _part_count(predictor: Predictor, trial_count: int) -> int:
+    """The number of tasks that share a predictor's work."""
+    return math.ceil(trial_count / TRIALS_PER_PART) if predictor.method.divisible else 1
+
+
+def _stack_answers(answers: list[dict[str, FloatArray]]) -> dict[str, FloatArray]:
+    """One array for each field, with NaN in place of the answers that lack it."""
+    fullest = max(answers, key=len)
+    stacked = {}
+    for name, values in fullest.items():
+        missing = np.full(values.shape, np.nan)
+        stacked[name] = np.array([fields.get(name, missing) for fields in answers])
+    return stacked
+
+
+# Intervals from half-samples. A bootstrap would not do: the copies of a trial would become its
+# nearest neighbours, which raises the rate that resampling predicts.
+
+
+def half_sample_rates(
+    trials: Trials, *, predictors: list[Predictor], question: Question, split: int
+) -> FloatArray:
+    """Split the people at random into two halves, and predict from each.
+
+    Where a half cannot reach a gallery size, the largest that both halves reach stands in for it.
+
+    Returns:
+        Rates over (2 halves, predictors, gallery sizes, ranks).
+    """
+    question = replace(question, seed=(*question.seed, 1 + split))
+    people, person_of_trial = np.unique(trials.person, return_inverse=True)
+    person_in_first = question.rng().permutation(len(people)) < len(people) // 2
+    in_first = person_in_first[person_of_trial]
+    halves = [trials[in_first], trials[~in_first]]
+
+    rates = []
+    for predictor in predictors:
+        reach = min(predictor.method.reach(half) for half in halves)
+        reachable = replace(question, gallery_sizes=np.minimum(question.gallery_sizes, reach))
+        rates.append([predictor.rates(half, reachable) for half in halves])
+    return np.stack(rates, axis=1)
+
+
+def _half_sample_variance(splits: FloatArray) -> FloatArray:
+    """The variance of the prediction from all people, given `half_sample_rates` for many splits.
+
+    A half has twice the variance of the whole, and the two halves are independent, so
+
+        variance = mean over splits of (first half's rate - second half's rate)^2 / 4.
+    """
+    differences = splits[:, 0] - splits[:, 1]
+    return np.asarray((differences**2).mean(axis=0) / 4)
+
+
+def _rate_interval(
+    rate: FloatArray, variance: FloatArray, mated: Trials, confidence: float
+) -> tuple[FloatArray, FloatArray]:
+    """A binomial interval at the effective sample size, rate (1 - rate) / variance.
+
+    With no variance to go by, as when nobody is missed, each person counts as one observation.
+    """
+    with np.errstate(all="ignore"):
+        effective_size = np.where(variance > 0, rate * (1 - rate) / variance, mated.people)
+    return share_interval(rate, np.clip(effective_size, 1, len(mated)), confidence)

@@ -72,7 +72,7 @@ def test_impostors_that_were_not_kept_are_not_ignored(monkeypatch):
 
 def test_the_paper_s_methods_have_no_open_set_rates():
     scores, options = dperf.synthetic(60), {"gallery_sizes": 100, "fpir": 0.1}
-    with pytest.raises(dperf.DperfError, match="use --predictor auto"):
+    with pytest.raises(dperf.DperfError, match='use predictors="auto"'):
         dperf.predict(scores, predictors="binomial", **options)
     both = dperf.predict(scores, predictors=["binomial", "auto"], **options)
     assert np.isnan(both.threshold).values.ravel().tolist() == [True, False]

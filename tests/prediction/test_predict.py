@@ -1,10 +1,15 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 import xarray as xr
 
 import dperf
-from dperf.prediction import tasks as halves
+from dperf.messages import prediction as messages
 from dperf.prediction.method import Question
+from dperf.prediction.registry import METHODS, PredictorName
+from dperf.prediction.tasks import half_sample_rates
+from dperf.results import notes_of
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 
@@ -31,7 +36,7 @@ def test_half_samples_centre_on_the_estimate():
     trials = scan.trial_blocks(searches(pilot), top_k=30)[0].compute()
     predictor, question = dperf.Predictor(RESAMPLING), Question(np.r_[600], np.r_[1], (0,))
     replicates = [
-        halves.half_rates(trials, predictors=[predictor], question=question, split=split)
+        half_sample_rates(trials, predictors=[predictor], question=question, split=split)
         for split in range(50)
     ]
     assert np.mean(replicates) == pytest.approx(predictor.rates(trials, question).item(), abs=0.008)
@@ -87,3 +92,34 @@ def test_parts_add_up_to_the_whole(scores, monkeypatch):
 def test_bad_options_are_named(scores, options, message):
     with pytest.raises(dperf.DperfError, match=message):
         dperf.predict(scores, **{"gallery_sizes": [500], **options})
+
+
+def test_editors_are_offered_every_predictor():
+    assert set(get_args(PredictorName)) == {*METHODS, RESAMPLING}
+
+
+def test_every_field_follows_the_gallery_sizes_as_given(scores):
+    options = {"ranks": [1, 2, 3], "fpir": 0.1, "thresholds": 4, "min_rate": [0.9, 0.8, 0.7]}
+    ascending = dperf.predict(scores, gallery_sizes=[300, 900, 5000], **options)
+    mixed = dperf.predict(scores, gallery_sizes=[900, 5000, 300], **options)
+    assert mixed.gallery_size.values.tolist() == [900, 5000, 300]
+    xr.testing.assert_identical(mixed.sortby("gallery_size"), ascending)
+
+
+def test_advice_names_keywords_in_python_and_flags_in_the_shell(scores):
+    with pytest.raises(dperf.DperfError, match="gallery_sizes=1e6") as raised:
+        dperf.predict(scores)
+    assert "--gallery-size 1e6" in raised.value.note.for_shell
+
+
+def test_a_report_may_show_the_notes_of_predictors_in_full(scores):
+    result = dperf.predict(scores, gallery_sizes=1e6, predictors=["binomial", "resample:order-1"])
+    notes = notes_of(result.attrs)
+    assert [note.code for note in notes] == [
+        messages.PREDICTOR_NOTE.code,
+        messages.PREDICTOR_NOTE.code,
+        messages.LIMITED_REACH.code,
+        messages.SAMPLING_ERROR_ONLY.code,
+        messages.NOT_VALIDATED.code,
+    ]
+    assert [note.for_report for note in notes] == result.notes

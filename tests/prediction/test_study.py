@@ -47,7 +47,7 @@ def test_draws_are_even_and_without_replacement():
 def test_rounds_do_not_change_the_result(monkeypatch):
     scores = dperf.synthetic(50, gallery_size=70, separation=3)
     whole = dperf.study(scores, keep=10, iterations=7)
-    monkeypatch.setattr("dperf.prediction.study.ROUND_SCORES", 600)
+    monkeypatch.setattr("dperf.prediction.study.SCORES_PER_ROUND", 600)
     xr.testing.assert_identical(dperf.study(scores, keep=10, iterations=7), whole)
 
 
