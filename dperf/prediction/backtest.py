@@ -14,7 +14,7 @@ from dperf.errors import DperfError
 from dperf.measure.ranks import success
 from dperf.prediction.method import Question
 from dperf.prediction.registry import Predictor
-from dperf.prediction.tail_model.hazard import DEPTH
+from dperf.prediction.tail_model.hazard import TOP_K as MODEL_TOP_K
 from dperf.prediction.validation import MIN_GALLERY
 from dperf.scan.identification import scan
 from dperf.scan.identification.summary import Trials
@@ -24,7 +24,7 @@ _REPETITIONS = 5
 _MIN_RIVALS = 4
 
 # The best impostors that a subsample should hold on average: twice what the tail model uses.
-_SUBSAMPLE_TOP_K = 2 * DEPTH
+_SUBSAMPLE_TOP_K = 2 * MODEL_TOP_K
 # The best impostors that the scan must therefore keep of each search.
 BACKTEST_TOP_K = _SUBSAMPLE_TOP_K * _REDUCTION
 
@@ -87,7 +87,7 @@ def _subsample_rivals(trials: Trials, keep: int, rng: np.random.Generator) -> Tr
     positions = np.arange(trials.top.shape[1])
     random_keys = rng.random(trials.top.shape, np.float32)
     sort_keys = np.where(positions < stored[:, None], random_keys, 2)
-    width = max(drawn_from_stored.max(), min(keep, DEPTH))
+    width = max(drawn_from_stored.max(), min(keep, MODEL_TOP_K))
     columns = np.argsort(sort_keys, axis=1)[:, :width]
     impostors = np.take_along_axis(trials.top, columns, axis=1)
     impostors[positions[: columns.shape[1]] >= drawn_from_stored[:, None]] = -np.inf

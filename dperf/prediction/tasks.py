@@ -19,7 +19,7 @@ from dperf.messages import prediction as messages
 from dperf.prediction.method import Method, Question
 from dperf.prediction.registry import Predictor
 from dperf.prediction.tail_model.censoring import Outliers, outliers
-from dperf.prediction.tail_model.hazard import DEPTH
+from dperf.prediction.tail_model.hazard import TOP_K as MODEL_TOP_K
 from dperf.prediction.tail_model.queries import Extras, answer
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches
@@ -93,7 +93,7 @@ def _choose_top_k(
     """How many of each search's best impostor scores the scan keeps."""
     only_tail_models = all(method.forecast for method in methods)
     if only_tail_models and rates_only:
-        return DEPTH
+        return MODEL_TOP_K
 
     needed = max(MIN_TOP_K, min_top_k, *(method.top_k for method in methods))
     affordable = KEPT_SCORES // searches.count
@@ -104,7 +104,7 @@ def _choose_top_k(
 
 def _summarise(*blocks: Trials) -> tuple[Trials, Outliers | None]:
     """Every search with its best impostor score alone, and any outliers among the best scores."""
-    trials = Trials.join([replace(block, top=block.top[:, :DEPTH]) for block in blocks])
+    trials = Trials.join([replace(block, top=block.top[:, :MODEL_TOP_K]) for block in blocks])
     summary = replace(trials, top=trials.top[:, :1].copy())
     return summary, outliers(trials.top)
 

@@ -49,5 +49,5 @@ def test_the_pareto_fit_agrees_with_maximum_likelihood(shape):
     assert fitted.shape == pytest.approx(expected[0], abs=0.03)
     points = np.quantile(excess, [0.5, 0.9, 0.99])
     np.testing.assert_allclose(
-        fitted.rarity(points), -genpareto.logsf(points, *expected), rtol=0.04
+        fitted.cumulative_hazard(points), -genpareto.logsf(points, *expected), rtol=0.04
     )

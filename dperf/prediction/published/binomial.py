@@ -122,9 +122,10 @@ def _pareto_rates(trials: Trials, question: Question, *, neighbours: int = 200) 
     for group in np.array_split(by_second_best, group_count):
         genuine = trials.genuine[group]
         pool = PooledTail.fit(untied[group])
-        beaten_by = pool.size * np.exp(-pool.rarity(genuine))
+        # On the exponential scale, a score is -ln(the share of the pool at or above it).
+        beaten_by = pool.size * np.exp(-pool.to_exponential(genuine))
 
-        below_tail = genuine <= pool.counted[-1]
+        below_tail = genuine <= pool.body[-1]
         counted = count_at_or_above(trials.top[group], genuine[below_tail])
         # `top` may lack some of the trial's own impostors that beat its mate.
         beaten_by[below_tail] = np.maximum(counted, trials.beaten_by[group[below_tail]])
