@@ -8,6 +8,8 @@ import pytest
 import xarray as xr
 
 import dperf
+from dperf.messages import Message
+from dperf.results import note_attrs
 
 
 @pytest.fixture
@@ -114,3 +116,26 @@ def test_failed_comparisons_are_printed(verb, cli, store, tmp_path):
     out = cli(verb[0], tmp_path / "failed.npy", *verb[1:])[1]
     assert out.count("Failed comparisons: 2 mated, which are misses, and 118 non-mated") == 1
     assert "Failed" not in cli(verb[0], store, *verb[1:])[1]
+
+
+def test_choices_take_any_letter_case(store, cli):
+    lower, upper = (cli("evaluate", store, "--decision", rule) for rule in ("margin", "MARGIN"))
+    assert lower[0] == 0
+    assert upper == lower
+
+
+def test_notes_and_errors_name_flags(store, cli, monkeypatch):
+    advice = Message("advice", "Try `gallery_sizes={size}`.")
+    result = dperf.study(dperf.load(store), keep=5, iterations=2)
+    result.attrs |= note_attrs([advice(size=9)])
+    monkeypatch.setattr(dperf, "study", lambda *_, **__: result)
+    assert cli("study", store, "--keep", 5)[2] == "Note: Try --gallery-size 9.\n"
+    settings = strict_json(cli("study", store, "--keep", 5, "--json")[1])["settings"]
+    assert settings["notes"] == ["Try --gallery-size 9."]
+    assert "note_details" not in settings
+
+    def refuse(*_, **__):
+        raise dperf.DperfError(advice(size=9))
+
+    monkeypatch.setattr(dperf, "study", refuse)
+    assert cli("study", store, "--keep", 5) == (2, "", "Error: Try --gallery-size 9.\n")

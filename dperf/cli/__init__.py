@@ -1,1 +1,16 @@
-"""The command line: one thin file a verb. Heavy imports wait until a verb runs."""
+"""The command line. Each verb turns its flags into one call of the Python interface, and prints.
+
+Each verb has a file of its name, but for `import` and `info`, which are in store.py. They share:
+
+- `options`: flags that several verbs take, and decorators that add whole groups of flags.
+- `inputs`: the score files on the command line, with the flags that say how to read them.
+- `matchers`: `--compare`, which runs a verb once for each matcher and prints the results together.
+- `output`: tables, JSON, notes and plots.
+
+To add a verb, write its function in a new file (study.py is a short model), and register it in
+app.py. Its parameters are its flags, and its docstring is its help. Its errors and notes go in
+dperf/messages/cli.py.
+
+`dperf --help` imports every file here, so each imports NumPy, xarray, Dask, Matplotlib and whatever
+needs them only inside its functions.
+"""

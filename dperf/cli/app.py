@@ -1,27 +1,29 @@
-"""The `dperf` command."""
+"""The `dperf` command: its list of verbs, and how an error ends it."""
 
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from dperf.cli import demo, evaluate, predict, report, run, sequential, study
-from dperf.cli import store as import_
-from dperf.cli import store as info
+from dperf.cli import demo, evaluate, predict, report, run, sequential, store, study
 from dperf.errors import DperfError
 from dperf.version import __version__
 
+USER_ERROR_STATUS = 2
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(demo.demo)
-app.command()(evaluate.evaluate)
-app.command()(predict.predict)
-app.command()(study.study)
+
+# `--help` lists the verbs in this order, and then the groups of verbs.
+app.command("demo")(demo.demo)
+app.command("evaluate")(evaluate.evaluate)
+app.command("predict")(predict.predict)
+app.command("study")(study.study)
+app.command("run")(run.run)
+app.command("report")(report.report)
+app.command("import")(store.import_scores)
+app.command("info")(store.info)
 app.add_typer(sequential.app, name="sequential")
-app.command()(run.run)
-app.command()(report.report)
-app.command("import")(import_.import_scores)
-app.command()(info.info)
 
 
 def _print_version(wanted: bool) -> None:
@@ -30,15 +32,14 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Print it and exit."),
+]
+
+
 @app.callback()
-def dperf(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print it and exit."
-        ),
-    ] = False,
-) -> None:
+def dperf(version: Version = False) -> None:
     """Predict biometric accuracy in large galleries, and stop error-rate tests early."""
 
 
@@ -47,8 +48,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="dperf")
     except DperfError as error:
-        print(f"Error: {error.note.for_shell}", file=sys.stderr)
-        sys.exit(2)
+        _exit_with_error(error.note.for_shell)
     except OSError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _exit_with_error(str(error))
+
+
+def _exit_with_error(text: str) -> NoReturn:
+    print(f"Error: {text}", file=sys.stderr)
+    sys.exit(USER_ERROR_STATUS)

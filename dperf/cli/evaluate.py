@@ -1,27 +1,38 @@
-"""`dperf evaluate`."""
+"""`dperf evaluate`: the error rates of the scores as they were tested."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dperf.cli.inputs import ScoreFiles
-from dperf.cli.matchers import Compare, analyse
+from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
     By,
+    Choice,
+    Compare,
     Confidence,
     Fmr,
     Fpir,
     Json,
+    Plot,
     Thresholds,
-    many,
+    repeatable,
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import Printout, shell_settings
-from dperf.cli.plotting import Plot
+from dperf.cli.output import Printout, shell_settings, under_one_title
 
 if TYPE_CHECKING:
     import xarray as xr
+
+Ranks = Annotated[list[int] | None, repeatable("The worst rank that succeeds.", default="1, 5, 10")]
+GallerySizes = Annotated[list[float] | None, repeatable("A gallery up to the one tested.")]
+DecisionRule = Annotated[
+    Choice, typer.Option(help="Accept a search on its best 'score', or its 'margin' over the next.")
+]
+EnrolledShare = Annotated[
+    float, typer.Option(help="The share of users who are enrolled, for the total error.")
+]
 
 
 @runs_on_dask
@@ -30,29 +41,25 @@ def evaluate(
     source: ScoreFiles,
     fmr: Fmr = None,
     threshold: Thresholds = None,
-    rank: Annotated[list[int] | None, many("The worst rank that succeeds.", "1, 5, 10")] = None,
-    gallery_size: Annotated[list[float] | None, many("A gallery up to the one tested.")] = None,
+    rank: Ranks = None,
+    gallery_size: GallerySizes = None,
     fpir: Fpir = None,
-    decision: Annotated[
-        str,
-        typer.Option(help="Accept a search on its best 'score', or its 'margin' over the next."),
-    ] = "score",
-    enrolled_share: Annotated[
-        float, typer.Option(help="The share of users who are enrolled, for the total error.")
-    ] = 0.5,
+    decision: DecisionRule = "score",
+    enrolled_share: EnrolledShare = 0.5,
     by: By = None,
     confidence: Confidence = 0.95,
     compare: Compare = False,
     plot: Plot = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Measure verification and identification rates on the scores as tested."""
     import dperf
 
-    def analysis(scores: "xr.Dataset") -> tuple[Printout, Any]:
+    fmr_if_given: dict[str, Any] = {"fmr": fmr} if fmr else {}
+
+    def analyse(scores: "xr.Dataset") -> tuple[Printout, object]:
         result = dperf.evaluate(
             scores,
-            **({"fmr": fmr} if fmr else {}),
             thresholds=threshold,
             ranks=rank,
             gallery_sizes=gallery_size,
@@ -61,6 +68,7 @@ def evaluate(
             enrolled_share=enrolled_share,
             by=by,
             confidence=confidence,
+            **fmr_if_given,
         )
         if not plot:
             return _printout(result), None
@@ -68,19 +76,24 @@ def evaluate(
 
         return _printout(result), with_curves(scores, result)
 
-    analyse(source, analysis, compare=compare, plot=plot, as_json=json)
+    analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)
 
 
 def _printout(result: "xr.DataTree") -> Printout:
+    """The parts of an evaluation, such as verification and identification, one after another."""
     from dperf.report.description import describe
     from dperf.results import notes_of, summary_tables
 
-    settings, records, tables, notes = shell_settings(result.attrs), [], [], []
-    for name, child in result.children.items():
-        part = child.to_dataset()
+    settings = shell_settings(result.attrs)
+    records = []
+    tables = []
+    notes = []
+    for name, node in result.children.items():
+        part = node.to_dataset()
+        part_tables = summary_tables(part)
         settings[name] = shell_settings(part.attrs)
+        records += [{"analysis": name, **record} for table in part_tables for record in table]
+        tables += under_one_title(describe(part), part_tables)
         notes += notes_of(part.attrs)
-        for number, table in enumerate(summary_tables(part)):
-            records += [{"analysis": name, **record} for record in table]
-            tables.append(("" if number else describe(part), table))
-    return Printout(settings, records, tables, [*notes, *notes_of(result.attrs)])
+    notes += notes_of(result.attrs)
+    return Printout(settings, records, tables, notes)

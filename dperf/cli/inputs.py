@@ -1,37 +1,43 @@
-"""The score files named on the command line, with `load`'s options as flags."""
+"""The score files on the command line, the flags that say how to read them, and their provenance.
+
+`ScoreFiles.from_flags` declares the flags once. `options.takes_scores` adds them to a verb.
+"""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
 from dperf.cli.output import print_notes
 from dperf.errors import DperfError
+from dperf.messages import cli as messages
 
 if TYPE_CHECKING:
     import xarray as xr
 
-TO_COMPARE = "To set matchers side by side, use evaluate, predict, study or report with --compare."
+# By the value of --distance/--similarity. With neither flag, `load` decides.
+_POLARITIES = {True: "distance", False: "similarity", None: None}
 
 
-def _flag(*names: str, help: str, **options: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="Reading scores", **options)
+def _reading_flag(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading scores")
 
 
-def _file(help: str) -> Any:
-    return _flag(metavar="FILE", help=help)
-
-
-def _role_and_name(flag: str) -> tuple[str, str]:
-    role, _, name = flag.partition("=")
-    if not name:
-        raise DperfError(f"--column takes ROLE=NAME, such as probe_subject=user, not {flag}.")
-    return role.strip().lower().replace("-", "_"), name
+def _file_flag(help: str) -> Any:
+    return _reading_flag(metavar="FILE", help=help)
 
 
 @dataclass(frozen=True)
 class ScoreFiles:
-    """The arguments of `dperf.load`."""
+    """The arguments of `dperf.load`, as the command line gave them.
+
+    Attributes:
+        paths: The files, or one store.
+        options: The keywords of `load` that a flag set, other than the two below.
+        score_columns: Each --score-column. Only --compare takes more than one.
+        shards: Whether --shards was given.
+    """
 
     paths: list[str]
     options: dict[str, Any]
@@ -46,50 +52,66 @@ class ScoreFiles:
         ],
         format: Annotated[
             str | None,
-            _flag(
+            _reading_flag(
                 help="If it is ambiguous: labelled-matrix, unlabelled-matrix, pairs, lists, bob, "
                 "kaldi, pyeer, bee, bssr1 or embeddings."
             ),
         ] = None,
         distance: Annotated[
-            bool | None, _flag("--distance/--similarity", help="Whether smaller scores are better.")
+            bool | None,
+            _reading_flag("--distance/--similarity", help="Whether smaller scores are better."),
         ] = None,
         failed_value: Annotated[
-            float | None, _flag(help="The score that marks a failed comparison.")
+            float | None, _reading_flag(help="The score that marks a failed comparison.")
         ] = None,
         same_samples: Annotated[
-            bool | None, _flag(help="Whether one set of samples was compared with itself.")
+            bool | None, _reading_flag(help="Whether one set of samples was compared with itself.")
         ] = None,
         score_column: Annotated[
             list[str] | None,
-            _flag(metavar="NAME", help="The matcher to read, if there are several."),
+            _reading_flag(metavar="NAME", help="The matcher to read, if there are several."),
         ] = None,
         column: Annotated[
             list[str] | None,
-            _flag(metavar="ROLE=NAME", help="A column's own name, such as probe_subject=user."),
+            _reading_flag(
+                metavar="ROLE=NAME", help="A column's own name, such as probe_subject=user."
+            ),
         ] = None,
-        impostors: Annotated[str | None, _file("Impostor scores, if SCORES are genuine.")] = None,
-        key: Annotated[str | None, _file("Kaldi trials, pyeer true pairs or a BEE mask.")] = None,
+        impostors: Annotated[
+            str | None, _file_flag("Impostor scores, if SCORES are genuine.")
+        ] = None,
+        key: Annotated[
+            str | None, _file_flag("Kaldi trials, pyeer true pairs or a BEE mask.")
+        ] = None,
         subject_pattern: Annotated[
-            str | None, _flag(metavar="REGEX", help="Finds the subject in a sample id.")
+            str | None, _reading_flag(metavar="REGEX", help="Finds the subject in a sample id.")
         ] = None,
-        probe_subjects: Annotated[str | None, _file("The subject of each row.")] = None,
-        reference_subjects: Annotated[str | None, _file("The subject of each reference.")] = None,
+        probe_subjects: Annotated[str | None, _file_flag("The subject of each row.")] = None,
+        reference_subjects: Annotated[
+            str | None, _file_flag("The subject of each reference.")
+        ] = None,
         metric: Annotated[
-            str | None, _flag(help="For embeddings: cosine (the default), dot or euclidean.")
+            str | None,
+            _reading_flag(help="For embeddings: cosine (the default), dot or euclidean."),
         ] = None,
-        references: Annotated[str | None, _file("The enrolled embeddings.")] = None,
-        attributes: Annotated[str | None, _file("A table of groups, by subject or probe.")] = None,
+        references: Annotated[str | None, _file_flag("The enrolled embeddings.")] = None,
+        attributes: Annotated[
+            str | None, _file_flag("A table of groups, by subject or probe.")
+        ] = None,
         shards: Annotated[
-            bool, _flag("--shards", help="The files are one matcher's, though their people recur.")
+            bool,
+            _reading_flag(
+                "--shards", help="The files are one matcher's, though their people recur."
+            ),
         ] = False,
-    ) -> "ScoreFiles":
+    ) -> Self:
+        """Collect the flags. Each parameter here is a flag of every verb that reads scores."""
         options = {
             "format": format,
-            "polarity": {True: "distance", False: "similarity", None: None}[distance],
+            "polarity": _POLARITIES[distance],
             "failed_value": failed_value,
             "same_samples": same_samples,
-            "columns": dict(map(_role_and_name, column)) if column else None,
+            "columns": _column_names(column) if column else None,
             "impostors": impostors,
             "key": key,
             "subject_pattern": subject_pattern,
@@ -104,20 +126,65 @@ class ScoreFiles:
 
     @property
     def has_flags(self) -> bool:
+        """Whether any flag for reading scores was given."""
         return bool(self.options or self.score_columns or self.shards)
 
-    def load(self, **more: Any) -> "xr.Dataset":
+    def load(self, *, scratch: str | None = None) -> "xr.Dataset":
+        """The scores of one matcher. `scratch` is a folder for the reader's temporary files."""
         from dperf.readers.load import load
 
         if len(self.score_columns) > 1:
-            raise DperfError(f"Give one --score-column. {TO_COMPARE}")
-        scores = load(self.paths, shards=self.shards, **self.keywords, **more)
-        if (files := len(self.paths)) > 1 and not self.shards:
-            print_notes([f"The {files:,} files were pooled as shards of one matcher. {TO_COMPARE}"])
+            raise DperfError(messages.SEVERAL_SCORE_COLUMNS())
+        scores = load(self.paths, shards=self.shards, scratch=scratch, **self._keywords())
+        if len(self.paths) > 1 and not self.shards:
+            print_notes([messages.POOLED_AS_SHARDS(files=len(self.paths))])
         return scores
 
-    @property
-    def keywords(self) -> dict[str, Any]:
-        """The options, as `dperf.load` takes them."""
-        columns = ", ".join(self.score_columns)
-        return self.options | ({"score_column": columns} if columns else {})
+    def provenance(self, label: str) -> dict[str, str]:
+        """For a report's auditor: the files under `label`, and the flags that read them."""
+        from dperf.report.tables import heading
+        from dperf.sweep.sources import FILE_OPTIONS
+
+        facts = {}
+        for number, path in enumerate(self.paths, start=1):
+            numbered_label = f"{label} ({number})" if len(self.paths) > 1 else label
+            facts[numbered_label] = _name_and_hash(path)
+        for name, value in self._keywords().items():
+            facts[heading(name)] = _name_and_hash(value) if name in FILE_OPTIONS else str(value)
+        return facts
+
+    def _keywords(self) -> dict[str, Any]:
+        keywords = dict(self.options)
+        if self.score_columns:
+            keywords["score_column"] = ", ".join(self.score_columns)
+        return keywords
+
+
+def _column_names(flags: list[str]) -> dict[str, str]:
+    """The file's own name for each role, from flags of the form ROLE=NAME."""
+    names = {}
+    for flag in flags:
+        role, _, name = flag.partition("=")
+        if not name:
+            raise DperfError(messages.BAD_COLUMN_FLAG(text=flag))
+        names[role.strip().lower().replace("-", "_")] = name
+    return names
+
+
+def file_name(location: str) -> str:
+    """The last part of a path or URL. Folders, and a URL's secrets, must stay out of a report."""
+    if "://" not in location:
+        return Path(location).expanduser().absolute().name
+    without_query = location.partition("?")[0]
+    last_part = without_query.rstrip("/").rpartition("/")[2]
+    return last_part.rpartition("@")[2]  # a URL without a path may end in user:password@host
+
+
+def _name_and_hash(location: str) -> str:
+    """A file's name with its hash. A store or a folder has only its name."""
+    from dperf.sweep.sources import file_sha256
+
+    path = Path(location).expanduser()
+    if not path.is_file():
+        return file_name(location)
+    return f"{path.name} (SHA-256 {file_sha256(path)})"

@@ -1,40 +1,65 @@
-"""Tables or JSON on standard output; notes on standard error."""
+"""What a verb gives back: tables or JSON on standard output, notes on standard error, and plots."""
 
 import json
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from dperf.formatting import attributed, folded, text_columns
 from dperf.messages import Note
+from dperf.messages import cli as messages
 
 if TYPE_CHECKING:
     import xarray as xr
 
-WIDTH = 120  # where there is no terminal to ask
+DEFAULT_WIDTH = 120  # where there is no terminal to ask
+UNNAMED = ""  # the name of the only matcher, without --compare
+
 Records = Sequence[Mapping[str, Any]]
 
 
-class Printout(NamedTuple):
-    """What a verb says of one matcher."""
+@dataclass(frozen=True)
+class TitledTable:
+    title: str
+    rows: Records
 
-    settings: Mapping[Any, Any]
-    records: Records  # for JSON
-    tables: Sequence[tuple[str, Records]]  # for people, with their titles
-    notes: Sequence[str]
+
+@dataclass(frozen=True)
+class Printout:
+    """What a verb says of one matcher.
+
+    Attributes:
+        settings: The "settings" of the JSON output.
+        records: Its "results".
+        tables: What is printed without --json.
+        notes: What goes to standard error either way.
+    """
+
+    settings: Mapping[str, Any]
+    records: Records
+    tables: Sequence[TitledTable]
+    notes: Sequence[Note]
 
     @classmethod
-    def of(cls, result: "xr.Dataset", title: str = "") -> "Printout":
+    def of(cls, result: "xr.Dataset", title: str = "") -> Self:
+        """Every field of a result, with `title` above the first table."""
         from dperf.results import notes_of, tables
 
-        found = tables(result)
+        all_tables = tables(result)
         return cls(
-            shell_settings(result.attrs),
-            [record for table in found for record in table],
-            [(title * (table is found[0]), table) for table in found],
-            notes_of(result.attrs),
+            settings=shell_settings(result.attrs),
+            records=[record for table in all_tables for record in table],
+            tables=under_one_title(title, all_tables),
+            notes=notes_of(result.attrs),
         )
+
+
+def under_one_title(title: str, tables: Sequence[Records]) -> list[TitledTable]:
+    """The tables, of which only the first has the title."""
+    return [TitledTable(title if index == 0 else "", rows) for index, rows in enumerate(tables)]
 
 
 def for_shell(notes: Iterable[str]) -> list[str]:
@@ -46,59 +71,99 @@ def shell_settings(attrs: Mapping[Any, Any]) -> dict[str, Any]:
     """A result's attributes as JSON shows them: its notes name flags, and have no details."""
     from dperf.results import NOTE_DETAILS, notes_of
 
-    settings = {name: value for name, value in attrs.items() if name != NOTE_DETAILS}
+    settings = dict(attrs)
+    settings.pop(NOTE_DETAILS, None)
     if "notes" in settings:
         settings["notes"] = for_shell(notes_of(attrs))
     return settings
 
 
 def show(printout: Printout, *, as_json: bool) -> None:
-    show_matchers({"": printout}, as_json=as_json)
+    """Print the results of a verb that takes one matcher, and then their notes."""
+    show_matchers({UNNAMED: printout}, as_json=as_json)
 
 
 def show_matchers(printouts: Mapping[str, Printout], *, as_json: bool) -> None:
-    """Tables and then notes. Named matchers share each table, in which `scores` says whose row."""
-
-    def named(name: str, records: Records) -> Records:
-        return [{"scores": name, **record} for record in records] if name else records
-
+    """Print the results of each matcher together, and then each distinct note once."""
     if as_json:
-        settings = {name: each.settings for name, each in printouts.items()}
-        records = [one for name, each in printouts.items() for one in named(name, each.records)]
-        print_json(settings.get("", {"scores": settings}), records)
+        _print_joint_json(printouts)
     else:
-        alike: dict[tuple[str, ...], dict[str, tuple[str, Records]]] = {}
-        for name, each in printouts.items():
-            for title, table in each.tables:
-                alike.setdefault(tuple(table[0]), {})[name] = title, table
-        for tables in alike.values():
-            lines = attributed({name: title.splitlines() for name, (title, _) in tables.items()})
-            rows = [one for name, (_, table) in tables.items() for one in named(name, table)]
-            print_table(rows, title="\n".join(lines))
-    print_notes(attributed({name: for_shell(each.notes) for name, each in printouts.items()}))
+        _print_joint_tables(printouts)
+    notes = {matcher: for_shell(printout.notes) for matcher, printout in printouts.items()}
+    print_notes(attributed(notes))
+
+
+def _print_joint_json(printouts: Mapping[str, Printout]) -> None:
+    settings = {matcher: printout.settings for matcher, printout in printouts.items()}
+    records = _joint_rows({matcher: printout.records for matcher, printout in printouts.items()})
+    if UNNAMED in settings:
+        print_json(settings[UNNAMED], records)
+    else:
+        print_json({"scores": settings}, records)
+
+
+def _print_joint_tables(printouts: Mapping[str, Printout]) -> None:
+    """The matchers' tables that have the same columns are printed as one."""
+    tables_by_columns: dict[tuple[str, ...], dict[str, TitledTable]] = {}
+    for matcher, printout in printouts.items():
+        for table in printout.tables:
+            columns = tuple(table.rows[0])
+            tables_by_columns.setdefault(columns, {})[matcher] = table
+    for tables in tables_by_columns.values():
+        title_lines = {matcher: table.title.splitlines() for matcher, table in tables.items()}
+        rows = _joint_rows({matcher: table.rows for matcher, table in tables.items()})
+        print_table(rows, title="\n".join(attributed(title_lines)))
+
+
+def _joint_rows(rows_by_matcher: Mapping[str, Records]) -> Records:
+    """All rows. If the matchers have names, a first column `scores` says whose each row is."""
+    if UNNAMED in rows_by_matcher:
+        return rows_by_matcher[UNNAMED]
+    return [{"scores": matcher, **row} for matcher, rows in rows_by_matcher.items() for row in rows]
 
 
 def print_json(settings: Mapping[str, Any], records: Records) -> None:
+    """Print strict JSON, in which NaN and infinities are null."""
     from dperf.results import plain
 
-    print(json.dumps(plain({"settings": settings, "results": records}), allow_nan=False, indent=1))
+    document = plain({"settings": settings, "results": records})
+    print(json.dumps(document, allow_nan=False, indent=1))
 
 
 def print_table(records: Records, *, title: str = "") -> None:
-    """Aligned columns. No cell is ever cut: a wide table goes on below, with its keys repeated."""
+    """Print aligned columns. No cell is cut: a wide table goes on below, with its keys repeated."""
     if title:
         print(title)
     columns = []
-    for name, texts in text_columns(records).items():
+    for name, cells in text_columns(records).items():
+        column = [name, *cells]
+        width = max(len(text) for text in column)
         align = str.ljust if isinstance(records[0][name], str) else str.rjust
-        columns.append([align(text, max(map(len, [name, *texts]))) for text in [name, *texts]])
-    for shown in folded(columns, shutil.get_terminal_size((WIDTH, 0)).columns):
-        for row in zip(*shown, strict=True):
-            print(" ", "  ".join(row).rstrip())
+        columns.append([align(text, width) for text in column])
+    terminal = shutil.get_terminal_size(fallback=(DEFAULT_WIDTH, 0))
+    for columns_that_fit in folded(columns, terminal.columns):
+        for row in zip(*columns_that_fit, strict=True):
+            print("  " + "  ".join(row).rstrip())
         print()
 
 
 def print_notes(notes: Iterable[str]) -> None:
+    """Print notes on standard error, after all that is already on standard output."""
     sys.stdout.flush()
     for note in for_shell(notes):
         print(f"Note: {note}", file=sys.stderr)
+
+
+def save_plot(results: Any, path: Path | None) -> None:
+    """Draw every plot that suits the results in one file, if --plot named one."""
+    if path is None:
+        return
+    from dperf.plotting.drawing import save
+    from dperf.plotting.figures import panels
+    from dperf.plotting.inputs import unpacked
+
+    shown, notes = panels(list(unpacked(results)))
+    if shown:
+        print_notes(notes + save(shown, path))
+    else:
+        print_notes([messages.NOTHING_TO_PLOT(path=path)])

@@ -1,30 +1,37 @@
-"""`dperf predict`."""
+"""`dperf predict`: identification accuracy in a larger gallery."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dperf.cli.inputs import ScoreFiles
-from dperf.cli.matchers import Compare, analyse
+from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
+    Compare,
     Confidence,
     Json,
     MinRate,
+    Plot,
     Predictors,
     Seed,
-    many,
+    repeatable,
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import Printout, Records
-from dperf.cli.plotting import Plot
+from dperf.cli.output import Printout, Records, TitledTable
 from dperf.formatting import exact_percent
-from dperf.results import pieces
 
 if TYPE_CHECKING:
     import xarray as xr
 
-Numbers = list[float] | None
+GallerySizes = Annotated[list[float] | None, repeatable("People in the gallery, such as 1e5.")]
+Ranks = Annotated[list[int] | None, repeatable("The worst rank that succeeds.", default="1")]
+FpirTargets = Annotated[list[float] | None, repeatable("Find the threshold for this FPIR.")]
+OpenSetThresholds = Annotated[list[float] | None, repeatable("Give FPIR and FNIR at this score.")]
+Backtest = Annotated[bool, typer.Option(help="Also predict the tested gallery from a tenth of it.")]
+
+# The title of the table that holds each of these fields. It is filled from the result's attributes.
 TITLES = {
     "rate": "Identification rate, from {searches:,} searches by {people:,} people in a gallery of "
     "{tested_gallery_size:,}, with two-sided {level} intervals",
@@ -40,25 +47,23 @@ TITLES = {
 @takes_scores
 def predict(
     source: ScoreFiles,
-    gallery_size: Annotated[Numbers, many("People in the gallery, such as 1e5.")] = None,
+    gallery_size: GallerySizes = None,
     predictor: Predictors = None,
-    rank: Annotated[list[int] | None, many("The worst rank that succeeds.", "1")] = None,
-    fpir: Annotated[Numbers, many("Find the threshold for this FPIR.")] = None,
-    threshold: Annotated[Numbers, many("Give FPIR and FNIR at this score.")] = None,
+    rank: Ranks = None,
+    fpir: FpirTargets = None,
+    threshold: OpenSetThresholds = None,
     min_rate: MinRate = None,
-    backtest: Annotated[
-        bool, typer.Option(help="Also predict the tested gallery from a tenth of it.")
-    ] = True,
+    backtest: Backtest = True,
     confidence: Confidence = 0.95,
     seed: Seed = 0,
     compare: Compare = False,
     plot: Plot = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Predict identification accuracy in a larger gallery."""
     import dperf
 
-    def analysis(scores: "xr.Dataset") -> tuple[Printout, Any]:
+    def analyse(scores: "xr.Dataset") -> tuple[Printout, object]:
         result = dperf.predict(
             scores,
             gallery_sizes=gallery_size or None,
@@ -77,17 +82,23 @@ def predict(
 
         return _printout(result), gallery_curves(scores, result, predictor)
 
-    analyse(source, analysis, compare=compare, plot=plot, as_json=json)
+    analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)
 
 
 def _printout(result: "xr.Dataset") -> Printout:
+    """A table for each question that was asked. The first also tells of failed comparisons."""
     from dperf.report.description import failures
-    from dperf.results import tables
+    from dperf.results import pieces, tables
 
-    titled: list[tuple[str, Records]] = []
-    for table in (table for piece in pieces(result) for table in tables(piece)):
-        title = next(title for field, title in TITLES.items() if field in table[0])
-        level = exact_percent(result.attrs["confidence"])
-        title = title.format(**result.attrs, level=level)
-        titled.append((title if titled else title + failures(result), table))
-    return Printout.of(result)._replace(tables=titled)
+    first, *others = (
+        TitledTable(_title(rows, result), rows)
+        for piece in pieces(result)
+        for rows in tables(piece)
+    )
+    first = replace(first, title=first.title + failures(result))
+    return replace(Printout.of(result), tables=[first, *others])
+
+
+def _title(rows: Records, result: "xr.Dataset") -> str:
+    template = next(title for field, title in TITLES.items() if field in rows[0])
+    return template.format(**result.attrs, level=exact_percent(result.attrs["confidence"]))

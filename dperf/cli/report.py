@@ -1,14 +1,15 @@
-"""`dperf report`."""
+"""`dperf report`: one HTML file, from scores or from a sweep's results."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from dperf.cli.inputs import ScoreFiles
-from dperf.cli.matchers import Compare, matchers
+from dperf.cli.inputs import ScoreFiles, file_name
+from dperf.cli.matchers import load_matchers
 from dperf.cli.options import (
     By,
+    Compare,
     Confidence,
     Fmr,
     Fpir,
@@ -18,31 +19,36 @@ from dperf.cli.options import (
     Seed,
     Thresholds,
     Title,
-    many,
+    repeatable,
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.provenance import file_name, provenance
 from dperf.errors import DperfError
+from dperf.messages import cli as messages
 from dperf.report.page_file import checked_page
 
-USUAL = Path("report.html")
+DEFAULT_OUTPUT = Path("report.html")
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
+GallerySizes = Annotated[
+    list[float] | None,
+    repeatable("A gallery to predict.", default="10 and 100 times the tested one"),
+]
+Ranks = Annotated[list[int] | None, repeatable("A rank to report.", default="1, 5, 10")]
 
 
 @runs_on_dask
 @takes_scores
 def report(
     source: ScoreFiles,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write.")] = USUAL,
-    gallery_size: Annotated[
-        list[float] | None, many("A gallery to predict.", "10 and 100 times the tested one")
-    ] = None,
+    output: Output = DEFAULT_OUTPUT,
+    gallery_size: GallerySizes = None,
     min_rate: MinRate = None,
     by: By = None,
     fmr: Fmr = None,
     threshold: Thresholds = None,
     fpir: Fpir = None,
-    rank: Annotated[list[int] | None, many("A rank to report.", "1, 5, 10")] = None,
+    rank: Ranks = None,
     predictor: Predictors = None,
     title: Title = None,
     confidence: Confidence = 0.95,
@@ -56,20 +62,10 @@ def report(
     """
     checked_page(output, overwrite=overwrite)
     import dperf
-    from dperf.sweep.store import open_tree, results_store
 
-    results: Any
-    if store := results_store(source.paths[0]):
-        if source.has_flags or compare or len(source.paths) > 1:
-            raise DperfError("Give one sweep's results, without flags for reading scores.")
-        results, facts = open_tree(store), {"Sweep": file_name(source.paths[0])}
-    elif (first := Path(source.paths[0])).stem == "results" and results_store(first.parent):
-        raise DperfError(f"{first} is a sweep's export. Give its folder: {first.parent}")
-    else:
-        named = dict(matchers(source, compare=compare))
-        results, facts = named.get("", named), provenance(source, "Scores")
+    contents, facts = _read_input(source, compare=compare)
     written = dperf.write_report(
-        results,
+        contents,
         output,
         title=title,
         facts=facts,
@@ -86,3 +82,19 @@ def report(
         overwrite=overwrite,
     )
     print(f"Wrote {written}")
+
+
+def _read_input(source: ScoreFiles, *, compare: bool) -> tuple[Any, dict[str, str]]:
+    """What to report on (a sweep, scores, or scores by matcher), and where it came from."""
+    from dperf.sweep.store import open_tree, results_store
+
+    store = results_store(source.paths[0])
+    if store is not None:
+        if source.has_flags or compare or len(source.paths) > 1:
+            raise DperfError(messages.SWEEP_WITH_SCORE_FLAGS())
+        return open_tree(store), {"Sweep": file_name(source.paths[0])}
+    first = Path(source.paths[0])
+    if first.stem == "results" and results_store(first.parent):
+        raise DperfError(messages.SWEEP_EXPORT_GIVEN(path=first, folder=first.parent))
+    scores = dict(load_matchers(source, compare=True)) if compare else source.load()
+    return scores, source.provenance("Scores")

@@ -1,4 +1,4 @@
-"""`dperf run`."""
+"""`dperf run`: a sweep of analyses from a TOML file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,69 +6,103 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dperf.cli.options import Json, runs_on_dask
-from dperf.cli.output import print_json, print_notes, print_table
-from dperf.cli.plotting import Plot, save_plot
+from dperf.cli.options import Json, Plot, runs_on_dask
+from dperf.cli.output import print_json, print_notes, print_table, save_plot
 from dperf.errors import DperfError
 from dperf.formatting import attributed
-from dperf.results import pieces
+from dperf.messages import cli as messages
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from dperf.sweep.store import CellResult
+
+ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG.toml")]
+Out = Annotated[
+    str | None,
+    typer.Option(metavar="DIR", help="Where results go.", show_default="CONFIG-results"),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="List the cells and stop.")]
+
 
 @runs_on_dask
 def run(
-    config: Annotated[Path, typer.Argument(metavar="CONFIG.toml")],
-    out: Annotated[
-        str | None,
-        typer.Option(metavar="DIR", help="Where results go.", show_default="CONFIG-results"),
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the cells and stop.")] = False,
+    config: ConfigFile,
+    out: Out = None,
+    dry_run: DryRun = False,
     plot: Plot = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Run a sweep of analyses from a TOML file. Running it again does only what is missing."""
-    from dperf.sweep.run import FailedCellsError, cell_states, run
+    import dperf
+    from dperf.sweep.run import FailedCellsError
 
     if dry_run and plot:
-        raise DperfError("A dry run has no results to draw. Leave out --plot or --dry-run.")
+        raise DperfError(messages.DRY_RUN_WITH_PLOT())
     if dry_run:
-        cells = [
-            {"cell": name, "state": state} for name, state in cell_states(config, out=out).items()
-        ]
-        if json:
-            print_json({"config": str(config)}, cells)
-        else:
-            print_table(cells)
-        if failing := sum(cell["state"].startswith("fails") for cell in cells):
-            raise DperfError(f"{failing:,} of {len(cells):,} cells would fail, as listed.")
+        _list_cells(config, out, as_json=as_json)
         return
     try:
-        _show(run(config, out=out), plot, as_json=json)
+        tree = dperf.run(config, out=out)
     except FailedCellsError as error:
-        _show(error.results, plot, as_json=json)
+        _show_results(error.results, plot, as_json=as_json)
         raise
+    _show_results(tree, plot, as_json=as_json)
 
 
-def _show(tree: "xr.DataTree", plot: Path | None, *, as_json: bool) -> None:
-    from dperf.sweep.export import joined_tables, records, settings
+def _list_cells(config: Path, out: str | None, *, as_json: bool) -> None:
+    from dperf.sweep.run import dry_run
+
+    statuses = dry_run(config, out=out)
+    rows = []
+    for status in statuses:
+        state = f"{status.state}: {status.failure}" if status.failure else status.state
+        rows.append({"cell": status.name, "state": state})
+    if as_json:
+        print_json({"config": str(config)}, rows)
+    else:
+        print_table(rows)
+    failing = sum(status.state == "fails" for status in statuses)
+    if failing:
+        raise DperfError(messages.CELLS_WOULD_FAIL(failing=failing, cells=len(statuses)))
+
+
+def _show_results(tree: "xr.DataTree", plot: Path | None, *, as_json: bool) -> None:
+    from dperf.sweep.export import records, settings
     from dperf.sweep.store import cell_results
 
     cells = list(cell_results(tree))
     if as_json:
         print_json(settings(tree), records(tree))
     else:
-        last = None
-        parts = (replace(cell, result=piece) for cell in cells for piece in pieces(cell.result))
-        for key, table in joined_tables(parts).items():
-            print_table(table, title="" if key[:2] == last else ": ".join(dict.fromkeys(key[:2])))
-            last = key[:2]
-    notes: dict[str, dict[str, list[str]]] = {}
-    for cell in cells:
-        name = ", ".join(map(str, cell.labels.values()))
-        notes.setdefault(cell.analysis, {}).setdefault(name, []).extend(cell.result.attrs["notes"])
-    print_notes(f"{name}: {note}" for name, own in notes.items() for note in attributed(own))
-    done = "{reused:,} of {cells:,} cells were already done. The results are in {source}."
-    print_notes([done.format(**tree.encoding)])
+        _print_tables(cells)
+    _print_cell_notes(cells)
+    progress = messages.CELLS_REUSED(
+        reused=tree.encoding["reused"], cells=tree.encoding["cells"], folder=tree.encoding["source"]
+    )
+    print_notes([progress])
     save_plot(tree, plot)
+
+
+def _print_tables(cells: list["CellResult"]) -> None:
+    """Print the tables of all cells, with a title wherever another kind of result starts."""
+    from dperf.results import pieces
+    from dperf.sweep.export import joined_tables
+
+    cell_pieces = [replace(cell, result=piece) for cell in cells for piece in pieces(cell.result)]
+    previous_title = None
+    for key, rows in joined_tables(cell_pieces).items():
+        title = key.analysis if key.analysis == key.result else f"{key.analysis}: {key.result}"
+        print_table(rows, title="" if title == previous_title else title)
+        previous_title = title
+
+
+def _print_cell_notes(cells: list["CellResult"]) -> None:
+    """Print each note once for an analysis. They name keywords, as the config does, not flags."""
+    notes_by_analysis: dict[str, dict[str, list[str]]] = {}
+    for cell in cells:
+        notes_by_cell = notes_by_analysis.setdefault(cell.analysis, {})
+        cell_name = ", ".join(str(label) for label in cell.labels.values())
+        notes_by_cell.setdefault(cell_name, []).extend(cell.result.attrs["notes"])
+    for analysis, notes_by_cell in notes_by_analysis.items():
+        print_notes(f"{analysis}: {note}" for note in attributed(notes_by_cell))

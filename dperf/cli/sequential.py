@@ -1,86 +1,94 @@
-"""dperf sequential: plan, decide, simulate and correlations."""
+"""`dperf sequential`: the verbs plan, decide, simulate and correlations.
 
-import inspect
+To add a verb to the group, write a function here under `@app.command()`.
+"""
+
 import math
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import (
+    Choice,
     Confidence,
     Json,
     Overwrite,
+    Plot,
     Seed,
     Title,
-    Verb,
     runs_on_dask,
-    takes_scores,
+    takes_log_or_scores,
 )
-from dperf.cli.output import Printout, for_shell, print_json, print_notes, print_table, show
-from dperf.cli.plotting import Plot, save_plot
-from dperf.cli.provenance import provenance
+from dperf.cli.output import (
+    Printout,
+    Records,
+    for_shell,
+    print_json,
+    print_notes,
+    print_table,
+    save_plot,
+    show,
+)
 from dperf.errors import DperfError
 from dperf.formatting import exact_percent
+from dperf.messages import cli as messages
 from dperf.report.page_file import checked_page
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from dperf.sequential import Decision
+
 app = typer.Typer(no_args_is_help=True, help="Plan an error-rate test, and stop it early.")
 
+_ACCEPTABLE_HELP = "The lower rate at which a device should pass."
+_ATTEMPTS_HELP = "Attempts by each person, or each ordered pair."
+_CORRELATION_HELP = "The correlation of two attempts by one person or pair."
+
+# The design of a test
 Limit = Annotated[float, typer.Option(help="The error rate at which a device must not pass.")]
-ACCEPTABLE = "The lower rate at which a device should pass."
-Acceptable = Annotated[float, typer.Option(help=ACCEPTABLE)]
+Acceptable = Annotated[float, typer.Option(help=_ACCEPTABLE_HELP)]
 Alpha = Annotated[float, typer.Option(help="The risk of passing a device at the limit.")]
 Beta = Annotated[float, typer.Option(help="The risk of failing an acceptable device.")]
-Test = Annotated[str, typer.Option(help="robust, beta-binomial or lan-demets.")]
-Error = Annotated[str | None, typer.Option(help="fnmr or fmr. A log's columns say which.")]
-Threshold = Annotated[float | None, typer.Option(help="Read scores, and decide at this value.")]
+TestName = Annotated[Choice, typer.Option(help="robust, beta-binomial or lan-demets.")]
 MaxSubjects = Annotated[int | None, typer.Option(help="Fail a device not passed by then.")]
 Protocol = Annotated[
-    str,
+    Choice,
     typer.Option(help="Why attempts differ: unknown, planned, first-attempts or transactions."),
 ]
 Assumption = Annotated[
-    str, typer.Option(help="How false matches fall on people: typical, uneven or none.")
+    Choice, typer.Option(help="How false matches fall on people: typical, uneven or none.")
 ]
-Spending = Annotated[str, typer.Option(help="For lan-demets: obrien-fleming or pocock.")]
+Spending = Annotated[Choice, typer.Option(help="For lan-demets: obrien-fleming or pocock.")]
 Looks = Annotated[
     list[float] | None,
     typer.Option(help="For lan-demets: how many (5), or repeat it for shares of the full size."),
 ]
+
+# The data
+ErrorKind = Annotated[Choice | None, typer.Option(help="fnmr or fmr. A log's columns say which.")]
+Threshold = Annotated[float | None, typer.Option(help="Read scores, and decide at this value.")]
 Runs = Annotated[int, typer.Option(help="How many tests to simulate.")]
-ATTEMPTS = "Attempts by each person, or each ordered pair."
-CORRELATION = "The correlation of two attempts by one person or pair."
 
-
-def _takes_log(text: str, default: object = inspect.Parameter.empty) -> Callable[[Verb], Verb]:
-    """`takes_scores`, with the argument described as a log."""
-
-    def decorate(verb: Verb) -> Verb:
-        wrapped: Any = takes_scores(verb)
-        log = Annotated[list[str], typer.Argument(metavar="LOG", help=text)]
-        flags = dict(wrapped.__signature__.parameters)
-        flags["paths"] = flags["paths"].replace(annotation=log, default=default)
-        wrapped.__signature__ = inspect.Signature(list(flags.values()))
-        wrapped.__annotations__["paths"] = log
-        return cast(Verb, wrapped)
-
-    return decorate
+# Groups of fields, for tables
+_VERDICT_SHARES = ("pass_rate", "fail_rate", "undecided_rate")
+_PAIR_QUANTILES = ("stop_50", "stop_75", "stop_97_5")
+_SUBJECT_QUANTILES = ("subjects_50", "subjects_75", "subjects_97_5")
 
 
 @app.command()
 def plan(
     limit: Limit,
-    acceptable: Annotated[list[float], typer.Option(help=f"{ACCEPTABLE} Repeat it to compare.")],
+    acceptable: Annotated[
+        list[float], typer.Option(help=f"{_ACCEPTABLE_HELP} Repeat it to compare.")
+    ],
     alpha: Alpha = 0.05,
     beta: Beta = 0.10,
-    attempts: Annotated[int, typer.Option(help=ATTEMPTS)] = 1,
-    correlation: Annotated[float, typer.Option(help=CORRELATION)] = 0.0,
-    error: Annotated[str, typer.Option(help="fnmr, or fmr with everyone compared.")] = "fnmr",
+    attempts: Annotated[int, typer.Option(help=_ATTEMPTS_HELP)] = 1,
+    correlation: Annotated[float, typer.Option(help=_CORRELATION_HELP)] = 0.0,
+    error: Annotated[Choice, typer.Option(help="fnmr, or fmr with everyone compared.")] = "fnmr",
     assumption: Assumption = "typical",
     spending: Spending = "obrien-fleming",
     looks: Looks = None,
@@ -90,48 +98,63 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """How many people a test needs."""
-    options = _options(locals())
+    # `dperf.sequential.plan` returns a Dataset, and importing xarray takes longer than planning.
     from dperf.sequential.planning import make_plan
 
-    made = make_plan(**options)
-    if as_json:
-        print_json(made.settings, made.fixed + made.sequential)
-    else:
-        print_table(made.fixed, title="Tests of fixed size (size counts comparison pairs)")
-        several = len(made.fixed) > 1
-        rows = [
-            {name: value for name, value in row.items() if not name.startswith("stop_")}
-            for row in made.sequential
-            if not several or row["true_rate"] in (row["acceptable"], limit)
-        ]
-        print_table(rows, title="Sequential tests: the chance of a pass, and quantiles of people")
-        for row in rows:
-            usual = row["test"] == "robust" and row["true_rate"] == row["acceptable"]
-            if usual and math.isfinite(row["subjects_97_5"]):
-                print(_planned(row))
-    print_notes(made.notes)
-    if plot:
-        save_plot(made.as_dataset(), plot)
-
-
-def _planned(row: dict[str, Any]) -> str:
-    return (
-        f"With a device at {exact_percent(row['acceptable'])}, the default test (robust) ends "
-        f"within {row['subjects_50']:,.0f} people half the time, and within "
-        f"{row['subjects_97_5']:,.0f} in 97.5% of tests."
+    result = make_plan(
+        limit=limit,
+        acceptable=acceptable,
+        alpha=alpha,
+        beta=beta,
+        attempts=attempts,
+        correlation=correlation,
+        error=error,
+        assumption=assumption,
+        spending=spending,
+        runs=runs,
+        seed=seed,
+        **_looks_keyword(looks),
     )
+    if as_json:
+        print_json(result.settings, result.fixed + result.sequential)
+    else:
+        _print_plan(result.fixed, result.sequential, limit)
+    print_notes(result.notes)
+    if plot:
+        save_plot(result.as_dataset(), plot)
+
+
+def _print_plan(fixed_tests: Records, sequential_tests: Records, limit: float) -> None:
+    print_table(fixed_tests, title="Tests of fixed size (size counts comparison pairs)")
+    if len(fixed_tests) > 1:  # with several acceptable rates, every true rate would be too many
+        sequential_tests = [
+            row for row in sequential_tests if row["true_rate"] in (row["acceptable"], limit)
+        ]
+    rows = [
+        {name: value for name, value in row.items() if name not in _PAIR_QUANTILES}
+        for row in sequential_tests
+    ]
+    print_table(rows, title="Sequential tests: the chance of a pass, and quantiles of people")
+    for row in rows:
+        is_headline = row["test"] == "robust" and row["true_rate"] == row["acceptable"]
+        if is_headline and math.isfinite(row["subjects_97_5"]):
+            print(
+                f"With a device at {exact_percent(row['acceptable'])}, the default test (robust) "
+                f"ends within {row['subjects_50']:,.0f} people half the time, and within "
+                f"{row['subjects_97_5']:,.0f} in 97.5% of tests."
+            )
 
 
 @app.command()
-@_takes_log("A log in arrival order, or scores with --threshold.")
+@takes_log_or_scores("A log in arrival order, or scores with --threshold.")
 def decide(
     source: ScoreFiles,
     limit: Limit,
     acceptable: Acceptable,
     alpha: Alpha = 0.05,
     beta: Beta = 0.10,
-    test: Test = "robust",
-    error: Error = None,
+    test: TestName = "robust",
+    error: ErrorKind = None,
     threshold: Threshold = None,
     complete: Annotated[
         bool, typer.Option("--complete", help="The last person or pair has finished.")
@@ -157,54 +180,75 @@ def decide(
 
     It has errors and attempts or, for one row an attempt, error (0 or 1).
     """
-    options = _options(locals(), "trace", "report", "title", "overwrite")
     if report:
         checked_page(report, overwrite=overwrite)
     elif title or overwrite:
-        raise DperfError("--title and --overwrite are for a report. Add --report FILE.")
-    from dperf import sequential
+        raise DperfError(messages.REPORT_FLAGS_WITHOUT_REPORT())
+    import dperf
 
-    result = sequential.decide(_data(source, scores=threshold is not None), **options)
+    is_scores = threshold is not None
+    decision = dperf.sequential.decide(
+        _log_or_scores(source, is_scores=is_scores),
+        limit=limit,
+        acceptable=acceptable,
+        alpha=alpha,
+        beta=beta,
+        test=test,
+        error=error,
+        threshold=threshold,
+        complete=complete,
+        max_subjects=max_subjects,
+        protocol=protocol,
+        assumption=assumption,
+        spending=spending,
+        confidence=confidence,
+        **_looks_keyword(looks),
+    )
+    _show_decision(decision, trace=trace, as_json=as_json)
+    save_plot(decision, plot)
+    if report:
+        facts = source.provenance("Scores" if is_scores else "Log")
+        path = dperf.write_report(decision, report, title=title, facts=facts, overwrite=overwrite)
+        print_notes([messages.WROTE(path=path)])
+
+
+def _show_decision(decision: "Decision", *, trace: bool, as_json: bool) -> None:
     from dperf.results import verdict_record
 
-    record = verdict_record(result)
-    steps: list[Any] = result.trace.to_dict("records") if trace else []
+    looks: list[Any] = decision.trace.to_dict("records") if trace else []
     if as_json:
-        record |= {"trace": steps} if trace else {}
-        print_json(result.settings | {"notes": for_shell(result.notes)}, [record])
+        record = verdict_record(decision)
+        if trace:
+            record["trace"] = looks
+        print_json({**decision.settings, "notes": for_shell(decision.notes)}, [record])
     else:
-        print_table(steps)
-        print(result)
-    print_notes(result.notes)
-    save_plot(result, plot)
-    if report:
-        from dperf.report.page import write_report
-
-        facts = provenance(source, "Log" if threshold is None else "Scores")
-        written = write_report(result, report, title=title, facts=facts, overwrite=overwrite)
-        print_notes([f"Wrote {written}"])
+        print_table(looks)
+        print(decision)
+    print_notes(decision.notes)
 
 
 @app.command()
 @runs_on_dask
-@_takes_log("A log or scores to draw from. Leave it out for a model.", default=None)
+@takes_log_or_scores("A log or scores to draw from. Leave it out for a model.", required=False)
 def simulate(
     source: ScoreFiles,
     limit: Limit,
     acceptable: Acceptable,
     alpha: Alpha = 0.05,
     beta: Beta = 0.10,
-    test: Test = "robust",
+    test: TestName = "robust",
     true_rate: Annotated[
         float | None,
         typer.Option(help="The model's rate; with scores, use the threshold nearest to it."),
     ] = None,
-    attempts: Annotated[int | None, typer.Option(help=f"{ATTEMPTS} For the model.")] = None,
-    correlation: Annotated[float | None, typer.Option(help=f"{CORRELATION} For the model.")] = None,
-    error: Error = None,
+    attempts: Annotated[int | None, typer.Option(help=f"{_ATTEMPTS_HELP} For the model.")] = None,
+    correlation: Annotated[
+        float | None, typer.Option(help=f"{_CORRELATION_HELP} For the model.")
+    ] = None,
+    error: ErrorKind = None,
     threshold: Threshold = None,
     replace: Annotated[bool, typer.Option(help="Whether someone may be drawn again.")] = True,
-    draw: Annotated[str, typer.Option(help="For FMR: people, or pairs one by one.")] = "people",
+    draw: Annotated[Choice, typer.Option(help="For FMR: people, or pairs one by one.")] = "people",
     max_subjects: MaxSubjects = None,
     protocol: Protocol = "unknown",
     assumption: Assumption = "typical",
@@ -216,68 +260,92 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Try a test many times, on a log, on scores or on a beta-binomial model."""
-    options = _options(locals(), "attempts", "correlation")
-    from dperf import sequential
+    import dperf
 
-    model: dict[str, Any] = {"attempts": attempts, "correlation": correlation}
-    model = {name: value for name, value in model.items() if value is not None}
-    if source.paths and model:
-        raise DperfError(
-            "--attempts and --correlation describe a model. Leave out them or the file."
-        )
+    model_options: dict[str, Any] = {}
+    if attempts is not None:
+        model_options["attempts"] = attempts
+    if correlation is not None:
+        model_options["correlation"] = correlation
+
     if source.paths:
-        population = _data(source, scores=threshold is not None or true_rate is not None)
-    elif true_rate is None:
-        raise DperfError("Name a log or scores to draw from, or give --true-rate for a model.")
+        if model_options:
+            raise DperfError(messages.MODEL_FLAGS_WITH_FILE())
+        is_scores = threshold is not None or true_rate is not None
+        population = _log_or_scores(source, is_scores=is_scores)
+    elif true_rate is not None:
+        population = dperf.sequential.BetaBinomial(true_rate, **model_options)
     else:
-        population = sequential.BetaBinomial(options.pop("true_rate"), **model)
-    result = sequential.simulate(population, **options)
-    _show_simulation(result.drop_dims("run"), as_json=as_json)
+        raise DperfError(messages.NOTHING_TO_SIMULATE())
+
+    result = dperf.sequential.simulate(
+        population,
+        limit=limit,
+        acceptable=acceptable,
+        alpha=alpha,
+        beta=beta,
+        test=test,
+        true_rate=true_rate if source.paths else None,  # a model holds its own rate
+        error=error,
+        threshold=threshold,
+        replace=replace,
+        draw=draw,
+        max_subjects=max_subjects,
+        protocol=protocol,
+        assumption=assumption,
+        spending=spending,
+        runs=runs,
+        seed=seed,
+        **_looks_keyword(looks),
+    )
+    _show_simulation(result, as_json=as_json)
     save_plot(result, plot)
 
 
 def _show_simulation(result: "xr.Dataset", *, as_json: bool) -> None:
+    printout = Printout.of(result.drop_dims("run"))
     if as_json:
-        show(Printout.of(result), as_json=True)
+        show(printout, as_json=True)
         return
-    values = {str(name): field.item() for name, field in result.data_vars.items()}
-    for title, words in (
-        ("Verdicts", ("pass_", "fail_", "undecided_")),
-        ("Quantiles of the comparison pairs (stop) and the people used", ("stop_", "subjects_")),
-        ("The population, and the saving of the median run", ("",)),
-    ):
-        print_table([{n: values.pop(n) for n in list(values) if n.startswith(words)}], title=title)
-    print_notes(Printout.of(result).notes)
+    (summary,) = printout.records
+    quantiles = _PAIR_QUANTILES + _SUBJECT_QUANTILES
+    fields_by_title = {
+        "Verdicts": _VERDICT_SHARES,
+        "Quantiles of the comparison pairs (stop) and the people used": quantiles,
+        "The population, and the saving of the median run": [
+            name for name in summary if name not in _VERDICT_SHARES + quantiles
+        ],
+    }
+    for title, names in fields_by_title.items():
+        row = {name: value for name, value in summary.items() if name in names}
+        print_table([row], title=title)
+    print_notes(printout.notes)
 
 
 @app.command()
-@_takes_log("A log, or scores with --threshold.")
+@takes_log_or_scores("A log, or scores with --threshold.")
 def correlations(
-    source: ScoreFiles, error: Error = None, threshold: Threshold = None, as_json: Json = False
+    source: ScoreFiles, error: ErrorKind = None, threshold: Threshold = None, as_json: Json = False
 ) -> None:
     """How decisions are correlated, and the effective sample size."""
-    from dperf import sequential
+    import dperf
 
-    data = _data(source, scores=threshold is not None)
-    found = sequential.correlations(data, error=error, threshold=threshold)
-    show(Printout.of(found), as_json=as_json)
-
-
-def _options(flags: dict[str, Any], *own: str) -> dict[str, Any]:
-    """The flags that go straight to the Python function."""
-    options = {
-        k: v for k, v in flags.items() if k not in ("source", "plot", "as_json", "looks", *own)
-    }
-    if looks := flags["looks"]:
-        options["looks"] = looks if len(looks) > 1 else looks[0]
-    return options
+    data = _log_or_scores(source, is_scores=threshold is not None)
+    result = dperf.sequential.correlations(data, error=error, threshold=threshold)
+    show(Printout.of(result), as_json=as_json)
 
 
-def _data(source: ScoreFiles, *, scores: bool) -> Any:
-    if scores:
+def _looks_keyword(looks: list[float] | None) -> dict[str, Any]:
+    """One --looks is a count, several are shares of the full size, and none leaves the default."""
+    if not looks:
+        return {}
+    return {"looks": looks[0] if len(looks) == 1 else looks}
+
+
+def _log_or_scores(source: ScoreFiles, *, is_scores: bool) -> Any:
+    """The loaded scores, or else the path of the log."""
+    if is_scores:
         return source.load()
     if source.has_flags or len(source.paths) > 1:
-        raise DperfError(
-            "A log is one file, and takes no flags for scores. Scores need --threshold."
-        )
+        raise DperfError(messages.LOG_WITH_SCORE_FLAGS())
     return source.paths[0]

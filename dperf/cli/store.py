@@ -1,4 +1,4 @@
-"""`dperf import`."""
+"""`dperf import` and `dperf info`: save score files as a store, and say what they hold."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,45 +7,50 @@ from typing import Annotated
 import typer
 
 from dperf.cli.inputs import ScoreFiles
-from dperf.cli.options import Json, Overwrite, runs_on_dask, takes_scores
-from dperf.cli.output import for_shell, print_json, print_notes
-from dperf.cli.plotting import Plot, save_plot
+from dperf.cli.options import Json, Overwrite, Plot, runs_on_dask, takes_scores
+from dperf.cli.output import for_shell, print_json, print_notes, save_plot
 from dperf.formatting import cell
+
+Output = Annotated[str, typer.Option("--output", "-o", metavar="STORE", help="Where to write.")]
 
 
 @runs_on_dask
 @takes_scores
-def import_scores(
-    source: ScoreFiles,
-    output: Annotated[str, typer.Option("--output", "-o", metavar="STORE", help="Where to write.")],
-    overwrite: Overwrite = False,
-) -> None:
+def import_scores(source: ScoreFiles, output: Output, overwrite: Overwrite = False) -> None:
     """Save score files as a Zarr store, which every verb opens at once."""
     from dperf.scores.store import check_target, save
 
     target = Path(check_target(output, overwrite=overwrite))
-    # Beside the store there is room for the scores, and workers can see them. A store at a URL has
-    # no such place, and uses the system's temporary folder.
-    folders = target.parents if target.is_absolute() else []
-    beside = next((folder for folder in folders if folder.exists()), None)
-    with TemporaryDirectory(prefix=f"{target.name}.reading-", dir=beside) as scratch:
+    with TemporaryDirectory(prefix=f"{target.name}.reading-", dir=_folder_near(target)) as scratch:
         scores = source.load(scratch=scratch)
         save(scores, output, overwrite=overwrite)
     print(f"Wrote {output}.")
 
 
+def _folder_near(store: Path) -> Path | None:
+    """A folder for temporary files. Near the store there is room, and workers can see them.
+
+    A store at a URL has no such place. It gets None, which means the system's temporary folder.
+    """
+    if not store.is_absolute():
+        return None
+    return next((folder for folder in store.parents if folder.exists()), None)
+
+
 @runs_on_dask
 @takes_scores
-def info(source: ScoreFiles, plot: Plot = None, json: Json = False) -> None:
+def info(source: ScoreFiles, plot: Plot = None, as_json: Json = False) -> None:
     """Say what a score file or a store holds, and what it can be used for."""
     from dperf.scan.inventory import inventory
 
-    facts, notes = inventory(scores := source.load())
-    if json:
+    scores = source.load()
+    facts, notes = inventory(scores)
+    if as_json:
         print_json({"source": source.paths, "notes": for_shell(notes)}, [facts])
     else:
+        width = max(len(name) for name in facts)
         for name, value in facts.items():
-            print(f"  {name:{max(map(len, facts))}}  {cell(name, value)}")
+            print(f"  {name:{width}}  {cell(name, value)}")
     print_notes(notes)
     if plot:
         from dperf.report.analyses import distributions

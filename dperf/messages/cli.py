@@ -2,4 +2,76 @@
 
 from dperf.messages import Message
 
+# Reading scores
+
+_HOW_TO_COMPARE = (
+    "To set matchers side by side, use evaluate, predict, study or report with `compare`."
+)
+BAD_COLUMN_FLAG = Message(
+    "bad-column-flag", "`columns` takes ROLE=NAME, such as probe_subject=user, not {text}."
+)
+SEVERAL_SCORE_COLUMNS = Message(
+    "several-score-column-flags", f"Give one `score_column`. {_HOW_TO_COMPARE}"
+)
+POOLED_AS_SHARDS = Message(
+    "pooled-as-shards",
+    "The {files:,} files were pooled as shards of one matcher. " + _HOW_TO_COMPARE,
+    public=["files"],
+)
+
+# Several matchers
+
 OF_MATCHER = Message("of-matcher", "{matcher}: {problem}")
+COMPARE_WITH_SHARDS = Message(
+    "compare-with-shards", "Give `compare` or `shards`, not both. Import each matcher's shards."
+)
+MATCHER_NAME_REPEATED = Message(
+    "matcher-name-repeated",
+    "Two of the files are called {name}. Name each matcher once, or rename one.",
+)
+
+# Files that were written
+
+WROTE = Message("wrote-file", "Wrote {path}")
+NOTHING_TO_PLOT = Message(
+    "plot-not-written", "These results have no plot, so {path} was not written."
+)
+
+# Sweeps
+
+DRY_RUN_WITH_PLOT = Message(
+    "dry-run-with-plot", "A dry run has no results to draw. Leave out `plot` or `dry_run`."
+)
+CELLS_WOULD_FAIL = Message(
+    "cells-would-fail",
+    "{failing:,} of {cells:,} cells would fail, as listed.",
+    public=["failing", "cells"],
+)
+CELLS_REUSED = Message(
+    "cells-reused",
+    "{reused:,} of {cells:,} cells were already done. The results are in {folder}.",
+    public=["reused", "cells"],
+)
+SWEEP_WITH_SCORE_FLAGS = Message(
+    "sweep-with-score-flags", "Give one sweep's results, without flags for reading scores."
+)
+SWEEP_EXPORT_GIVEN = Message(
+    "sweep-export-given", "{path} is a sweep's export. Give its folder: {folder}"
+)
+
+# Sequential tests
+
+REPORT_FLAGS_WITHOUT_REPORT = Message(
+    "report-flags-without-report", "`title` and `overwrite` are for a report. Add `report=FILE`."
+)
+MODEL_FLAGS_WITH_FILE = Message(
+    "model-flags-with-file",
+    "`attempts` and `correlation` describe a model. Leave them out, or leave out the file.",
+)
+NOTHING_TO_SIMULATE = Message(
+    "nothing-to-simulate", "Name a log or scores to draw from, or give `true_rate` for a model."
+)
+LOG_WITH_SCORE_FLAGS = Message(
+    "log-with-score-flags",
+    "A log is one file, and takes no flags for scores. Scores need `threshold`.",
+)

@@ -1,4 +1,8 @@
-"""A TOML config, checked whole and unfolded into cells before any work starts."""
+"""A TOML config, checked whole and expanded into cells before any work starts.
+
+An `[analyses.NAME]` table gives one cell for each of its cases, each combination of its swept
+values, and each of its sources. docs/sweeps-and-clusters.md lists the keys.
+"""
 
 import math
 import os
@@ -11,172 +15,269 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from dperf._validation import one_or_many, whole_number
 from dperf.errors import DperfError
-from dperf.sweep.analyses import KINDS, check_values
-from dperf.sweep.schema import STRICT, options_model, unknown, validated
-from dperf.sweep.sources import SweepSource
+from dperf.messages import sweep as messages
+from dperf.sweep.analyses import KINDS, WHOLE_LIST_OPTIONS, check_options
+from dperf.sweep.schema import (
+    StrictTable,
+    TomlTable,
+    analysis_model,
+    errors_at,
+    require_known,
+    split_keys,
+    validated,
+)
+from dperf.sweep.sources import SweepSource, key_value_words
 
 MAX_CELLS = 10_000
-# These label a result's own dimensions, so one cell takes the whole list.
-_LISTS = {"fmr", "fpir", "thresholds", "ranks", "gallery_sizes", "predictors", "min_rate"}
+# An analysis's name becomes the name of a group in the results store.
+_ANALYSIS_NAME = re.compile(r"[^\W_][\w-]*")
+# A swept option names a dimension of the results, and `rank` would shadow a method of Dataset.
+_DIMENSION_NAMES = {"rank": "max_rank"}
+
+# By the name of a `[scores.NAME]` table: one source for each combination of its swept values.
+SourcesByName = dict[str, list[SweepSource]]
 
 
-class _File(BaseModel):
-    model_config = STRICT
+class _TopTable(StrictTable):
     seed: int = 0
     out: str | None = None
-    scores: dict[str, dict[str, Any]] = Field(min_length=1)
-    analyses: dict[str, dict[str, Any]] = Field(min_length=1)
+    scores: dict[str, TomlTable] = Field(min_length=1)
+    analyses: dict[str, TomlTable] = Field(min_length=1)
 
 
-class _Analysis(BaseModel):
-    model_config = STRICT
+class _AnalysisTable(StrictTable):
+    """The keys of `[analyses.NAME]` that are not options of its function."""
+
     kind: str | None = None
-    scores: str | list[str] | None = Field(None, min_length=1)
-    cases: list[dict[str, Any]] = Field([], min_length=1)
+    scores: str | list[str] | None = Field(default=None, min_length=1)
+    cases: list[TomlTable] = Field(default=[], min_length=1)
 
 
-class _Case(BaseModel):
-    model_config = STRICT
+class _CaseTable(StrictTable):
+    """The keys of a case that are not options of the analysis's function."""
+
     label: str | None = None
     scores: str | None = None
-    published: dict[str, float] = {}
+    published: dict[str, float] = Field(default={})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cell:
-    """One analysis of one source, with one value of everything that is swept."""
+    """One analysis of one source, with one value of everything that is swept.
+
+    Attributes:
+        analysis: The name of its `[analyses.NAME]` table.
+        kind: A key of `analyses.KINDS`.
+        source: Its data.
+        options: The keywords of the analysis's function.
+        labels: Its place along the sweep's dimensions: `scores`, `case` and each swept option.
+        published: Values from elsewhere to show beside its result, by the name of a field.
+    """
 
     analysis: str
     kind: str
     source: SweepSource
     options: dict[str, Any]
-    labels: dict[str, Any]  # its place along the sweep's dimensions
+    labels: dict[str, Any]
     published: dict[str, float]
 
-    def __str__(self) -> str:
-        return " ".join([self.analysis, *(f"{key}={value}" for key, value in self.labels.items())])
+    @property
+    def name(self) -> str:
+        """What lists of cells call it, such as "study scores=toy keep=10"."""
+        return " ".join([self.analysis, *key_value_words(self.labels)])
 
 
 @dataclass(frozen=True)
-class Config:
+class SweepConfig:
+    """A checked config: its text, its seed, its output folder and its cells in order."""
+
     text: str
     seed: int
     out: Path
     cells: list[Cell]
 
 
-def read_config(path: str | os.PathLike[str]) -> Config:
+@dataclass(frozen=True)
+class _Case:
+    """Options that vary together. An analysis without `cases` has one case, which sets nothing."""
+
+    place: str  # its dotted path in the config
+    label: str
+    sources: list[SweepSource]
+    options: TomlTable
+    published: dict[str, float]
+
+
+def read_config(path: str | os.PathLike[str]) -> SweepConfig:
+    """Read and check a config. No input file is opened, and nothing is computed."""
     file = Path(path).expanduser().absolute()
     try:
-        text = file.read_text(encoding="utf-8-sig")
-        top = validated(_File, tomllib.loads(text), "")
-        seed = whole_number(top.get("seed", 0), "seed", least=0)
-        sources = {
-            name: [
-                SweepSource.checked(name, table, swept, file.parent, seed)
-                for swept in _unfolded(table, f"scores.{name}")
-            ]
-            for name, table in top["scores"].items()
-        }
-        labels = Counter(source.label for each in sources.values() for source in each)
-        if twice := [label for label, count in labels.items() if count > 1]:
-            raise DperfError(f"scores: two sources are labelled {twice[0]!r}. Rename one.")
-        cells: list[Cell] = []
-        for name, table in top["analyses"].items():
-            for cell in _cells(name, table, sources, seed):
-                cells.append(cell)
-                _require_few(len(cells))
-    except (DperfError, OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
-        raise DperfError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
-    out = file.parent / Path(top["out"]).expanduser() if "out" in top else None
-    return Config(text, seed, out or Path(f"{file.stem}-results"), cells)
+        return _parse(file)
+    except DperfError as error:
+        problem = messages.in_config_spelling(error.note)
+        raise DperfError(messages.IN_CONFIG(path=path, problem=problem)) from error
+    except OSError as error:
+        raise DperfError(messages.IN_CONFIG(path=path, problem=error.strerror)) from error
+    except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise DperfError(messages.IN_CONFIG(path=path, problem=str(error))) from error
 
 
-def _unfolded(table: dict[str, Any], place: str) -> list[dict[str, Any]]:
-    """Take `sweep` out of the table, and return every combination of its values."""
-    sweep = table.pop("sweep", {})
+def _parse(file: Path) -> SweepConfig:
+    text = file.read_text(encoding="utf-8-sig")
+    top = _TopTable(**validated(_TopTable, tomllib.loads(text), place=""))
+    seed = whole_number(top.seed, "seed", least=0)
+    sources = _sources(top.scores, folder=file.parent, seed=seed)
+    cells: list[Cell] = []
+    for name, table in top.analyses.items():
+        for cell in _cells(name, table, sources, seed):
+            cells.append(cell)
+            _check_cell_count(len(cells))
+    if top.out is None:
+        out = Path(f"{file.stem}-results")
+    else:
+        out = file.parent / Path(top.out).expanduser()
+    return SweepConfig(text, seed, out, cells)
+
+
+def _sources(tables: dict[str, TomlTable], *, folder: Path, seed: int) -> SourcesByName:
+    sources: SourcesByName = {}
+    for name, table in tables.items():
+        fixed, combinations = _expand_sweep(table, f"scores.{name}")
+        sources[name] = [
+            SweepSource.from_table(name, fixed, swept, folder=folder, seed=seed)
+            for swept in combinations
+        ]
+    label_counts = Counter(source.label for group in sources.values() for source in group)
+    for label, count in label_counts.items():
+        if count > 1:
+            raise DperfError(messages.SOURCE_LABEL_REPEATED(label=label))
+    return sources
+
+
+def _expand_sweep(table: TomlTable, place: str) -> tuple[TomlTable, list[TomlTable]]:
+    """The table without its `sweep`, and every combination of the values under `sweep`."""
+    fixed = dict(table)
+    sweep = fixed.pop("sweep", {})
     if not isinstance(sweep, dict):
-        raise DperfError(f"{place}.sweep must be a table of lists, such as {{keep = [10, 30]}}.")
-    for key, values in sweep.items():
-        where = f"{place}.sweep.{key}"
-        if key in table:
-            raise DperfError(f"{where} is also set outside the sweep. Keep one.")
-        if key in _LISTS:
-            raise DperfError(f"{where}: one cell takes the whole list. Move it to [{place}].")
-        if not (values and isinstance(values, list)) or any(
-            isinstance(value, list | dict) for value in values
-        ):
-            raise DperfError(f"{where} must be a list of single values, not {values!r}.")
-        if len(set(values)) < len(values):
-            raise DperfError(f"{where} repeats a value.")
-    _require_few(math.prod(map(len, sweep.values())))
-    return [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
-
-
-def _require_few(cells: int) -> None:
-    if cells > MAX_CELLS:
-        raise DperfError(f"The sweep is past the limit of {MAX_CELLS:,} cells. Split the config.")
-
-
-def _split(model: type[BaseModel], table: dict[str, Any], place: str) -> tuple[Any, dict[str, Any]]:
-    """The model's own keys, checked, and the rest."""
-    own = {key: value for key, value in table.items() if key in model.model_fields}
-    return model(**validated(model, own, place)), {k: v for k, v in table.items() if k not in own}
-
-
-def _cells(
-    name: str, table: dict[str, Any], sources: dict[str, list[SweepSource]], seed: int
-) -> Iterator[Cell]:
-    place = f"analyses.{name}"
-    if not re.fullmatch(r"[^\W_][\w-]*", name):
-        raise DperfError(f"{place}: name it with letters, digits, - and _ only.")
-    combinations = _unfolded(table, place)
-    analysis, common = _split(_Analysis, table, place)
-    kind = analysis.kind or name
-    if kind not in KINDS:
-        raise DperfError(f"{place}.kind: {unknown('kind', kind, KINDS)}")
-    model = options_model(KINDS[kind], "scores", "population")
-    seeded = {"seed": seed} if "seed" in model.model_fields else {}
-
-    def named(names: Any, where: str) -> list[SweepSource]:
-        for each in one_or_many(names):
-            if each not in sources:
-                raise DperfError(f"{where}.scores: {unknown('scores', each, sources)}")
-        return [source for each in dict.fromkeys(one_or_many(names)) for source in sources[each]]
-
-    labels_seen, paired = set(), any("scores" in case for case in analysis.cases)
-    for number, case_table in enumerate(analysis.cases or [{}], start=1):
-        where = f"{place}.cases[{number}]" if analysis.cases else place
-        case, own = _split(_Case, case_table, where)
-        chosen = named(case.scores or analysis.scores or list(sources), where)
-        if paired and len(chosen) != 1:
-            raise DperfError(f"{where}.scores must name one source, as the other cases do.")
-        if kind != "simulate" and (models := [s.label for s in chosen if not s.has_scores]):
+        raise DperfError(messages.SWEEP_NOT_A_TABLE(place=place))
+    for option, values in sweep.items():
+        if option in fixed:
+            raise DperfError(messages.SWEPT_AND_FIXED(place=place, option=option))
+        if option in WHOLE_LIST_OPTIONS:
+            raise DperfError(messages.SWEPT_LIST_OPTION(place=place, option=option))
+        if not _is_list_of_scalars(values):
             raise DperfError(
-                f"{where}: {models[0]} has no scores to {kind}. List the sources that it is for, "
-                'as in scores = ["first", "second"].'
+                messages.SWEPT_VALUES_NOT_A_LIST(place=place, option=option, values=repr(values))
             )
-        if twice := own.keys() & combinations[0].keys():
-            raise DperfError(f"{where}.{twice.pop()} is also swept. Keep one.")
-        words = [*([chosen[0].label] if paired else []), *(f"{k}={v}" for k, v in own.items())]
-        label = case.label or " ".join(words) or "default"
-        if label in labels_seen:
-            raise DperfError(f"{where} is labelled {label!r}, like an earlier case.")
-        labels_seen.add(label)
+        if len(set(values)) < len(values):
+            raise DperfError(messages.SWEPT_VALUE_REPEATED(place=place, option=option))
+    _check_cell_count(math.prod(len(values) for values in sweep.values()))
+    combinations = [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
+    return fixed, combinations
+
+
+def _is_list_of_scalars(values: object) -> bool:
+    if not isinstance(values, list) or not values:
+        return False
+    return not any(isinstance(value, list | dict) for value in values)
+
+
+def _check_cell_count(count: int) -> None:
+    if count > MAX_CELLS:
+        raise DperfError(messages.TOO_MANY_CELLS(limit=MAX_CELLS))
+
+
+def _cells(name: str, table: TomlTable, sources: SourcesByName, seed: int) -> Iterator[Cell]:
+    """The cells of one `[analyses.NAME]` table."""
+    place = f"analyses.{name}"
+    if not _ANALYSIS_NAME.fullmatch(name):
+        raise DperfError(messages.BAD_ANALYSIS_NAME(place=place))
+    fixed, combinations = _expand_sweep(table, place)
+    own_keys, common_options = split_keys(_AnalysisTable, fixed)
+    analysis = _AnalysisTable(**validated(_AnalysisTable, own_keys, place))
+    kind = analysis.kind or name
+    require_known("kind", kind, KINDS, f"{place}.kind")
+
+    for case in _cases(analysis, sources, place):
+        _check_case_sources(case, kind)
         for swept in combinations:
-            others = "sweep", *_Analysis.model_fields, *_Case.model_fields
-            options = validated(model, {**seeded, **common, **own, **swept}, where, *others)
-            try:
-                check_values(kind, options, for_scores=any(s.has_scores for s in chosen))
-            except DperfError as error:
-                raise DperfError(f"{where}: {error}") from error
-            for source in chosen:
-                labels = {} if paired else {"scores": source.label}
-                labels |= {"case": label} if analysis.cases else {}
-                # `rank` would shadow a method of Dataset.
-                labels |= {"max_rank" if key == "rank" else key: v for key, v in swept.items()}
+            options = _checked_options(kind, case, common_options, swept, seed)
+            for source in case.sources:
+                labels = _cell_labels(analysis, case, source, swept)
                 yield Cell(name, kind, source, options, labels, case.published)
+
+
+def _cases_name_sources(analysis: _AnalysisTable) -> bool:
+    """Whether each case goes with a source of its own, so that `scores` is not a dimension."""
+    return any("scores" in case for case in analysis.cases)
+
+
+def _cases(analysis: _AnalysisTable, sources: SourcesByName, place: str) -> Iterator[_Case]:
+    has_own_source = _cases_name_sources(analysis)
+    earlier_labels = set()
+    for number, table in enumerate(analysis.cases or [{}], start=1):
+        case_place = f"{place}.cases[{number}]" if analysis.cases else place
+        own_keys, options = split_keys(_CaseTable, table)
+        case = _CaseTable(**validated(_CaseTable, own_keys, case_place))
+        names = one_or_many(case.scores or analysis.scores or list(sources))
+        chosen = _named_sources(names, sources, case_place)
+
+        label_words = key_value_words(options)
+        if has_own_source:
+            if len(chosen) != 1:
+                raise DperfError(messages.CASE_NEEDS_ONE_SOURCE(place=case_place))
+            label_words.insert(0, chosen[0].label)
+        label = case.label or " ".join(label_words) or "default"
+        if label in earlier_labels:
+            raise DperfError(messages.CASE_LABEL_REPEATED(place=case_place, label=label))
+        earlier_labels.add(label)
+        yield _Case(case_place, label, chosen, options, case.published)
+
+
+def _named_sources(names: list[str], sources: SourcesByName, place: str) -> list[SweepSource]:
+    for name in names:
+        require_known("scores", name, sources, f"{place}.scores")
+    return [source for name in dict.fromkeys(names) for source in sources[name]]
+
+
+def _check_case_sources(case: _Case, kind: str) -> None:
+    for source in case.sources:
+        if KINDS[kind].needs_scores and not source.has_scores:
+            raise DperfError(
+                messages.SOURCE_HAS_NO_SCORES(place=case.place, source=source.label, kind=kind)
+            )
+
+
+def _checked_options(
+    kind: str, case: _Case, common_options: TomlTable, swept: TomlTable, seed: int
+) -> TomlTable:
+    """A cell's keywords: the config's seed, then the analysis's, the case's and the swept ones."""
+    for option in swept:
+        if option in case.options:
+            raise DperfError(messages.CASE_OPTION_SWEPT(place=case.place, option=option))
+    model = analysis_model(KINDS[kind].function)
+    options = common_options | case.options | swept
+    if "seed" in model.model_fields:
+        options = {"seed": seed} | options
+    other_keys = ["sweep", *_AnalysisTable.model_fields, *_CaseTable.model_fields]
+    options = validated(model, options, case.place, other_keys=other_keys)
+    with errors_at(case.place):
+        check_options(kind, options, for_scores=any(source.has_scores for source in case.sources))
+    return options
+
+
+def _cell_labels(
+    analysis: _AnalysisTable, case: _Case, source: SweepSource, swept: TomlTable
+) -> dict[str, Any]:
+    labels = {}
+    if not _cases_name_sources(analysis):
+        labels["scores"] = source.label
+    if analysis.cases:
+        labels["case"] = case.label
+    for option, value in swept.items():
+        labels[_DIMENSION_NAMES.get(option, option)] = value
+    return labels

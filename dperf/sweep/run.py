@@ -1,31 +1,30 @@
-"""`run`: the cells of a config that are not yet done, side by side."""
+"""`dperf.run`: compute the cells of a config that are not yet done, and write all results."""
 
 import os
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 import filelock
 import xarray as xr
 
 from dperf import cluster
 from dperf.errors import DperfError
-from dperf.progress import progress_bar
+from dperf.messages import Note
+from dperf.messages import sweep as messages
 from dperf.results import summary_tables
 from dperf.scan.cache import SharedScans
 from dperf.scores.location import is_url
-from dperf.sweep import cell_cache as kept
-from dperf.sweep.analyses import analyse
-from dperf.sweep.config import Cell, Config, read_config
-from dperf.sweep.export import EXPORTS, export
-from dperf.sweep.schema import unknown
+from dperf.sweep.analyses import ResultParts, analyse
+from dperf.sweep.cell_cache import CACHE_FOLDER, cell_file, read_cell, versions, write_cell
+from dperf.sweep.config import Cell, SweepConfig, read_config
+from dperf.sweep.export import CSV_NAME, JSON_NAME, export
+from dperf.sweep.schema import unknown_name
 from dperf.sweep.sources import SweepSource
 from dperf.sweep.store import STORE_NAME, as_tree, failure_attrs, results_store, write_tree
-
-MAX_AT_ONCE = 16
 
 
 class FailedCellsError(DperfError):
@@ -37,188 +36,276 @@ class FailedCellsError(DperfError):
 def run(
     config: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None
 ) -> xr.DataTree:
-    """Run a TOML config, and return its results: a node for each analysis.
+    """Run the sweep of analyses that a TOML file describes.
 
-    Cells that an earlier run finished in `out`, with the same inputs and settings, are not run
-    again. `out` gets results.zarr, results.csv and results.json. If a cell fails the others still
-    finish and are written, and then an error lists the failures.
+    A cell is one analysis of one source of scores, with one value of each swept option. Cells that
+    an earlier run finished in the same folder, with the same inputs, options and code, are not
+    computed again. docs/sweeps-and-clusters.md lists the keys of a config.
+
+    Args:
+        config: The TOML file. Paths in it are relative to it.
+        out: The folder that gets results.zarr, results.csv and results.json. By default it is the
+            config's own `out`, or else CONFIG-results in the current folder.
+
+    Returns:
+        A tree with a node for each analysis. Each field has the sweep's dimensions (`scores`,
+        `case`, then each swept option) before its own. The tree's `encoding` has the output folder
+        (`source`), the number of `cells`, and how many of them were `reused`.
+
+    Raises:
+        DperfError: Before any work, if the config has a mistake or the folder cannot be used. If a
+            cell fails, the others still finish and are written. The error then lists the failures,
+            and its `results` holds the tree.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import dperf
+        >>> text = '''
+        ... [scores.toy]
+        ... generator = "scores"
+        ... sweep.people = [20, 30]
+        ... [analyses.verification]
+        ... '''
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     config = pathlib.Path(folder, "sweep.toml")
+        ...     _ = config.write_text(text)
+        ...     results = dperf.run(config, out=folder)
+        >>> results["verification"].eer.scores.values.tolist()
+        ['toy people=20', 'toy people=30']
     """
     sweep = read_config(config)
-    folder = output_folder(sweep, out)
-    with _claimed(folder):
-        jobs, fingerprints, failures = _jobs(sweep, folder)
-        results = {file: parts for file in jobs if (parts := kept.recall(file)) is not None}
-        reused = sum(len(jobs[file]) for file in results)
-        failures |= _run_missing({f: job for f, job in jobs.items() if f not in results}, results)
-        done = {id(job.cell): results[file] for file in results for job in jobs[file]}
-        for cell in sweep.cells:
-            if id(cell) in done and (mistake := _unknown_published(cell, done[id(cell)])):
-                failures[str(cell)] = mistake
-                del done[id(cell)]
+    folder = _output_folder(sweep, out)
+    with _locked(folder):
+        work = _plan_work(sweep, folder)
+        reused = _recall_finished(work)
+        _compute_missing(work)
+        _check_published_fields(work)
+        results = {cell: work.results[cell] for cell in sweep.cells if cell in work.results}
         attrs = {
             "config": sweep.text,
             "seed": sweep.seed,
-            "versions": kept.versions(),
-            "fingerprints": fingerprints,
-            **failure_attrs(failures),
+            "versions": versions(),
+            "fingerprints": work.fingerprints,
+            **failure_attrs(work.failures),
         }
-        finished = [(cell, done[id(cell)]) for cell in sweep.cells if id(cell) in done]
-        tree = as_tree(finished, sweep.cells, attrs)
-        if finished:  # a run that achieved nothing leaves earlier results alone
+        tree = as_tree(results, sweep.cells, attrs)
+        if results:  # a run that achieved nothing leaves earlier results alone
             write_tree(tree, folder)
             export(tree, folder)
-    # Not attributes, so that a resumed run equals an undisturbed one.
+    # These are not attributes, so that a resumed run equals an undisturbed one.
     tree.encoding.update(source=str(folder), cells=len(sweep.cells), reused=reused)
-    if failures:
-        listed = "".join(f"\n  {cell}: {message}" for cell, message in failures.items())
-        rest = (
-            f"The rest are in {folder}, and running again does only these"
-            if finished
-            else f"Nothing was written, so any results in {folder} are an earlier run's"
-        )
-        error = FailedCellsError(
-            f"{len(failures):,} of {len(sweep.cells):,} cells failed. {rest}:{listed}"
-        )
+    if work.failures:
+        error = FailedCellsError(_failure_summary(work, len(sweep.cells), folder))
         error.results = tree
         raise error
     return tree
 
 
-def _as_note(error: BaseException) -> str:
-    if isinstance(error, DperfError):
-        return error.note
-    return str(error) if isinstance(error, OSError) else repr(error)
+@dataclass(frozen=True)
+class CellStatus:
+    """What a run would do with one cell. `failure` says why, if it would fail."""
+
+    name: str
+    state: Literal["done", "to run", "fails"]
+    failure: Note | None = None
 
 
-def _unknown_published(cell: Cell, parts: kept.Parts) -> str | None:
-    """Only a result says which fields there are. It stays kept, so the mended config is quick."""
-    if not cell.published:
-        return None
-    tables = (table for part in parts.values() for table in summary_tables(part))
-    fields = dict.fromkeys(name for table in tables for row in table[:1] for name in row)
-    wrong = next((name for name in cell.published if name not in fields), None)
-    return None if wrong is None else f"published: {unknown('field', wrong, fields)}"
-
-
-def cell_states(
+def dry_run(
     config: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None
-) -> dict[str, str]:
-    """What a run would do with each cell. Nothing is computed or written."""
+) -> list[CellStatus]:
+    """What `run` would do with each cell. Nothing is computed or written."""
     sweep = read_config(config)
-    jobs, _, failures = _jobs(sweep, output_folder(sweep, out))
-    states = {
-        str(job.cell): "done" if file.exists() else "to run" for file in jobs for job in jobs[file]
-    }
-    return {name: states.get(name) or f"fails: {failures[name]}" for name in map(str, sweep.cells)}
+    work = _plan_work(sweep, _output_folder(sweep, out))
+    done = {cell for job in work.jobs if job.file.exists() for cell in job.cells}
+    statuses = []
+    for cell in sweep.cells:
+        if cell.name in work.failures:
+            statuses.append(CellStatus(cell.name, "fails", work.failures[cell.name]))
+        else:
+            statuses.append(CellStatus(cell.name, "done" if cell in done else "to run"))
+    return statuses
 
 
-def output_folder(sweep: Config, out: str | os.PathLike[str] | None) -> Path:
-    if out is not None and is_url(os.fspath(out)):
-        raise DperfError(f"{out}: a sweep's output must be a folder, where it can hold a lock.")
-    return sweep.out if out is None else Path(out).expanduser()
+def _output_folder(sweep: SweepConfig, out: str | os.PathLike[str] | None) -> Path:
+    if out is None:
+        return sweep.out
+    if is_url(os.fspath(out)):
+        raise DperfError(messages.OUT_IS_URL(out=out))
+    return Path(out).expanduser()
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """The system drops the lock when its holder dies, so a killed run never blocks the next."""
-    foreign = [name for name in (STORE_NAME, *EXPORTS) if (folder / name).exists()]
-    if foreign and not (folder / "cells").is_dir() and not results_store(folder):
-        raise DperfError(f"{folder / foreign[0]} is not from a dperf sweep. Choose another --out.")
+def _locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of the folder. The system frees the lock of a run that is killed."""
+    _refuse_others_files(folder)
+    cache = folder / CACHE_FOLDER
     try:
-        (folder / "cells").mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(folder / "cells" / "lock", blocking=False).acquire()
+        cache.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(cache / "lock", blocking=False).acquire()
     except filelock.Timeout:
-        raise DperfError(f"Another run is writing to {folder}. Wait for it, or stop it.") from None
+        raise DperfError(messages.OUT_IN_USE(folder=folder)) from None
     except OSError as error:
-        raise DperfError(
-            f"Cannot write {folder}: {error.strerror}. Choose another --out."
-        ) from error
+        raise DperfError(messages.OUT_NOT_WRITABLE(folder=folder, reason=error.strerror)) from error
     with lock:
         yield
 
 
-class _Opened:
-    """A source that is loaded once, when a cell first needs it, and whose scans cells share."""
+def _refuse_others_files(folder: Path) -> None:
+    """Only what an earlier sweep wrote may be replaced."""
+    outputs = [folder / name for name in (STORE_NAME, CSV_NAME, JSON_NAME)]
+    existing = [path for path in outputs if path.exists()]
+    if existing and not (folder / CACHE_FOLDER).is_dir() and not results_store(folder):
+        raise DperfError(messages.OUT_HOLDS_OTHER_FILES(path=existing[0]))
+
+
+class _SharedSource:
+    """A source that is loaded when the first job needs it, and freed when the last has finished.
+
+    In between, its jobs share the scans that they have in common.
+    """
 
     def __init__(self, source: SweepSource) -> None:
-        self.source, self._stamps = source, source.stamps()
+        self._source = source
+        self._initial_stamps = source.file_stamps()
         self.fingerprint = source.fingerprint()
-        self._lock, self.users = threading.Lock(), 0
+        self.jobs_left = 0
+        self._lock = threading.Lock()
         self._loaded: Any = None
 
     @contextmanager
-    def in_use(self) -> Iterator[Any]:
+    def opened(self) -> Iterator[Any]:
+        """The data, for the length of one job. The job fails if its files change meanwhile."""
         try:
-            with self._lock:
-                if self._loaded is None:
-                    scores = self.source.open()
-                    self._loaded = SharedScans(scores) if self.source.has_scores else scores
-            if isinstance(loaded := self._loaded, SharedScans):
+            loaded = self._load_once()
+            if isinstance(loaded, SharedScans):
                 with loaded.active():
                     yield loaded.scores
             else:
                 yield loaded
-            if self.source.stamps() != self._stamps:
-                raise DperfError("Its input changed during the run.")
+            if self._source.file_stamps() != self._initial_stamps:
+                raise DperfError(messages.INPUT_CHANGED())
         finally:
             with self._lock:
-                self.users -= 1
-                self._loaded = self._loaded if self.users else None
+                self.jobs_left -= 1
+                if self.jobs_left == 0:
+                    self._loaded = None
+
+    def _load_once(self) -> Any:
+        with self._lock:
+            if self._loaded is None:
+                data = self._source.open()
+                self._loaded = SharedScans(data) if self._source.has_scores else data
+            return self._loaded
 
 
-class _Job(NamedTuple):
-    cell: Cell
-    opened: _Opened
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """One result to compute, the file that keeps it, and all the cells that ask for it."""
+
+    file: Path
+    source: _SharedSource
+    cells: list[Cell]
 
 
-def _jobs(
-    sweep: Config, folder: Path
-) -> tuple[dict[Path, list[_Job]], dict[str, str], dict[str, str]]:
-    """Each file's cells, source by source; the fingerprints; and the cells that lack input."""
-    by_source: dict[str, list[Cell]] = {}
+@dataclass
+class _SweepWork:
+    """The state of one run. Each cell ends up in either `results` or `failures`."""
+
+    jobs: list[_Job] = field(default_factory=list)
+    fingerprints: dict[str, str] = field(default_factory=dict)  # by the source's label
+    results: dict[Cell, ResultParts] = field(default_factory=dict)
+    failures: dict[str, Note] = field(default_factory=dict)  # by the cell's name
+
+    def record_result(self, job: _Job, parts: ResultParts) -> None:
+        for cell in job.cells:
+            self.results[cell] = parts
+
+
+def _plan_work(sweep: SweepConfig, folder: Path) -> _SweepWork:
+    """The jobs of a config. A cell whose input cannot be read gets a failure in place of a job."""
+    # Jobs are listed source by source, so that few sources are in memory at once.
+    cells_by_source: dict[str, list[Cell]] = {}
     for cell in sweep.cells:
-        by_source.setdefault(cell.source.label, []).append(cell)
-    jobs: dict[Path, list[_Job]] = {}
-    fingerprints: dict[str, str] = {}
-    failures: dict[str, str] = {}
-    for label, cells in by_source.items():
+        cells_by_source.setdefault(cell.source.label, []).append(cell)
+
+    work = _SweepWork()
+    jobs_by_file: dict[Path, _Job] = {}
+    for label, cells in cells_by_source.items():
         try:
-            opened = _Opened(cells[0].source)
+            source = _SharedSource(cells[0].source)
         except (DperfError, OSError) as error:
-            failures |= {str(cell): _as_note(error) for cell in cells}
+            work.failures |= {cell.name: _failure_note(error) for cell in cells}
             continue
-        fingerprints[label] = opened.fingerprint
+        work.fingerprints[label] = source.fingerprint
         for cell in cells:
-            file = kept.cell_file(folder, cell, opened.fingerprint)
-            jobs.setdefault(file, []).append(_Job(cell, opened))
-    return jobs, fingerprints, failures
+            file = cell_file(folder, cell, source.fingerprint)
+            job = jobs_by_file.setdefault(file, _Job(file, source, cells=[]))
+            job.cells.append(cell)
+    work.jobs = list(jobs_by_file.values())
+    return work
 
 
-def _run_missing(jobs: dict[Path, list[_Job]], results: dict[Path, kept.Parts]) -> dict[str, str]:
-    """Fill in `results`, and return the failures. Threads here only wait for Dask."""
-    stop = threading.Event()
-    failures: dict[str, str] = {}
+def _recall_finished(work: _SweepWork) -> int:
+    """Take up the results that earlier runs kept, and return the number of cells that they fill."""
+    for job in work.jobs:
+        parts = read_cell(job.file)
+        if parts is not None:
+            work.record_result(job, parts)
+    return len(work.results)
 
-    def work(file: Path, job: _Job) -> None:
-        with cluster.stopped_by(stop), job.opened.in_use() as scores:
-            parts = analyse(job.cell.kind, scores, job.cell.options)
-        kept.keep(parts, file)
-        results[file] = parts
 
-    for first, *_ in jobs.values():
-        first.opened.users += 1
-    client = cluster.active_client()
-    at_once = 2 if client is None else min(MAX_AT_ONCE, 2 + len(client.nthreads()))
-    with progress_bar("Running cells") as report, cluster.one_blas_thread():
-        pool = ThreadPoolExecutor(at_once)
-        try:
-            futures = {pool.submit(work, file, same[0]): same for file, same in jobs.items()}
-            for count, future in enumerate(as_completed(futures), start=1):
-                if (error := future.exception()) is not None:
-                    message = _as_note(error)
-                    failures |= {str(job.cell): message for job in futures[future]}
-                report(count, len(futures))
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
-    return dict(sorted(failures.items()))
+def _compute_missing(work: _SweepWork) -> None:
+    """Run the jobs that have no result yet, several at once, and keep each as it finishes."""
+    missing = [job for job in work.jobs if job.cells[0] not in work.results]
+    for job in missing:
+        job.source.jobs_left += 1
+
+    def compute(job: _Job) -> None:
+        cell = job.cells[0]
+        with job.source.opened() as data:
+            parts = analyse(cell.kind, data, cell.options)
+        write_cell(parts, job.file)
+        work.record_result(job, parts)
+
+    errors = cluster.run_concurrently(compute, missing, "Running cells")
+    failures = {
+        cell.name: _failure_note(error) for job, error in errors.items() for cell in job.cells
+    }
+    # Sorted, as the order in which jobs finish varies from run to run.
+    work.failures.update(sorted(failures.items()))
+
+
+def _check_published_fields(work: _SweepWork) -> None:
+    """Fail each cell whose `published` names something that is no column of its result.
+
+    Only a result says which columns there are. It stays in the cache, so a mended config is quick.
+    """
+    cells = [cell for job in work.jobs for cell in job.cells]
+    for cell in cells:
+        if not cell.published or cell not in work.results:
+            continue
+        columns = _column_names(work.results[cell])
+        unknown = [name for name in cell.published if name not in columns]
+        if unknown:
+            problem = unknown_name("field", unknown[0], columns)
+            work.failures[cell.name] = messages.UNKNOWN_PUBLISHED_FIELD(problem=problem)
+            del work.results[cell]
+
+
+def _column_names(parts: ResultParts) -> list[str]:
+    tables = [table for part in parts.values() for table in summary_tables(part) if table]
+    return list(dict.fromkeys(name for table in tables for name in table[0]))
+
+
+def _failure_note(error: BaseException) -> Note:
+    if isinstance(error, DperfError):
+        return messages.in_config_spelling(error.note)
+    return messages.UNEXPECTED_ERROR(kind=type(error).__name__, text=str(error))
+
+
+def _failure_summary(work: _SweepWork, cell_count: int, folder: Path) -> Note:
+    message = messages.SOME_CELLS_FAILED if work.results else messages.ALL_CELLS_FAILED
+    failures = [
+        messages.CELL_FAILED(cell=name, problem=note) for name, note in work.failures.items()
+    ]
+    return message(failed=len(failures), cells=cell_count, folder=folder, failures=failures)

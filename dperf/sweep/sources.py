@@ -1,28 +1,41 @@
-"""A config's `[scores.NAME]` tables: where scores come from, and how to tell if they changed."""
+"""A config's `[scores.NAME]` tables: where the data come from, and how to tell if they changed.
+
+A source is one of three things: files that `load` reads, a log of decisions, or a generator.
+"""
 
 import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel
+from typing import Any, Self
 
 from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
+from dperf.messages import common
+from dperf.messages import sweep as messages
 from dperf.readers.load import CHOICES, load
 from dperf.scan.identification.permutation import permute_impostors
 from dperf.scores import location, store
 from dperf.scores.synthetic import synthetic, synthetic_embeddings
-from dperf.sequential.populations import BetaBinomial
-from dperf.sweep.schema import STRICT, options_model, unknown, validated
+from dperf.sequential import BetaBinomial
+from dperf.sweep.schema import (
+    StrictTable,
+    TomlTable,
+    errors_at,
+    options_model,
+    require_known,
+    split_keys,
+    validated,
+)
 
+# Each must be lazy, as it is called once just to check its options.
 GENERATORS: dict[str, Callable[..., Any]] = {
     "scores": synthetic,
     "embeddings": synthetic_embeddings,
     "beta-binomial": BetaBinomial,
 }
+# The options whose values are files.
 FILE_OPTIONS = [
     "path",
     "log",
@@ -33,137 +46,176 @@ FILE_OPTIONS = [
     "reference_subjects",
     "attributes",
 ]
+# The options that keep only the start of a matrix, and the dimension that each one cuts.
+_CUT_DIMENSIONS = {"first_probes": "probe", "first_references": "reference"}
+# What local disks and object stores call a file's size, version and time of change.
+_STAMP_KEYS = ("size", "mtime", "ETag", "LastModified", "updated")
 
 
-class _Selection(BaseModel):
-    model_config = STRICT
+class _SelectionTable(StrictTable):
+    """The keys that change scores after they have been loaded or generated."""
+
     first_probes: int | float | None = None
     first_references: int | float | None = None
     permute: bool = False
 
 
-class _Log(BaseModel):
-    model_config = STRICT
+class _LogTable(StrictTable):
     log: str
 
 
 @dataclass(frozen=True)
 class SweepSource:
+    """One source, with one value of each option that its table sweeps.
+
+    Attributes:
+        label: The table's name, followed by the swept values.
+        generator: A key of `GENERATORS`, or None for files.
+        options: The keywords of the generator or of `load`, or else `log`. Paths are absolute.
+        selection: The keys of `_SelectionTable` that the config sets.
+        swept: The value of each swept option.
+        seed: The config's seed, which `permute` uses.
+    """
+
     label: str
     generator: str | None
-    options: dict[str, Any]  # files are absolute
+    options: dict[str, Any]
     selection: dict[str, Any]
     swept: dict[str, Any]
     seed: int
 
     @classmethod
-    def checked(
-        cls, name: str, table: dict[str, Any], swept: dict[str, Any], folder: Path, seed: int
-    ) -> "SweepSource":
-        place, given = f"scores.{name}", {**table, **swept}
-        generator = given.pop("generator", None)
-        own = {key: given.pop(key) for key in _Selection.model_fields if key in given}
-        if generator is None:
-            model = _Log if "log" in given else options_model(load, "scratch")
-        elif str(generator) in GENERATORS:
+    def from_table(
+        cls, name: str, table: TomlTable, swept: TomlTable, *, folder: Path, seed: int
+    ) -> Self:
+        """The source that `[scores.NAME]` describes, checked without opening any of its files.
+
+        Args:
+            name: The table's name.
+            table: Its keys, without `sweep`.
+            swept: One value of each option under `sweep`.
+            folder: The config's folder, which paths are relative to.
+            seed: The config's seed, for a generator that has none of its own.
+        """
+        place = f"scores.{name}"
+        selection, options = split_keys(_SelectionTable, table | swept)
+        generator = options.pop("generator", None)
+        if generator is not None:
+            require_known("name", str(generator), GENERATORS, f"{place}.generator")
             model = options_model(GENERATORS[generator])
-            given = {"seed": seed, **given} if "seed" in model.model_fields else given
+        elif "log" in options:
+            model = _LogTable
         else:
-            raise DperfError(f"{place}.generator: {unknown('name', str(generator), GENERATORS)}")
-        options = validated(
-            model, given, place, "generator", "log", "sweep", *_Selection.model_fields
-        )
-
-        def absolute(file: str) -> str:
-            return location.locate(
-                file if location.is_url(file) else folder / Path(file).expanduser()
-            )
-
+            model = options_model(load, without="scratch")
+        if "seed" in model.model_fields:
+            options = {"seed": seed} | options
+        other_keys = ["generator", "log", "sweep", *_SelectionTable.model_fields]
+        options = validated(model, options, place, other_keys=other_keys)
         for key in options.keys() & FILE_OPTIONS:
-            files = [absolute(file) for file in one_or_many(options[key])]
-            options[key] = files if isinstance(options[key], list) else files[0]
-        label = " ".join([name, *(f"{key}={value}" for key, value in swept.items())])
-        source = cls(label, generator, options, validated(_Selection, own, place), swept, seed)
-        try:
+            options[key] = _absolute(options[key], folder)
+        source = cls(
+            label=" ".join([name, *key_value_words(swept)]),
+            generator=generator,
+            options=options,
+            selection=validated(_SelectionTable, selection, place),
+            swept=swept,
+            seed=seed,
+        )
+        with errors_at(place):
             source._check_values()
-        except DperfError as error:
-            raise DperfError(f"{place}: {error}") from error
         return source
 
     def _check_values(self) -> None:
         if self.generator:
-            GENERATORS[self.generator](**self.options)  # lazy
+            GENERATORS[self.generator](**self.options)
         for key in self.options.keys() & CHOICES:
             choice(self.options[key], key, CHOICES[key])
-        if self.selection and not self.has_scores:
-            raise DperfError(f"{next(iter(self.selection))} applies to scores only.")
-        for key in self.selection.keys() - {"permute"}:
-            whole_number(self.selection[key], key, least=1)
+        for key, value in self.selection.items():
+            if not self.has_scores:
+                raise DperfError(messages.SELECTION_NEEDS_SCORES(option=key))
+            if key in _CUT_DIMENSIONS:
+                whole_number(value, key, least=1)
 
     @property
     def has_scores(self) -> bool:
-        """Otherwise it is a log or a model, for sequential simulation only."""
+        """False for a log or a model, which only a sequential simulation can use."""
         return self.generator != "beta-binomial" and "log" not in self.options
 
     @property
     def files(self) -> list[str]:
-        return [
-            file
-            for key in FILE_OPTIONS
-            if key in self.options
-            for file in one_or_many(self.options[key])
-        ]
+        """Every file, folder and store that it reads."""
+        keys = [key for key in FILE_OPTIONS if key in self.options]
+        return [file for key in keys for file in one_or_many(self.options[key])]
 
     def open(self) -> Any:
+        """What an analysis takes as its data: scores, a model, or the path of a log."""
         if "log" in self.options:
             return self.options["log"]
-        scores = GENERATORS.get(self.generator or "", load)(**self.options)
-        for dim in ("probe", "reference"):
-            if count := self.selection.get(f"first_{dim}s"):
-                if dim not in scores.dims:
-                    raise DperfError(f"first_{dim}s needs a matrix of scores.")
-                scores = scores.isel({dim: slice(int(count))})
-        return (
-            permute_impostors(scores, seed=self.seed) if self.selection.get("permute") else scores
-        )
+        make = GENERATORS[self.generator] if self.generator else load
+        data = make(**self.options)
+        for key, dim in _CUT_DIMENSIONS.items():
+            if key not in self.selection:
+                continue
+            if dim not in data.dims:
+                raise DperfError(messages.SELECTION_NEEDS_MATRIX(option=key))
+            data = data.isel({dim: slice(int(self.selection[key]))})
+        if self.selection.get("permute"):
+            data = permute_impostors(data, seed=self.seed)
+        return data
 
-    def stamps(self) -> list[Any]:
+    def file_stamps(self) -> list[object]:
         """The sizes and times of its files: a quick way to see that they were touched."""
-        times = ("size", "mtime", "ETag", "LastModified", "updated")
-        found = [location.listing(file) for file in self.files]
-        if not all(found):
-            raise DperfError(f"{self.files[[*map(bool, found)].index(False)]} does not exist.")
-        return [[(name, *map(facts.get, times)) for name, facts in each.items()] for each in found]
+        return [_stamps(file) for file in self.files]
 
     def fingerprint(self) -> str:
-        """Changes whenever the scores might. Moving the config with its files does not change it.
-
-        Files are hashed. A store is too large for that: its id and its files' stamps stand in.
-        """
-        contents = [
-            [location.root_attributes(file), stamps]
-            if store.is_store(file)
-            else _hashes(Path(file))
-            for file, stamps in zip(self.files, self.stamps(), strict=True)
-        ]
-        named = {  # a file's name can choose its format
-            key: [Path(file).name for file in one_or_many(value)] if key in FILE_OPTIONS else value
-            for key, value in self.options.items()
-        }
+        """A hash that changes whenever the data might, but not when the files are only moved."""
+        options = dict(self.options)
+        for key in options.keys() & FILE_OPTIONS:
+            # The folder does not matter, but a file's name can choose its format.
+            options[key] = [Path(file).name for file in one_or_many(options[key])]
         seed = self.seed if self.selection.get("permute") else None
-        return digest([self.generator, named, self.selection, seed, contents])
+        contents = [_content_identity(file) for file in self.files]
+        return json_digest([self.generator, options, self.selection, seed, contents])
 
 
-def _hashes(path: Path) -> dict[str, str]:
-    found = {}
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file():
-            with file.open("rb") as opened:
-                found[str(file.relative_to(path))] = hashlib.file_digest(
-                    opened, "sha256"
-                ).hexdigest()
-    return found
+def key_value_words(values: TomlTable) -> list[str]:
+    """Options as they stand in the label of a source, a case or a cell, such as "keep=10"."""
+    return [f"{key}={value}" for key, value in values.items()]
 
 
-def digest(facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
+def json_digest(facts: object) -> str:
+    """The SHA-256 of anything that JSON can hold, whatever the order of its keys."""
+    text = json.dumps(facts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _absolute(files: str | list[str], folder: Path) -> str | list[str]:
+    """A path or a list of paths, no longer relative to `folder`. A URL stays as it is."""
+    if isinstance(files, list):
+        return [str(_absolute(file, folder)) for file in files]
+    if location.is_url(files):
+        return location.locate(files)
+    return location.locate(folder / Path(files).expanduser())
+
+
+def _stamps(file: str) -> list[list[object]]:
+    """The name, size and time of a file, or of each file in a folder or a store."""
+    listing = location.listing(file)
+    if not listing:
+        raise DperfError(common.MISSING_FILE(path=file))
+    return [[name, *(facts.get(key) for key in _STAMP_KEYS)] for name, facts in listing.items()]
+
+
+def _content_identity(file: str) -> object:
+    """The hashes of a file or a folder. A store is too large: its id and stamps stand in."""
+    if store.is_store(file):
+        return [location.root_attributes(file), _stamps(file)]
+    path = Path(file)
+    members = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return {str(each.relative_to(path)): file_sha256(each) for each in members if each.is_file()}
+
+
+def file_sha256(path: Path) -> str:
+    """The hash of a file's bytes, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

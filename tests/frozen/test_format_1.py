@@ -9,7 +9,7 @@ import xarray as xr
 
 import dperf
 from dperf.scores import ids
-from dperf.sweep.store import cell_results, open_tree
+from dperf.sweep.store import cell_results, failure_notes, open_tree
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +84,12 @@ def test_a_sweeps_results(frozen, cli, tmp_path):
     assert (simulated.verdict.values.tolist(), simulated.true_rate) == (["pass"] * 3, 0.1)
     assert cli("report", frozen / "results.zarr", "-o", tmp_path / "report.html")[0] == 0
     assert "keep is 35" in (tmp_path / "report.html").read_text()
+
+
+def test_a_failure_without_details_is_an_uncoded_note(frozen):
+    (note,) = failure_notes(open_tree(frozen / "results.zarr")).values()
+    assert "keep is 35" in note
+    assert "35" not in note.for_report
 
 
 def test_results_are_still_written_that_way(frozen, tmp_path):

@@ -2,7 +2,9 @@ import csv
 import json
 import re
 import shutil
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pytest
@@ -10,7 +12,10 @@ import xarray as xr
 
 import dperf
 from dperf.scan.identification import scan
-from dperf.sweep.store import cell_results, open_tree
+from dperf.sweep.analyses import KINDS
+from dperf.sweep.schema import analysis_model, options_model, validated
+from dperf.sweep.sources import GENERATORS
+from dperf.sweep.store import cell_results, failure_notes, open_tree
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 CONFIG = """
@@ -241,3 +246,65 @@ def test_a_source_pools_files_of_the_same_people_only_if_told(sweep, tmp_path):
         sweep(config)
     (cell,) = cell_results(sweep(config + "shards = true"))
     assert cell.result.attrs["genuine_pairs"] == 4
+
+
+def test_a_failure_keeps_its_code_and_its_wording_for_a_report(sweep, tmp_path):
+    with pytest.raises(dperf.DperfError):
+        sweep(CONFIG.replace("a.npy", "secret.npy"))
+    tree = open_tree(tmp_path / "out/results.zarr")
+    notes = failure_notes(tree)
+    assert notes == tree.attrs["failures"]
+    assert [note.code for note in notes.values()] == ["missing-file"] * 3
+    assert all("secret" in note and "secret" not in note.for_report for note in notes.values())
+    assert "note_details" not in (tmp_path / "out/results.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("analysis", "keyword"),
+    [
+        ("[analyses.identification]\ngallery_sizes = [0]", "gallery_size"),  # a bad config
+        ("[analyses.study]\nkeep = 25", "keep"),  # a failed cell
+    ],
+)
+def test_errors_name_the_configs_keys_and_not_flags(cli, tmp_path, analysis, keyword):
+    config = tmp_path / "sweep.toml"
+    config.write_text(f'[scores.toy]\ngenerator = "scores"\npeople = 20\n{analysis}')
+    status, _, errors = cli("run", config, "--out", tmp_path / "out")
+    assert status == 2
+    assert keyword in errors
+    assert "--" not in errors
+
+
+def test_a_config_takes_any_letter_case_and_whole_floats(sweep):
+    config = '[scores.toy]\ngenerator = "scores"\npeople = {}\ndependence = "{}"\n'
+    config += '[analyses.identification]\nfpir = 0.1\ndecision = "{}"'
+    loose = sweep(config.format("2e1", "Linear", "MARGIN"))["identification"]
+    exact = sweep(config.format("20", "linear", "margin"))["identification"]
+    np.testing.assert_array_equal(loose.fnir, exact.fnir)
+
+
+def test_the_keys_of_a_config_follow_the_types_of_a_signature():
+    def analysis(
+        data: "xr.Dataset",
+        *,
+        rule: Literal["best", "margin"] | None = None,
+        sizes: int | Iterable[int] | xr.DataArray = 1,
+        columns: Mapping[Literal["probe"], str] | None = None,
+    ): ...
+
+    model = analysis_model(analysis)
+    table = {"rule": "Best", "sizes": [10, 1e5], "columns": {"Probe": "user"}}
+    assert validated(model, table, "here") == table
+    for wrong in ({"rule": 1}, {"sizes": "many"}, {"columns": ["user"]}):
+        with pytest.raises(dperf.DperfError, match=r"here\.\w+: input should be"):
+            validated(model, wrong, "here")
+
+
+def test_every_option_in_a_config_has_a_type_to_check():
+    models = [
+        options_model(dperf.load),
+        *(options_model(generator) for generator in GENERATORS.values()),
+        *(analysis_model(kind.function) for kind in KINDS.values()),
+    ]
+    fields = [(name, field) for model in models for name, field in model.model_fields.items()]
+    assert [name for name, field in fields if field.annotation is Any] == []
