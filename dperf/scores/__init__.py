@@ -1,1 +1,20 @@
-"""The score model, its store and the scans over it. Only this package knows the layouts."""
+"""One matcher's scores as a labelled xarray Dataset, and the Zarr store that keeps it.
+
+Making scores:
+    model       the three layouts, and `from_matrix`, `from_trials` and `from_pairs`
+    embeddings  `from_embeddings`
+    synthetic   seeded scores of any size
+    checks      what the user declares, and the checks that every constructor and analysis runs
+
+Reading them:
+    ids         subjects and samples as integer codes, whatever the layout
+    attributes  groups of probes
+    vectors     the embeddings that a lazy `score` is computed from, with `embedding_kernels`
+    chunks      blocks of rows for tasks
+    provenance  what a lazy array was made from, which lets a scan take a shorter way
+
+Storing them:
+    store        `save` and `open_store`
+    zarr_chunks  reading and writing one array
+    location     folders and URLs
+"""

@@ -1,4 +1,9 @@
-"""Ids of subjects and samples, and the integer codes that stand for them in a scan."""
+"""Ids of subjects and samples, and the integer codes that stand for them in a scan.
+
+A matrix or a set of trials keeps a column of ids as a coordinate. The `pairs` layout may be too
+long for that, and keeps the column NAME as two variables: NAME_code, with an integer for each pair,
+and NAME_label, with the distinct ids. `column` reads either kind.
+"""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,20 +15,27 @@ import xarray as xr
 
 from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
+from dperf.messages import scores as messages
+from dperf.scores.chunks import NumpyOrDask
+
+MAX_PAIRS = 500_000_000  # whose ids are held in memory
 
 
 class Coded(NamedTuple):
-    """A column of ids: row i holds `labels[codes[i]]`. The codes may be a Dask array."""
+    """A column of ids: row i holds `labels[codes[i]]`."""
 
-    codes: Any
+    codes: NumpyOrDask
     labels: AnyArray
+
+
+# From the user's values to codes
 
 
 def as_ids(values: Any, name: str, *, count: int) -> AnyArray:
     """One id for each of `count` rows: integers if they all are, otherwise text."""
     ids = np.asarray(values)
     if ids.shape != (count,):
-        raise DperfError(f"{name} must hold {count:,} ids in one dimension, not {ids.shape}.")
+        raise DperfError(messages.WRONG_ID_COUNT(name=name, count=count, shape=ids.shape))
     if ids.dtype.kind in "iu":
         return ids
     codes, labels = encode(pd.Series(values), name)
@@ -33,34 +45,51 @@ def as_ids(values: Any, name: str, *, count: int) -> AnyArray:
 def encode(column: "pd.Series[Any]", name: str, *, required: bool = True) -> Coded:
     """Codes and text labels. A missing value is an error if `required`, and otherwise ""."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, distinct = column.cat.codes.to_numpy(), column.cat.categories
+        codes = column.cat.codes.to_numpy()
+        distinct = column.cat.categories
     else:
         try:
             codes, distinct = pd.factorize(column)
         except TypeError as error:
-            raise DperfError(f"{name} must hold single ids or names: {error}.") from error
+            raise DperfError(messages.NOT_IDS(name=name, reason=str(error))) from error
     labels = as_text(np.asarray(distinct))
     if (codes < 0).any():
-        labels = np.append(labels, "")  # code -1 reads the last label
-    merged, labels = pd.factorize(labels)  # 7 and "7" are one id
-    codes = merged.astype(np.int32)[codes]
-    if required and (labels == "").any() and (empty := (labels == "")[codes]).any():
-        raise DperfError(f"{name} is missing in row {empty.argmax() + 1:,}.")
-    return Coded(codes, np.asarray(labels, dtype=object))
+        labels = np.append(labels, "")  # a missing value has the code -1, which reads this label
+    coded = relabelled(Coded(codes, labels), labels)  # 7 and "7" become one id
+    is_blank = coded.labels == ""
+    if required and is_blank.any():
+        missing = is_blank[coded.codes]
+        if missing.any():
+            raise DperfError(messages.MISSING_ID(name=name, row=int(missing.argmax()) + 1))
+    return coded
 
 
 def as_text(labels: AnyArray) -> AnyArray:
     """Labels as Python strings. 7.0 is "7", as pandas turns integers into floats beside a gap."""
     if pd.api.types.infer_dtype(labels) == "string":
         return labels.astype(object)
-    text = str if labels.dtype.kind in "iu" else _text
-    return np.array(list(map(text, labels.tolist())), dtype=object)
+    to_text = str if labels.dtype.kind in "iu" else _label_text
+    return np.array(list(map(to_text, labels.tolist())), dtype=object)
 
 
-def _text(label: object) -> str:
+def _label_text(label: object) -> str:
     if isinstance(label, float) and label.is_integer():
         return str(int(label))
     return label.decode() if isinstance(label, bytes) else str(label)
+
+
+def relabelled(column: Coded, labels: AnyArray) -> Coded:
+    """The column with a new label, which may repeat, in the place of each old one."""
+    new_code, distinct = pd.factorize(labels)
+    recode = new_code.astype(np.int32).take
+    if isinstance(column.codes, da.Array):
+        codes = column.codes.map_blocks(recode, meta=np.empty(0, np.int32))
+    else:
+        codes = recode(column.codes)
+    return Coded(codes, np.asarray(distinct, dtype=object))
+
+
+# Columns of a Dataset
 
 
 def coded_variables(name: str, column: Coded) -> dict[str, Any]:
@@ -71,20 +100,56 @@ def coded_variables(name: str, column: Coded) -> dict[str, Any]:
     }
 
 
+def coded_column_names(scores: xr.Dataset) -> list[str]:
+    """The text columns of the `pairs` layout."""
+    names = map(str, scores.coords)
+    return [name.removesuffix("_code") for name in names if name.endswith("_code")]
+
+
+def has_labels_along_pairs(scores: xr.Dataset) -> bool:
+    """Whether labels were spread over the pairs, as xarray does to join pairs with other ids."""
+    labels = (scores.variables.get(f"{name}_label") for name in coded_column_names(scores))
+    return any(each is not None and "pair" in each.dims for each in labels)
+
+
 def has_column(scores: xr.Dataset, name: str) -> bool:
+    """Whether `column` can read that id or attribute."""
     return name in scores.variables or f"{name}_code" in scores.variables
+
+
+def has_sample_ids(scores: xr.Dataset) -> bool:
+    """Whether the samples of both sides are known."""
+    return has_column(scores, "probe") and has_column(scores, "reference")
+
+
+def has_subject_ids(scores: xr.Dataset) -> bool:
+    """Whether the people of both sides are known."""
+    return has_column(scores, "probe_subject") and has_column(scores, "reference_subject")
 
 
 def column(scores: xr.Dataset, name: str) -> Coded:
     """An id or attribute of any layout, such as "probe_subject", as codes and labels."""
-    if name not in (variables := scores.variables):
+    variables = scores.variables
+    if name not in variables:
         return Coded(variables[f"{name}_code"].data, variables[f"{name}_label"].values)
     codes, labels = pd.factorize(variables[name].values, use_na_sentinel=False)
     return Coded(codes, np.asarray(labels))
 
 
+def with_column(scores: xr.Dataset, name: str, *, by: str, labels: AnyArray) -> xr.Dataset:
+    """Add an attribute that has one of `labels` for each label of the column `by`."""
+    attribute = relabelled(column(scores, by), labels)
+    if scores.attrs["layout"] != "pairs":
+        return scores.assign_coords({name: ("probe", attribute.labels[attribute.codes])})
+    variables = coded_variables(name, attribute)
+    return scores.drop_vars(list(variables), errors="ignore").assign_coords(variables)
+
+
+# Probes and references together
+
+
 def common_codes(reference: Coded, probe: Coded) -> tuple[IntArray, IntArray, AnyArray]:
-    """Tables that turn each side's codes into common ones, and the common labels.
+    """Tables that turn the references' codes and the probes' into common ones, and their labels.
 
     The reference side keeps its order and comes first.
     """
@@ -92,76 +157,58 @@ def common_codes(reference: Coded, probe: Coded) -> tuple[IntArray, IntArray, An
     if not all(side.dtype.kind in "iu" for side in sides):
         sides = [as_text(side) for side in sides]
     codes, labels = pd.factorize(np.concatenate(sides))
-    return codes[: len(sides[0])], codes[len(sides[0]) :], np.asarray(labels)
+    reference_table, probe_table = np.split(codes, [len(reference.labels)])
+    return reference_table, probe_table, np.asarray(labels)
 
 
 def both_sides(scores: xr.Dataset, suffix: str = "_subject") -> tuple[IntArray, IntArray, AnyArray]:
     """In-memory codes of the probes and the references, equal for equal ids, and their labels.
 
-    `suffix` is "_subject" for people and "" for samples.
+    `suffix` is "_subject" for people and "" for samples. The references' ids are numbered first.
     """
-    probe, reference = column(scores, f"probe{suffix}"), column(scores, f"reference{suffix}")
+    probe = column(scores, f"probe{suffix}")
+    reference = column(scores, f"reference{suffix}")
     reference_table, probe_table, labels = common_codes(reference, probe)
-    return (
-        probe_table[np.asarray(probe.codes)],
-        reference_table[np.asarray(reference.codes)],
-        labels,
-    )
-
-
-class Gallery(NamedTuple):
-    """The columns of a matrix in the order of their people, and those people."""
-
-    columns: IntArray
-    people: IntArray
-
-    @classmethod
-    def of(cls, reference_person: IntArray) -> "Gallery":
-        columns = np.argsort(reference_person, kind="stable")
-        return cls(columns, reference_person[columns])
-
-    def mates(self, probe_person: IntArray) -> tuple[IntArray, IntArray]:
-        """The rows and columns of the mated pairs, row by row."""
-        ends = np.searchsorted(self.people, probe_person, side="right")
-        counts = ends - np.searchsorted(self.people, probe_person)
-        row = np.repeat(np.arange(len(counts)), counts)
-        return row, self.columns[np.arange(len(row)) + (ends - np.cumsum(counts))[row]]
+    probe_codes = probe_table[np.asarray(probe.codes)]
+    reference_codes = reference_table[np.asarray(reference.codes)]
+    return probe_codes, reference_codes, labels
 
 
 def positions(samples: AnyArray, *, among: AnyArray) -> IntArray:
     """Where each sample id stands among others, or -1."""
     index = pd.Index(among)
     if not index.is_unique:
-        raise DperfError("A sample was selected twice from one set against itself.")
+        raise DperfError(messages.SAMPLE_SELECTED_TWICE())
     return index.get_indexer(pd.Index(samples))
 
 
-def relabelled(column: Coded, labels: AnyArray) -> Coded:
-    """The column with a new label, which may repeat, in the place of each old one."""
-    table, distinct = pd.factorize(labels)
-    take, codes = table.astype(np.int32).take, column.codes
-    lazy = isinstance(codes, da.Array)
-    new = codes.map_blocks(take, meta=np.empty(0, np.int32)) if lazy else take(codes)
-    return Coded(new, np.asarray(distinct, dtype=object))
+class Gallery(NamedTuple):
+    """The columns of a matrix in the order of their people, and the person of each."""
 
+    columns: IntArray
+    people: IntArray
 
-def with_column(scores: xr.Dataset, name: str, *, by: str, labels: AnyArray) -> xr.Dataset:
-    """Add an attribute that has one of `labels` for each label of the column `by`."""
-    new = relabelled(column(scores, by), labels)
-    if scores.attrs["layout"] != "pairs":
-        return scores.assign_coords({name: ("probe", new.labels[new.codes])})
-    variables = coded_variables(name, new)
-    return scores.drop_vars(list(variables), errors="ignore").assign_coords(variables)
+    @classmethod
+    def of(cls, reference_person: IntArray) -> "Gallery":
+        """From the person of each column."""
+        columns = np.argsort(reference_person, kind="stable")
+        return cls(columns, reference_person[columns])
 
-
-MAX_PAIRS = 500_000_000  # their ids are held in memory
+    def mates(self, probe_person: IntArray) -> tuple[IntArray, IntArray]:
+        """The rows and columns of the mated pairs, row by row."""
+        first = np.searchsorted(self.people, probe_person, side="left")
+        counts = np.searchsorted(self.people, probe_person, side="right") - first
+        row = np.repeat(np.arange(len(counts)), counts)
+        pairs_before = np.cumsum(counts) - counts
+        within_row = np.arange(len(row)) - pairs_before[row]
+        return row, self.columns[first[row] + within_row]
 
 
 @dataclass(frozen=True)
 class PairIds:
-    """Codes for the people and the samples of some rows. Without subject ids, all are person 0."""
+    """Codes for the people and the samples of some pairs. Without subject ids, all are person 0."""
 
-    rows: IntArray
+    rows: IntArray  # positions along `pair`
     probe_person: IntArray
     reference_person: IntArray
     probe_sample: IntArray
@@ -170,50 +217,55 @@ class PairIds:
 
     @classmethod
     def of(cls, scores: xr.Dataset) -> "PairIds":
+        """Those of all the pairs, in their order."""
         count = scores.sizes["pair"]
         if count > MAX_PAIRS:
-            raise DperfError(
-                f"{count:,} pairs are past the limit of {MAX_PAIRS:,} for this. Use a matrix."
-            )
-        people: list[IntArray] = [np.zeros(count, np.int64)] * 2
-        labels = np.array([""])
-        if has_column(scores, "probe_subject") and has_column(scores, "reference_subject"):
-            *people, labels = both_sides(scores)
-        if scores.attrs["same_samples"]:
-            samples = list(both_sides(scores, "")[:2])
+            raise DperfError(messages.TOO_MANY_PAIRS(count=count, limit=MAX_PAIRS))
+        if has_subject_ids(scores):
+            probe_person, reference_person, people = both_sides(scores)
         else:
-            samples = [
-                np.asarray(column(scores, side).codes if has_column(scores, side) else 0)
-                for side in ("probe", "reference")
-            ]
+            probe_person = reference_person = np.zeros(count, np.int64)
+            people = np.array([""])
+        if scores.attrs["same_samples"]:
+            probe_code, reference_code, _ = both_sides(scores, "")
+        else:
+            probe_code = _sample_codes(scores, "probe")
+            reference_code = _sample_codes(scores, "reference")
+
         # A sample id such as "1" may be unique only within its subject.
-        probe, reference = (
-            sample.astype(np.int64) * len(labels) + person
-            for sample, person in zip(samples, people, strict=True)
-        )
-        if scores.attrs["same_samples"] and (probe == reference).all():
-            raise DperfError("Every pair compares a sample with itself, so none is left.")
-        return cls(np.arange(count), people[0], people[1], probe, reference, labels)
+        probe_sample = probe_code.astype(np.int64) * len(people) + probe_person
+        reference_sample = reference_code.astype(np.int64) * len(people) + reference_person
+        if scores.attrs["same_samples"] and (probe_sample == reference_sample).all():
+            raise DperfError(messages.ONLY_SELF_COMPARISONS())
+        rows = np.arange(count)
+        return cls(rows, probe_person, reference_person, probe_sample, reference_sample, people)
 
     def has_reverse(self) -> BoolArray:
         """Whether each row's two samples are also compared the other way round."""
-        codes, distinct = pd.factorize(np.concatenate([self.probe_sample, self.reference_sample]))
+        codes, samples = pd.factorize(np.concatenate([self.probe_sample, self.reference_sample]))
         probe, reference = np.split(codes, 2)
-        forward, reverse = probe * len(distinct) + reference, reference * len(distinct) + probe
+        forward = probe * len(samples) + reference
+        reverse = reference * len(samples) + probe
         return pd.Series(reverse).isin(forward).to_numpy()
 
     def both_ways(self) -> "PairIds":
         """Whole rows of one set against itself: no self-comparison, and each pair both ways."""
-        kept, mirrored = self.probe_sample != self.reference_sample, ~self.has_reverse()
+        kept = self.probe_sample != self.reference_sample
+        mirrored = ~self.has_reverse()
 
-        def joined(side: IntArray, other: IntArray) -> IntArray:
-            return np.concatenate([side[kept], other[mirrored]])
+        def with_mirrored(side: IntArray, other_side: IntArray) -> IntArray:
+            return np.concatenate([side[kept], other_side[mirrored]])
 
         return PairIds(
-            joined(self.rows, self.rows),
-            joined(self.probe_person, self.reference_person),
-            joined(self.reference_person, self.probe_person),
-            joined(self.probe_sample, self.reference_sample),
-            joined(self.reference_sample, self.probe_sample),
-            self.people,
+            rows=with_mirrored(self.rows, self.rows),
+            probe_person=with_mirrored(self.probe_person, self.reference_person),
+            reference_person=with_mirrored(self.reference_person, self.probe_person),
+            probe_sample=with_mirrored(self.probe_sample, self.reference_sample),
+            reference_sample=with_mirrored(self.reference_sample, self.probe_sample),
+            people=self.people,
         )
+
+
+def _sample_codes(scores: xr.Dataset, side: str) -> IntArray:
+    """Without sample ids, each person has the one sample 0."""
+    return np.asarray(column(scores, side).codes if has_column(scores, side) else 0)

@@ -10,6 +10,7 @@ import fsspec
 import zarr
 
 from dperf.errors import DperfError
+from dperf.messages import scores as messages
 
 Place = str | os.PathLike[str]
 
@@ -21,6 +22,7 @@ def locate(place: Place) -> str:
 
 
 def is_url(location: str) -> bool:
+    """Whether a location is anything but a local path."""
     return "://" in location
 
 
@@ -30,7 +32,9 @@ def file_system(location: str) -> tuple[Any, str]:
         # Listings are not cached: workers write behind this process's back.
         found: tuple[Any, str] = fsspec.core.url_to_fs(location, use_listings_cache=False)
     except (ImportError, ValueError) as error:
-        raise DperfError(f"Cannot use {location}: {error}") from error
+        raise DperfError(
+            messages.CANNOT_USE_LOCATION(location=location, reason=str(error))
+        ) from error
     return found
 
 
@@ -44,11 +48,13 @@ def reaching(location: str) -> Iterator[None]:
     except Exception as error:
         if not is_url(location) and not isinstance(error, OSError):
             raise
-        raise DperfError(f"Cannot use {location}: {error}") from error
+        raise DperfError(
+            messages.CANNOT_USE_LOCATION(location=location, reason=str(error))
+        ) from error
 
 
 def root_attributes(location: str) -> dict[str, Any]:
-    """Those of the Zarr group there, or none if there is no group."""
+    """The attributes of the Zarr group at `location`, which are empty if there is no group."""
     with reaching(location):
         system, path = file_system(location)
         if not system.isfile(f"{path}/zarr.json"):

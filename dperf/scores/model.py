@@ -14,50 +14,83 @@ comparison. The attrs `polarity` and `same_samples` say how to read them.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
+from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
+from dperf.messages import scores as messages
 from dperf.scores import ids
-from dperf.scores.checks import declare
-from dperf.scores.chunks import require_room, row_chunks
+from dperf.scores.checks import Polarity, declare
+from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
 
 ID_COLUMNS = ("probe_subject", "reference_subject", "probe", "reference")
 MAX_REFERENCES = 100_000_000  # a whole row of scores must fit in one task
+_RESERVED_NAMES = {*ID_COLUMNS, "score", "genuine", "impostor", "compared", "rival"}
+
+Attributes: TypeAlias = Mapping[str, ArrayLike]
 
 
 def from_matrix(
-    matrix: Any,
-    probe_subjects: Any = None,
-    reference_subjects: Any = None,
+    matrix: ArrayLike,
+    probe_subjects: ArrayLike | None = None,
+    reference_subjects: ArrayLike | None = None,
     *,
     same_samples: bool | None = None,
-    polarity: str | None = None,
+    polarity: Polarity | None = None,
     failed_value: float | None = None,
-    compared: Any = None,
-    attributes: Mapping[str, Any] | None = None,
+    compared: ArrayLike | None = None,
+    attributes: Attributes | None = None,
 ) -> xr.Dataset:
     """Scores from a matrix with a row for each probe and a column for each reference.
 
-    Subjects may repeat. A DataFrame's labels are its subjects. Without subjects, the mate of row i
-    is column i. `compared` is False, or a masked array is masked, where a pair was never compared.
-    `attributes` maps a name to one value for each probe.
+    Args:
+        matrix: The scores. A Dask or Zarr array stays lazy. The labels of a DataFrame or a
+            DataArray are its subjects. A masked score was never compared.
+        probe_subjects: The person of each row; they may repeat. Without subjects, the mate of
+            row i is column i.
+        reference_subjects: The person of each column.
+        same_samples: Whether rows and columns are one set of samples, whose self-comparisons are
+            dropped. One triangle of the matrix is then enough.
+        polarity: Whether larger scores ("similarity") or smaller ones ("distance") are better.
+        failed_value: A score that marks a failed comparison, as NaN always does.
+        compared: False where a pair was never compared.
+        attributes: For each name, such as "sex", one value a probe.
+
+    Returns:
+        A Dataset in the `matrix` layout.
+
+    Raises:
+        DperfError: If the shapes disagree or no probe has a mate; or if the scores look like
+            distances, or like one set against itself, and that option was not given.
+
+    Example:
+        >>> import dperf
+        >>> matrix = [[0.9, 0.2, 0.1], [0.3, 0.4, 0.6]]
+        >>> scores = dperf.from_matrix(matrix, ["ann", "bob"], ["ann", "bob", "cy"])
+        >>> dperf.identification(scores)["rate"].item()
+        0.5
     """
+    axes = []
     if isinstance(matrix, xr.DataArray) and matrix.ndim == 2:
         matrix = matrix.T if matrix.dims[1] == "probe" else matrix
-        matrix, axes = matrix.data, [matrix.get_index(dim) for dim in matrix.dims]
-    else:
-        axes = matrix.axes if isinstance(matrix, pd.DataFrame) else []
-    if any(map(is_labelled, axes)) and probe_subjects is None and reference_subjects is None:
+        axes = [matrix.get_index(dim) for dim in matrix.dims]
+        matrix = matrix.data
+    elif isinstance(matrix, pd.DataFrame):
+        axes = matrix.axes
+    if probe_subjects is None and reference_subjects is None and any(map(is_labelled, axes)):
         probe_subjects, reference_subjects = axes
-    values, compared = _with_mask(matrix, compared, "The matrix")
+
+    values, mask = _values_and_mask(matrix, compared, "The matrix")
     fields = {"score": (("probe", "reference"), values)}
-    if compared is not None:
-        fields["compared"] = (("probe", "reference"), compared)
+    if mask is not None:
+        fields["compared"] = (("probe", "reference"), mask)
     coords = matrix_coords(
         values.shape, probe_subjects, reference_subjects, bool(same_samples), attributes
     )
@@ -65,70 +98,96 @@ def from_matrix(
     return declare(scores, polarity=polarity, failed_value=failed_value, same_samples=same_samples)
 
 
-def is_labelled(axis: "pd.Index[Any]") -> bool:
-    return not axis.equals(pd.RangeIndex(len(axis)))
-
-
 def from_trials(
-    genuine: Any,
-    impostors: Any,
+    genuine: ArrayLike,
+    impostors: ArrayLike,
     *,
-    probe_subjects: Any = None,
-    polarity: str | None = None,
+    probe_subjects: ArrayLike | None = None,
+    polarity: Polarity | None = None,
     failed_value: float | None = None,
-    compared: Any = None,
-    attributes: Mapping[str, Any] | None = None,
+    compared: ArrayLike | None = None,
+    attributes: Attributes | None = None,
 ) -> xr.Dataset:
-    """Scores from trials: `genuine` (n,) and `impostors` (n, k), each against a different person.
+    """Scores from trials, each of which has one genuine score and some anonymous impostor scores.
 
-    Without `probe_subjects`, each trial is a different person's. For trials of unequal length, pass
-    a masked array or `compared`.
+    Args:
+        genuine: One score a trial.
+        impostors: One row a trial, with each score against a different person. For trials of
+            unequal length, pass a masked array or `compared`.
+        probe_subjects: The person of each trial. By default, each is a different person's.
+        polarity: Whether larger scores ("similarity") or smaller ones ("distance") are better.
+        failed_value: A score that marks a failed comparison, as NaN always does.
+        compared: False where `impostors` holds no score.
+        attributes: For each name, such as "sex", one value a trial.
+
+    Returns:
+        A Dataset in the `trials` layout.
+
+    Raises:
+        DperfError: If the shapes disagree, or the scores look like distances and `polarity` was
+            not given.
+
+    Example:
+        >>> import dperf
+        >>> scores = dperf.from_trials([0.9, 0.4], [[0.2, 0.1], [0.3, 0.6]])
+        >>> dperf.identification(scores)["rate"].item()
+        0.5
     """
-    genuine = numbers(genuine, "genuine", ndim=1)
-    impostors, compared = _with_mask(impostors, compared, "impostors")
-    if len(genuine) != len(impostors):
-        raise DperfError(
-            f"There are {len(genuine):,} genuine scores but {len(impostors):,} rows of impostors. "
-            "Each trial needs one of each."
-        )
-    fields = {"genuine": ("probe", genuine), "impostor": (("probe", "rival"), impostors)}
-    if compared is not None:
-        fields["compared"] = (("probe", "rival"), compared)
-    coords = _side_coords("probe", len(genuine), probe_subjects, attributes)
+    genuine_scores = numbers(genuine, "genuine", ndim=1)
+    impostor_scores, mask = _values_and_mask(impostors, compared, "impostors")
+    count = len(genuine_scores)
+    if len(impostor_scores) != count:
+        raise DperfError(messages.TRIAL_COUNTS_DIFFER(genuine=count, rows=len(impostor_scores)))
+    fields = {
+        "genuine": ("probe", genuine_scores),
+        "impostor": (("probe", "rival"), impostor_scores),
+    }
+    if mask is not None:
+        fields["compared"] = (("probe", "rival"), mask)
+    coords = _id_coords("probe", count, probe_subjects) | _attribute_coords(attributes, count)
     scores = xr.Dataset(fields, coords, {"layout": "trials"})
     return declare(scores, polarity=polarity, failed_value=failed_value)
 
 
 def from_pairs(
-    table: Any,
+    table: pd.DataFrame | Mapping[str, ArrayLike],
     *,
-    polarity: str | None = None,
+    polarity: Polarity | None = None,
     failed_value: float | None = None,
     same_samples: bool | None = None,
 ) -> xr.Dataset:
-    """Scores from a DataFrame, or a dict of columns, with a row for each comparison.
+    """Scores from a table with a row for each comparison.
 
-    It needs `score`, and either `probe_subject` and `reference_subject` or `mated`. `probe` and
-    `reference` (or `probe_id` and `reference_id`) are sample ids. Other columns, unless they hold
-    fractions, are attributes.
+    Args:
+        table: A DataFrame or a dict of columns. It needs `score`, and either `probe_subject` and
+            `reference_subject` or `mated`. `probe` and `reference` (or `probe_id` and
+            `reference_id`) are sample ids. Other columns without fractions are attributes.
+        polarity: Whether larger scores ("similarity") or smaller ones ("distance") are better.
+        failed_value: A score that marks a failed comparison, as NaN always does.
+        same_samples: Whether probes and references are one set of samples, whose self-comparisons
+            are dropped. It needs the sample ids.
+
+    Returns:
+        A Dataset in the `pairs` layout.
+
+    Raises:
+        DperfError: If a column or an id is missing, or `mated` contradicts the subjects; or if the
+            scores look like distances, or like one set against itself, and that option was not
+            given.
+
+    Example:
+        >>> import dperf
+        >>> scores = dperf.from_pairs(
+        ...     {"probe_subject": ["a", "a"], "reference_subject": ["a", "b"], "score": [0.9, 0.2]}
+        ... )
+        >>> scores["mated"].values
+        array([ True, False])
     """
-    try:
-        frame = pd.DataFrame(table).rename(columns=lambda name: str(name).strip().lower())
-    except ValueError as error:
-        raise DperfError(f"The pairs do not form a table: {error}") from error
-    frame = frame.rename(columns={"probe_id": "probe", "reference_id": "reference"})
-    if frame.columns.has_duplicates:
-        raise DperfError(f"The column {frame.columns[frame.columns.duplicated()][0]} occurs twice.")
-    if "score" not in frame:
-        raise DperfError(
-            f"The table needs a column named score. It has: {', '.join(frame.columns)}."
-        )
-    if "mated" in frame and not frame["mated"].isin([True, False, 0, 1]).all():
-        raise DperfError("The column mated must hold only True and False, or 1 and 0.")
+    frame = _pairs_frame(table)
     columns = {
         name: ids.encode(frame[name], name, required=name in ID_COLUMNS)
         for name in frame.columns.difference(["score", "mated"], sort=False)
-        if name in ID_COLUMNS or frame[name].dtype.kind != "f" or not (frame[name] % 1).any()
+        if name in ID_COLUMNS or not _holds_fractions(frame[name])
     }
     return from_coded_pairs(
         frame["score"],
@@ -140,26 +199,37 @@ def from_pairs(
     )
 
 
+def _pairs_frame(table: Any) -> pd.DataFrame:
+    """The table with standard column names, checked."""
+    try:
+        frame = pd.DataFrame(table).rename(columns=lambda name: str(name).strip().lower())
+    except ValueError as error:
+        raise DperfError(messages.NOT_A_TABLE(reason=str(error))) from error
+    frame = frame.rename(columns={"probe_id": "probe", "reference_id": "reference"})
+    if frame.columns.has_duplicates:
+        raise DperfError(
+            messages.REPEATED_COLUMN(name=frame.columns[frame.columns.duplicated()][0])
+        )
+    if "score" not in frame:
+        raise DperfError(messages.NO_SCORE_COLUMN(columns=", ".join(frame.columns)))
+    if "mated" in frame and not frame["mated"].isin([True, False, 0, 1]).all():
+        raise DperfError(messages.MATED_NOT_BOOLEAN())
+    return frame
+
+
+def _holds_fractions(column: "pd.Series[Any]") -> bool:
+    return column.dtype.kind == "f" and bool((column % 1).any())
+
+
 def from_coded_pairs(
     score: Any, columns: Mapping[str, ids.Coded], *, mated: Any = None, **declared: Any
 ) -> xr.Dataset:
     """`from_pairs` for text columns that are already coded. The long arrays may be lazy."""
     score = numbers(score, "score", ndim=1)
     if "probe_subject" in columns and "reference_subject" in columns:
-        probe, reference = columns["probe_subject"], columns["reference_subject"]
-        reference_table, probe_table, _ = ids.common_codes(reference, probe)
-        tables = {"probe_table": probe_table, "reference_table": reference_table}
-        long = [probe.codes, reference.codes, *([] if mated is None else [mated])]
-        if any(isinstance(array, da.Array) for array in long):
-            aligned = [part for array in long for part in (da.asarray(array), "i")]
-            mated = da.blockwise(_same_person, "i", *aligned, meta=np.empty(0, bool), **tables)
-        else:
-            mated = _same_person(*long, **tables)
+        mated = _mated_by_subject(columns["probe_subject"], columns["reference_subject"], mated)
     elif mated is None:
-        raise DperfError(
-            "Nothing says which pairs are mated. Give the columns probe_subject and "
-            "reference_subject, or the column mated."
-        )
+        raise DperfError(messages.MATES_UNKNOWN())
     coords: dict[str, Any] = {}
     for name, column in columns.items():
         coords |= ids.coded_variables(name, column)
@@ -167,96 +237,126 @@ def from_coded_pairs(
     return declare(xr.Dataset(fields, coords, {"layout": "pairs"}), **declared)
 
 
-def _same_person(
-    probe: Any, reference: Any, stated: Any = None, *, probe_table: Any, reference_table: Any
-) -> Any:
-    same = probe_table.astype(np.int32).take(probe) == reference_table.astype(np.int32).take(
-        reference
+def _mated_by_subject(
+    probe: ids.Coded, reference: ids.Coded, stated: NumpyOrDask | None
+) -> NumpyOrDask:
+    """Whether each pair is of one person. What the table `stated`, if anything, must agree."""
+    reference_table, probe_table, _ = ids.common_codes(reference, probe)
+    same_person = partial(
+        _same_person,
+        probe_table=probe_table.astype(np.int32),
+        reference_table=reference_table.astype(np.int32),
     )
-    if stated is not None and (wrong := same != stated).any():
-        raise DperfError(
-            f"{wrong.sum():,} pairs are marked mated though their subjects differ, or the reverse. "
-            "Mend the marks or the subject ids."
-        )
+    arrays = [probe.codes, reference.codes]
+    if stated is not None:
+        arrays.append(stated)
+    if not any(isinstance(array, da.Array) for array in arrays):
+        return same_person(*arrays)
+    arrays_and_axes = [part for array in arrays for part in (da.asarray(array), "i")]
+    return da.blockwise(same_person, "i", *arrays_and_axes, meta=np.empty(0, bool))
+
+
+def _same_person(
+    probe: IntArray,
+    reference: IntArray,
+    stated: BoolArray | None = None,
+    *,
+    probe_table: IntArray,
+    reference_table: IntArray,
+) -> BoolArray:
+    same: BoolArray = probe_table.take(probe) == reference_table.take(reference)
+    contradictions = 0 if stated is None else np.count_nonzero(same != stated)
+    if contradictions:
+        raise DperfError(messages.MATED_CONTRADICTS_SUBJECTS(count=contradictions))
     return same
+
+
+def is_labelled(axis: "pd.Index[Any]") -> bool:
+    """Whether an axis of a DataFrame has labels other than its positions."""
+    return not axis.equals(pd.RangeIndex(len(axis)))
 
 
 def matrix_coords(
     shape: tuple[int, ...],
-    probe_subjects: Any,
-    reference_subjects: Any,
-    same_samples: bool,
-    attributes: Mapping[str, Any] | None,
+    probe_subjects: ArrayLike | None = None,
+    reference_subjects: ArrayLike | None = None,
+    same_samples: bool = False,
+    attributes: Attributes | None = None,
 ) -> dict[str, Any]:
     """The coordinates of the `matrix` layout."""
     rows, columns = shape
     require_room(shape)
     if columns > MAX_REFERENCES:
-        raise DperfError(f"{columns:,} references are past the limit of {MAX_REFERENCES:,}.")
+        raise DperfError(messages.TOO_MANY_REFERENCES(count=columns, limit=MAX_REFERENCES))
     if same_samples and reference_subjects is None and rows == columns:
         reference_subjects = probe_subjects
     if (probe_subjects is None) != (reference_subjects is None):
-        raise DperfError("Give both probe_subjects and reference_subjects, or neither.")
+        raise DperfError(messages.SUBJECTS_OF_ONE_SIDE())
     if probe_subjects is None and rows > columns:
-        raise DperfError(
-            f"There are {rows:,} probes, {columns:,} references and no subject ids, so the mates "
-            "are unknown. Give the subjects, or transpose the matrix if its columns are probes."
-        )
+        raise DperfError(messages.MORE_PROBES_THAN_REFERENCES(probes=rows, references=columns))
     return {
-        **_side_coords("probe", rows, probe_subjects, attributes),
-        **_side_coords("reference", columns, reference_subjects, None),
+        **_id_coords("probe", rows, probe_subjects),
+        **_attribute_coords(attributes, rows),
+        **_id_coords("reference", columns, reference_subjects),
     }
 
 
-def _side_coords(
-    side: str, count: int, subjects: Any, attributes: Mapping[str, Any] | None
-) -> dict[str, Any]:
+def _id_coords(side: str, count: int, subjects: ArrayLike | None) -> dict[str, Any]:
     samples = np.arange(count)
     people = samples if subjects is None else ids.as_ids(subjects, f"{side}_subjects", count=count)
-    coords: dict[str, Any] = {side: samples, f"{side}_subject": (side, people)}
+    return {side: samples, f"{side}_subject": (side, people)}
+
+
+def _attribute_coords(attributes: Mapping[str, Any] | None, probes: int) -> dict[str, Any]:
+    coords = {}
     for name, values in (attributes or {}).items():
-        if name in {*ID_COLUMNS, "score", "genuine", "impostor", "compared", "rival"}:
-            raise DperfError(f"An attribute cannot be called {name}. Choose another name.")
-        if len(values) != count:
-            raise DperfError(f"{name} has {len(values):,} values for {count:,} probes.")
+        if name in _RESERVED_NAMES:
+            raise DperfError(messages.RESERVED_ATTRIBUTE(name=name))
+        if len(values) != probes:
+            raise DperfError(messages.ATTRIBUTE_LENGTH(name=name, count=len(values), probes=probes))
         codes, labels = ids.encode(pd.Series(values), name, required=False)
-        coords[name] = (side, labels[codes])
+        coords[name] = ("probe", labels[codes])
     return coords
 
 
-def numbers(values: Any, name: str, *, ndim: int) -> Any:
-    """A NumPy array of real numbers, or a Dask array if `values` is lazy."""
+def numbers(values: Any, name: str, *, ndim: int) -> NumpyOrDask:
+    """A NumPy array of real numbers, or a Dask array if `values` is lazy. Errors call it `name`."""
     if isinstance(values, xr.DataArray):
         values = values.data
-    if hasattr(values, "chunks") and not isinstance(values, da.Array):
+    if hasattr(values, "chunks") and not isinstance(values, da.Array):  # such as a Zarr array
         values = da.from_array(values, chunks=row_chunks(values.shape), name=False)
     if np.ma.is_masked(values):
-        raise DperfError(f"{name} cannot have masked values. Drop them, or use NaN for a failure.")
+        raise DperfError(messages.MASKED(name=name))
     if not isinstance(values, da.Array):
         try:
             values = np.asarray(values)
-            values = values.astype(float) if values.dtype.kind in "OSUT" else values
+            if values.dtype.kind in "OSUT":  # objects or text
+                values = values.astype(float)
         except (TypeError, ValueError) as error:
-            raise DperfError(f"{name} must hold numbers, in rows of one length: {error}") from error
+            raise DperfError(messages.NOT_NUMBERS(name=name, reason=str(error))) from error
     if values.dtype.kind not in "biuf":
-        raise DperfError(f"{name} must hold real numbers, not {values.dtype}.")
+        raise DperfError(messages.NOT_REAL(name=name, dtype=str(values.dtype)))
     if values.ndim != ndim:
-        raise DperfError(f"{name} must have {ndim} dimension(s), not the shape {values.shape}.")
+        raise DperfError(messages.WRONG_DIMENSIONS(name=name, ndim=ndim, shape=values.shape))
     if np.isnan(values.size):
-        raise DperfError(f"{name} has an unknown size. Call its compute_chunk_sizes() first.")
+        raise DperfError(messages.UNKNOWN_SIZE(name=name))
     if values.size == 0:
-        raise DperfError(f"{name} is empty.")
+        raise DperfError(messages.EMPTY_ARRAY(name=name))
     return values
 
 
-def _with_mask(values: Any, compared: Any, name: str) -> tuple[Any, Any]:
+def _values_and_mask(
+    values: Any, compared: Any, name: str
+) -> tuple[NumpyOrDask, NumpyOrDask | None]:
+    """A matrix of scores, and which of them were compared, unless all were."""
     if isinstance(values, np.ma.MaskedArray):
         present = ~np.ma.getmaskarray(values)
-        values, compared = values.filled(0), present if compared is None else present & compared
+        compared = present if compared is None else present & compared
+        values = values.filled(0)
     values = numbers(values, name, ndim=2)
     if compared is None:
         return values, None
     compared = numbers(compared, "compared", ndim=2)
     if compared.shape != values.shape:
-        raise DperfError(f"compared has the shape {compared.shape}, not {values.shape}.")
+        raise DperfError(messages.MASK_SHAPE(found=compared.shape, expected=values.shape))
     return values, compared.astype(bool, copy=False)

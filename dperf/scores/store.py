@@ -1,4 +1,8 @@
-"""The Zarr store. docs/store-format.md describes it."""
+"""Saving scores as a Zarr store, and opening one. docs/store-format.md describes the format.
+
+A store opens whole or not at all. In a folder, it is built beside its target and then renamed.
+At a URL, nothing can be renamed, so one last write of the root's attributes makes it current.
+"""
 
 from collections import Counter
 from contextlib import suppress
@@ -10,14 +14,16 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 import zarr
+from dask.delayed import Delayed
 
 from dperf._files import staged
 from dperf.cluster import compute, task
 from dperf.errors import DperfError
+from dperf.messages import scores as messages
 from dperf.results import plain
-from dperf.scores import embeddings, ids
+from dperf.scores import ids
 from dperf.scores.checks import checked_scores
-from dperf.scores.chunks import row_blocks, row_chunks
+from dperf.scores.chunks import RawChunks, row_blocks, row_chunks
 from dperf.scores.location import (
     Place,
     file_system,
@@ -27,10 +33,13 @@ from dperf.scores.location import (
     reaching,
     root_attributes,
 )
+from dperf.scores.provenance import with_source
+from dperf.scores.vectors import embeddings_of, with_own_vectors, with_scores
 from dperf.scores.zarr_chunks import StoredArray
 
 FORMAT_VERSION = 1
-_BOOKKEEPING = (
+# The attributes that describe the store, and not the scores.
+_STORE_ATTRIBUTES = (
     "dperf_format",
     "complete",
     "store_id",
@@ -42,41 +51,120 @@ _BOOKKEEPING = (
 
 
 def save(scores: xr.Dataset, path: Place, *, overwrite: bool = False) -> None:
-    """Write scores as a Zarr store, in a folder or at an fsspec URL. It opens whole or not at all.
+    """Write scores as a Zarr store, which `dperf.load` opens at once and reads lazily.
 
-    `overwrite` replaces a dperf store and nothing else. Embeddings are kept as vectors.
+    Scores of embeddings, and selections from them, are kept as their vectors. If the scores were
+    changed in any other way, the whole matrix is written.
+
+    Args:
+        scores: From `dperf.load` or one of the `from_` functions.
+        path: A folder, or an fsspec URL such as s3://bucket/scores.zarr.
+        overwrite: Whether to replace a dperf store that is there. Nothing else is ever replaced.
+
+    Raises:
+        DperfError: If `path` exists and may not be replaced, or cannot be written.
+
+    Example:
+        >>> import dperf, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     dperf.save(dperf.synthetic(20), f"{folder}/scores.zarr")
+        ...     dperf.load(f"{folder}/scores.zarr")["score"].shape
+        (20, 20)
     """
     target = check_target(path, overwrite=overwrite)
-    scores = checked_scores(scores)
-    if embeddings.rests_on_vectors(scores):
+    scores = with_own_vectors(checked_scores(scores))
+    if embeddings_of(scores) is not None:
         scores = scores.drop_vars("score")
-    else:
-        scores = scores.drop_vars(embeddings.VECTOR_FIELDS, errors="ignore")
     with reaching(target):
         if is_url(target):
             _save_without_renaming(scores, target)
         else:
             with staged(Path(target)) as beside:
-                _write(scores, str(beside))
-                check_target(path, overwrite=overwrite)
+                _write_group(scores, str(beside))
+                check_target(path, overwrite=overwrite)  # something may have appeared meanwhile
 
 
 def check_target(path: Place, *, overwrite: bool) -> str:
     """The location of a store to be written, if writing it can destroy nothing unasked."""
     target = locate(path)
     with reaching(target):
-        system, within = file_system(target)
-        exists = system.exists(within)
+        system, path_in_system = file_system(target)
+        exists = system.exists(path_in_system)
     if exists and not overwrite:
-        raise DperfError(f"{path} exists. Pass --overwrite (overwrite=True) to replace it.")
+        raise DperfError(messages.STORE_EXISTS(path=path))
     if exists and "dperf_format" not in root_attributes(target):
-        raise DperfError(f"{path} exists and is not a dperf store, so it will not be replaced.")
+        raise DperfError(messages.TARGET_IS_NOT_A_STORE(path=path))
     return target
+
+
+def _save_without_renaming(scores: xr.Dataset, url: str) -> None:
+    """A replacement is written as a subgroup, to which the root is then pointed."""
+    system, root = file_system(url)
+    old_files = list(listing(url))
+    subgroup = uuid4().hex if old_files else ""
+    try:
+        attrs = _write_group(scores, f"{url}/{subgroup}".rstrip("/"))
+    except BaseException:
+        with suppress(Exception):
+            system.rm(f"{root}/{subgroup}".rstrip("/"), recursive=True)
+        raise
+    if not old_files:
+        return
+    zarr.open_group(url, mode="r+", use_consolidated=False).attrs.put(attrs | {"group": subgroup})
+    stale = [f"{root}/{name}" for name in old_files if name != "zarr.json"]
+    if stale:
+        system.rm(stale)
+
+
+def _write_group(scores: xr.Dataset, location: str) -> dict[str, Any]:
+    """Write a Zarr group, mark it complete last, and return its attributes."""
+    scores = scores.drop_vars([name for name, coord in scores.coords.items() if coord.ndim == 0])
+    variables = {str(name): variable for name, variable in scores.variables.items()}
+    for name in variables:
+        if "/" in name or "\\" in name or name.startswith("__") or not name.strip("."):
+            raise DperfError(messages.UNSTORABLE_NAME(name=name))
+    store_id = uuid4().hex
+    attrs = plain(scores.attrs) | {
+        "dperf_format": FORMAT_VERSION,
+        "complete": False,
+        "store_id": store_id,
+        "variables": list(variables),
+        "fields": [str(name) for name in scores.data_vars],
+        # For xarray, which splits this at spaces.
+        "coordinates": " ".join(str(name) for name in scores.coords if " " not in str(name)),
+    }
+    group = zarr.create_group(location, zarr_format=3, attributes=attrs)
+    writes = []
+    for name, variable in variables.items():
+        writes += _create_array(group, StoredArray(location, name, store_id), variable)
+    compute(writes, "Writing the store")
+    group.attrs["complete"] = True
+    return dict(group.attrs)
+
+
+def _create_array(group: zarr.Group, stored: StoredArray, variable: xr.Variable) -> list[Delayed]:
+    """Create an empty array, and return the tasks that fill it. One task owns each chunk."""
+    is_text = variable.dtype.kind in "OSUT"
+    chunks = row_chunks(variable.shape)
+    group.create_array(
+        stored.name,
+        shape=variable.shape,
+        dtype=str if is_text else variable.dtype,
+        chunks=chunks,
+        # Scores hardly compress, and raw chunks are read three times as fast.
+        compressors=None if variable.dtype.kind == "f" else "auto",
+        dimension_names=[str(dim) for dim in variable.dims],
+        attributes={"store_id": stored.store_id},
+    )
+    values = ids.as_text(np.asarray(variable.data)) if is_text else variable.data
+    blocks = row_blocks(values, most=chunks[0])
+    return [task(stored.write, block, rows=rows) for rows, (block,) in blocks]
 
 
 def is_store(path: Place) -> bool:
     """Whether `path` is meant as a store, finished or not."""
-    folder = Path(location := locate(path))
+    location = locate(path)
+    folder = Path(location)
     return is_url(location) or (folder / "zarr.json").exists() or folder.suffix.lower() == ".zarr"
 
 
@@ -85,102 +173,49 @@ def open_store(path: Place) -> xr.Dataset:
     location = locate(path)
     attrs = root_attributes(location)
     if "dperf_format" not in attrs:
-        found = "is not a dperf score store" if listing(location) else "does not exist, or is empty"
-        raise DperfError(f"{path} {found}. Make a store with dperf import.")
+        message = messages.NOT_A_STORE if listing(location) else messages.NO_STORE
+        raise DperfError(message(path=path))
     if attrs["dperf_format"] > FORMAT_VERSION:
         raise DperfError(
-            f"{path} has format {attrs['dperf_format']}, and this dperf reads up to "
-            f"{FORMAT_VERSION}. Upgrade dperf."
+            messages.NEWER_FORMAT(path=path, found=attrs["dperf_format"], known=FORMAT_VERSION)
         )
     if not attrs.get("complete"):
-        raise DperfError(
-            f"{path} is unfinished: writing it was interrupted. Import it again with --overwrite."
-        )
-    location = f"{location}/{attrs['group']}" if attrs.get("group") else location
-    files = (name.split("/") for name in listing(location))
-    chunks = Counter(name for name, *key in files if key[:1] == ["c"] and key[-1].isdigit())
+        raise DperfError(messages.UNFINISHED_STORE(path=path))
+    if attrs.get("group"):
+        location = f"{location}/{attrs['group']}"
+
+    chunks_found = _count_chunk_files(location)
     variables = {
-        name: _open_variable(StoredArray(location, name, attrs["store_id"]), chunks[name])
+        name: _open_variable(StoredArray(location, name, attrs["store_id"]), chunks_found[name])
         for name in attrs["variables"]
     }
-    own = {name: value for name, value in attrs.items() if name not in _BOOKKEEPING}
-    scores = xr.Dataset(variables, attrs=own)
+    score_attrs = {name: value for name, value in attrs.items() if name not in _STORE_ATTRIBUTES}
+    scores = xr.Dataset(variables, attrs=score_attrs)
     scores = scores.set_coords([name for name in variables if name not in attrs["fields"]])
-    return embeddings.with_scores(scores) if "probe_embedding" in scores else scores
+    return with_scores(scores) if "probe_embedding" in scores else scores
 
 
-def _open_variable(source: StoredArray, chunks_found: int) -> tuple[Any, Any]:
-    """Its dimensions and its values."""
-    array = source.open()
-    # Zarr would read a lost chunk as a block of valid scores.
-    if (missing := array.nchunks - chunks_found) > 0:
+def _count_chunk_files(location: str) -> Counter[str]:
+    """For each array, its files named like ARRAY/c/3/0."""
+    paths = (name.split("/") for name in listing(location))
+    return Counter(array for array, *key in paths if key[:1] == ["c"] and key[-1].isdigit())
+
+
+def _open_variable(stored: StoredArray, chunks_found: int) -> tuple[Any, Any]:
+    """The dimensions and the values of one array."""
+    array = stored.open()
+    missing = array.nchunks - chunks_found
+    if missing > 0:  # Zarr would read a lost chunk as a block of valid scores
         raise DperfError(
-            f"{source.location} lacks {missing:,} of the chunks of {source.name}. "
-            "Copy or import it again."
+            messages.MISSING_CHUNKS(location=stored.location, count=missing, name=stored.name)
         )
     dims = array.metadata.dimension_names or ()  # type: ignore[union-attr]
-    source = source.described(array)
-    if array.ndim < 2 and dims != ("pair",):
-        values = source[(slice(None),)]
+    stored = stored.described(array)
+    is_small = array.ndim < 2 and dims != ("pair",)
+    if is_small:
+        values = stored[(slice(None),)]
         return dims, values.astype(object) if values.dtype.kind == "T" else values
+    name = f"read-{stored.name}-{uuid4().hex}"
     meta = np.empty((0,) * array.ndim, array.dtype)
-    key = f"read-{source.name}-{uuid4().hex}"
-    return dims, da.from_array(source, array.chunks, key, fancy=False, meta=meta)
-
-
-def _write(scores: xr.Dataset, location: str) -> dict[str, Any]:
-    """Write a group, mark it complete last, and return its attributes."""
-    scores = scores.drop_vars([name for name, field in scores.coords.items() if not field.ndim])
-    names, store_id = [str(name) for name in scores.variables], uuid4().hex
-    if odd := [n for n in names if set(n) & set("/\\") or n.startswith("__") or not n.strip(".")]:
-        raise DperfError(f"A store cannot hold a column called {odd[0]!r}. Rename it.")
-    attrs = plain(scores.attrs) | {
-        "dperf_format": FORMAT_VERSION,
-        "complete": False,
-        "store_id": store_id,
-        "variables": names,
-        "fields": [str(name) for name in scores.data_vars],
-        # For xarray, which splits this at spaces.
-        "coordinates": " ".join(str(name) for name in scores.coords if " " not in str(name)),
-    }
-    group, writes = zarr.create_group(location, zarr_format=3, attributes=attrs), []
-    for name, variable in zip(names, scores.variables.values(), strict=True):
-        values, text = variable.data, variable.dtype.kind in "OSUT"
-        chunks = row_chunks(variable.shape)
-        group.create_array(
-            name,
-            shape=variable.shape,
-            dtype=str if text else variable.dtype,
-            chunks=chunks,
-            # Scores hardly compress, and raw chunks are read three times as fast.
-            compressors=None if variable.dtype.kind == "f" else "auto",
-            dimension_names=[str(dim) for dim in variable.dims],
-            attributes={"store_id": store_id},
-        )
-        values = ids.as_text(np.asarray(values)) if text else values
-        write = StoredArray(location, name, store_id).write
-        # One task owns each chunk.
-        blocks = row_blocks(values, most=chunks[0])
-        writes += [task(write, block, rows=rows) for rows, (block,) in blocks]
-    compute(writes, "Writing the store")
-    group.attrs["complete"] = True
-    return dict(group.attrs)
-
-
-def _save_without_renaming(scores: xr.Dataset, url: str) -> None:
-    """Object stores cannot rename. A replacement is a subgroup, to which one last write points."""
-    system, root = file_system(url)
-    old = list(listing(url))
-    group = uuid4().hex if old else ""
-    location = f"{url}/{group}".rstrip("/")
-    try:
-        attrs = _write(scores, location)
-    except BaseException:
-        with suppress(Exception):
-            system.rm(f"{root}/{group}".rstrip("/"), recursive=True)
-        raise
-    if old:
-        pointer = attrs | {"group": group}
-        zarr.open_group(url, mode="r+", use_consolidated=False).attrs.put(pointer)
-        if stale := [f"{root}/{name}" for name in old if name != "zarr.json"]:
-            system.rm(stale)
+    lazy = da.from_array(stored, array.chunks, name, fancy=False, meta=meta)
+    return dims, with_source(lazy, RawChunks(stored.read_raw_rows)) if stored.is_raw else lazy

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import dperf
 from dperf.cluster import compute
-from dperf.scan.embeddings import scan as vector_scan
+from dperf.scan.embeddings import scan as embedding_scan
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 from dperf.scan.identification.summary import Trials
@@ -50,9 +50,9 @@ def test_sifting_gives_the_ordinary_summaries(seed, metric, top_k):
     people = [np.arange(150), rng.permutation(np.r_[:125, rng.integers(30, size=25)])][seed % 2]
     sides = (probes, references, subjects, people) if seed % 4 < 3 else (references, None, people)
     scores = dperf.from_embeddings(*sides, metric=metric)
-    assert vector_scan.applies(searches(scores), top_k)
+    assert embedding_scan.usable_embeddings(searches(scores), top_k)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vector_scan, "_TILE", 70)
+        patch.setattr(embedding_scan, "_TILE", 70)
         patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 2000)
         sifted, plain = (
             Trials.join(compute(scan.trial_blocks(searches(each), top_k=top_k), ""))
@@ -63,7 +63,7 @@ def test_sifting_gives_the_ordinary_summaries(seed, metric, top_k):
 
 def test_tiles_give_the_results_of_a_matrix(monkeypatch, tmp_path):
     monkeypatch.setattr("dperf.scores.chunks.BLOCK_SCORES", 1000)
-    monkeypatch.setattr("dperf.scores.embeddings._TILE", (20, 50))
+    monkeypatch.setattr("dperf.scores.vectors._TILE", (20, 50))
     dperf.save(dperf.from_embeddings(*vectors(2)), tmp_path / "e.zarr")
     scores = dperf.load(tmp_path / "e.zarr").isel(reference=slice(140))
     assert scores.score.data.numblocks == (2, 3)

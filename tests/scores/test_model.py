@@ -40,7 +40,7 @@ def test_a_dataframes_labels_are_subjects_and_stay_text():
 @pytest.mark.parametrize("lazy", [False, True])
 def test_polarity_is_never_guessed(lazy):
     distances = da.from_array(-GOOD) if lazy else -GOOD
-    with pytest.raises(dperf.DperfError, match="--distance"):
+    with pytest.raises(dperf.DperfError, match='polarity="distance"'):
         dperf.identification(dperf.from_matrix(distances))
     assert dperf.identification(dperf.from_matrix(distances, polarity="distance")).rate == 1
     assert dperf.identification(dperf.from_matrix(distances, polarity="similarity")).rate == 0
@@ -90,7 +90,7 @@ PAIRS = {"probe_subject": ["a", "a"], "reference_subject": ["a", "b"], "score": 
         (lambda: dperf.from_matrix(GOOD, list("abcd"), list("uvwxyz")), "no mated pairs"),
         (lambda: dperf.from_matrix(GOOD, list("abc"), list("abcdef")), "must hold 4 ids"),
         (lambda: dperf.from_matrix(GOOD, list("abcd")), "Give both"),
-        (lambda: dperf.from_matrix([[np.inf, 1]]), "failed-value=inf"),
+        (lambda: dperf.from_matrix([[np.inf, 1]]), "failed_value=inf"),
         (lambda: dperf.from_matrix(GOOD, polarity="up"), "similarity, distance"),
         (lambda: dperf.from_matrix(GOOD, same_samples=True), "square"),
         (lambda: dperf.from_trials([1, 2], [[0]]), "2 genuine scores but 1 rows"),
@@ -162,13 +162,6 @@ def test_labels_and_dimension_names_are_heeded(one_set):
     assert dperf.identification(dperf.from_embeddings(frame[:20], frame[::-1])).rate == 1
     turned = xr.DataArray(GOOD.T, dims=["reference", "probe"])
     np.testing.assert_array_equal(dperf.from_matrix(turned).score, GOOD)
-
-
-def test_scores_follow_their_vectors(one_set):
-    probes, references = one_set[0][:20] + 0.5, one_set[0]
-    fewer = dperf.from_embeddings(probes, references).isel(feature=slice(2))
-    expected = dperf.from_embeddings(probes[:, :2], references[:, :2])
-    xr.testing.assert_equal(dperf.evaluate(fewer), dperf.evaluate(expected))
 
 
 def test_xarray_habits():

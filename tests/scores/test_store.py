@@ -53,7 +53,7 @@ def test_a_store_gives_back_what_was_saved(kind, store):
 
 
 def test_nothing_is_overwritten_unasked(store, tmp_path):
-    with pytest.raises(dperf.DperfError, match=r"exists\. Pass --overwrite"):
+    with pytest.raises(dperf.DperfError, match=r"exists\. Pass overwrite=True"):
         dperf.save(EXAMPLES["zeros"](), store)
     with pytest.raises(dperf.DperfError, match="not a dperf store"):
         dperf.save(EXAMPLES["zeros"](), tmp_path, overwrite=True)

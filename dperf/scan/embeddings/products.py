@@ -1,4 +1,4 @@
-"""A tile of the scores of embeddings, of which no more is worked out exactly than is asked for."""
+"""A tile of the scores of embeddings, of which no more is computed exactly than is asked for."""
 
 import math
 from dataclasses import dataclass
@@ -8,17 +8,24 @@ import numpy as np
 import xarray as xr
 
 from dperf._typing import FloatArray, IntArray
+from dperf.scores import chunks
 from dperf.scores import embedding_kernels as kernels
-from dperf.scores.chunks import Part, row_chunks, slices
-from dperf.scores.embeddings import METRICS, VECTOR_FIELDS, FixedPoint, compare, lazily_rounded
+from dperf.scores.vectors import (
+    Embeddings,
+    FixedPoint,
+    compare,
+    embeddings_of,
+    lazily_rounded,
+    metric_code,
+)
 
-# From here on, the rounding of float32 products averages out far below the digits of d'.
+# From so many scores on, the rounding of float32 products averages out far below the digits of d'.
 MIN_ROUGH = 2**24
 
 
 @dataclass(frozen=True)
 class Products:
-    """Like an array of the exact scores."""
+    """Stands in for the array of the exact scores of some probes against some references."""
 
     probes: FixedPoint
     references: FixedPoint
@@ -26,50 +33,69 @@ class Products:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.probes.squares), len(self.references.squares)
+        return len(self.probes.vectors), len(self.references.vectors)
 
     def __array__(self, dtype: object = None, copy: object = None) -> FloatArray:
         return compare(self.probes, self.references, metric=self.metric)
 
     @property
-    def arguments(self) -> tuple[kernels.Side, kernels.Side, int]:
-        """As kernels take them."""
-        return (*self.probes,), (*self.references,), list(METRICS).index(self.metric)
+    def kernel_arguments(self) -> tuple[kernels.RoundedVectors, kernels.RoundedVectors, int]:
+        """The probes, the references and the metric, as kernels take them."""
+        return (*self.probes,), (*self.references,), metric_code(self.metric)
 
     def take(self, positions: IntArray) -> FloatArray:
+        """The exact scores at some flat positions."""
         scores = np.empty(len(positions))
-        kernels.scores_at(*self.arguments, positions.astype(np.int64, copy=False), scores)
+        kernels.scores_at(*self.kernel_arguments, positions.astype(np.int64, copy=False), scores)
         return scores
 
     @cached_property
-    def rough_cosines(self) -> FloatArray:
-        """In float32, which is twice as quick. Each is within `rounding_error` of the exact one."""
-        left, right = (
-            rough_vectors(side, kernels.COSINE, is_probe=False)[0]
-            for side in (self.probes, self.references)
-        )
+    def float32_cosines(self) -> FloatArray:
+        """The cosines of all pairs, each within `rounding_error` of the exact one."""
+        probes = float32_vectors(self.probes, "cosine", is_probe=True)
+        references = float32_vectors(self.references, "cosine", is_probe=False)
         with np.errstate(all="ignore"):
-            return np.asarray(left @ right.T)
+            return np.asarray(probes @ references.T)
+
+    @property  # RENAMED
+    def rough_cosines(self) -> FloatArray:  # RENAMED
+        return self.float32_cosines  # RENAMED
 
 
-def tiles(scores: xr.Dataset) -> list[tuple[slice, slice, list[Part]]]:
+def vector_tiles(embeddings: Embeddings) -> list[tuple[slice, slice, list[chunks.Part]]]:
     """Each tile's rows, its columns and their vectors. Tiles of the same columns are adjacent."""
-    probes, references = (scores[name].data for name in VECTOR_FIELDS)
-    area, dimensions = row_chunks((2**62, 1))[0], probes.shape[1]
-    height = min(math.isqrt(area), row_chunks(probes.shape)[0])
-    height = -(-len(probes) // -(-len(probes) // height))  # as even as can be
-    width = max(1, area // max(height, dimensions))
-    left, right = (
-        [*zip(slices(side.chunks[0]), side.to_delayed(), strict=True)]
-        for side in (lazily_rounded(probes, height), lazily_rounded(references, width))
-    )
-    return [(rows, columns, [a, b]) for columns, b in right for rows, a in left]
+    probes, dimensions = embeddings.probes.shape
+    max_height = min(math.isqrt(chunks.BLOCK_SCORES), chunks.rows_per_block(dimensions))
+    height = math.ceil(probes / math.ceil(probes / max_height))  # as even as can be
+    width = chunks.rows_per_block(max(height, dimensions))
+    row_blocks = _rounded_blocks(embeddings.probes, height)
+    column_blocks = _rounded_blocks(embeddings.references, width)
+    return [
+        (rows, columns, [probe_vectors, reference_vectors])
+        for columns, reference_vectors in column_blocks
+        for rows, probe_vectors in row_blocks
+    ]
 
 
-def tolerance(scores: xr.Dataset) -> float:
-    """How far `rough_cosines` may be off, or 0 if they are not to be used."""
-    rough = scores.attrs["metric"] == "cosine" and scores["score"].size >= MIN_ROUGH
-    return rounding_error(scores.sizes["feature"]) if rough else 0.0
+def _rounded_blocks(vectors: chunks.NumpyOrDask, height: int) -> list[tuple[slice, chunks.Part]]:
+    rounded = lazily_rounded(vectors, height)
+    return list(zip(chunks.slices(rounded.chunks[0]), rounded.to_delayed(), strict=True))
+
+
+def cosine_tolerance(embeddings: Embeddings) -> float:
+    """How far `Products.float32_cosines` may be off, or 0 if they are not to be used."""
+    size = len(embeddings.probes) * len(embeddings.references)
+    if embeddings.metric != "cosine" or size < MIN_ROUGH:
+        return 0.0
+    return rounding_error(embeddings.probes.shape[1])
+
+
+def tiles(scores: xr.Dataset) -> list[tuple[slice, slice, list[chunks.Part]]]:  # RENAMED
+    return vector_tiles(embeddings_of(scores))  # type: ignore[arg-type]  # RENAMED
+
+
+def tolerance(scores: xr.Dataset) -> float:  # RENAMED
+    return cosine_tolerance(embeddings_of(scores))  # type: ignore[arg-type]  # RENAMED
 
 
 def rounding_error(dimensions: int) -> float:
@@ -80,18 +106,18 @@ def rounding_error(dimensions: int) -> float:
     return 2.0**-23 * (dimensions + 4)
 
 
-def rough_vectors(
-    side: FixedPoint, metric: int, *, is_probe: bool
-) -> tuple[FloatArray, FloatArray]:
-    """float32 vectors whose products rise with the score, and the lengths that bound them."""
-    lengths = np.sqrt(side.squares)
+def float32_vectors(side: FixedPoint, metric: str, *, is_probe: bool) -> FloatArray:
+    """Vectors whose products are larger for a better score.
+
+    For a probe a and a reference b, the product is the score itself under "cosine" and "dot".
+    Under "euclidean" it is (2a, 1) . (b, -|b|^2) = |a|^2 - distance^2.
+    """
+    vectors, squares = side
     with np.errstate(all="ignore"):
-        if metric == kernels.COSINE:
-            unit = np.empty(side.vectors.shape, np.float32)
-            return np.multiply(side.vectors, 1 / lengths[:, None], out=unit), np.ones(len(unit))
-        if metric == kernels.DOT:
-            return side.vectors.astype(np.float32), lengths
-        # 2 a.b - |b|^2 is |a|^2 less the squared distance.
-        vectors, squares = side
-        parts = (2 * vectors, np.ones(len(squares))) if is_probe else (vectors, -squares)
-        return np.column_stack(parts).astype(np.float32), lengths
+        if metric == "cosine":
+            unit = np.empty(vectors.shape, np.float32)
+            return np.multiply(vectors, 1 / np.sqrt(squares)[:, None], out=unit)
+        if metric == "dot":
+            return vectors.astype(np.float32)
+        columns = (2 * vectors, np.ones(len(squares))) if is_probe else (vectors, -squares)
+        return np.column_stack(columns).astype(np.float32)

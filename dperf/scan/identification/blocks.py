@@ -11,13 +11,13 @@ from dperf._jit import read_only
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import searches as messages
 from dperf.scan.engine import BlockRecipe, ScanPlan
-from dperf.scan.identification import kernels as search_kernels
-from dperf.scan.verification.blocks import as_genuine
-from dperf.scores import embeddings, ids
+from dperf.scan.identification import kernels
+from dperf.scores import chunks, ids
 from dperf.scores.checks import checked_scores, is_distance
-from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, row_chunks
-from dperf.scores.ids import PairIds
+from dperf.scores.vectors import embeddings_of
 
 
 class NoSearchesError(DperfError):
@@ -26,18 +26,28 @@ class NoSearchesError(DperfError):
 
 @dataclass(frozen=True)
 class SearchBlock:
-    """Consecutive searches, with the conventions of `Trials`. The scores are not copied."""
+    """Consecutive searches. Where it can, it holds the scores just as they were read.
+
+    Attributes:
+        rows: Which searches these are.
+        genuine: As in `Trials`.
+        scores: Row i starts with its rivals[i] impostors, and perhaps its mate among them.
+        negate: Whether `scores` holds distances.
+        mate: The column of each row to pass over. If there is none, the number of rivals.
+        rivals: As in `Trials`.
+        person: As in `Trials`.
+    """
 
     rows: slice
     genuine: FloatArray
-    scores: FloatArray  # row i starts with its rivals[i] impostors, and perhaps its mate among them
+    scores: FloatArray
     negate: bool
-    mate: IntArray  # the column to pass over, or else the number of rivals
+    mate: IntArray
     rivals: IntArray
     person: IntArray
 
     @classmethod
-    def packed(
+    def of_impostors(
         cls,
         rows: slice,
         genuine: FloatArray,
@@ -45,52 +55,64 @@ class SearchBlock:
         rivals: IntArray,
         person: IntArray,
     ) -> "SearchBlock":
-        """From oriented impostors, with no mate among them."""
-        return cls(rows, genuine, read_only(impostors), False, rivals, rivals, person)
+        """From impostor scores of which the larger are better, with no mate among them."""
+        scores = read_only(impostors)
+        return cls(rows, genuine, scores, negate=False, mate=rivals, rivals=rivals, person=person)
+
+    @property
+    def kernel_arguments(self) -> tuple[FloatArray, bool, IntArray, IntArray]:
+        """What a kernel needs to read the impostors in place."""
+        return self.scores, self.negate, self.mate, self.rivals
 
     @cached_property
     def impostors(self) -> FloatArray:
-        """Row i holds its rivals[i] scores in no order, and then -inf."""
+        """A copy, in which row i holds its rivals[i] scores in no order, and then -inf."""
         impostors = np.full_like(self.scores, -np.inf)
-        search_kernels.drop_mates(self.scores, self.negate, self.mate, self.rivals, impostors)
+        kernels.drop_mates(*self.kernel_arguments, impostors)
         return impostors
 
 
 @dataclass(frozen=True)
 class Searches(ScanPlan):
+    """How to read scores as `SearchBlock`s.
+
+    Attributes:
+        count: How many searches there are.
+        width: No search has more rivals than this.
+        enrolled: How many people the references are of.
+        member_rows: Positions along `probe` or `pair`, which may repeat.
+        member_searches: The search that each of those belongs to.
+    """
+
     count: int
-    width: int  # no search has more rivals
-    enrolled: int  # people among the references
-    members: tuple[IntArray, IntArray]  # positions along `probe` or `pair`, and their searches
+    width: int
+    enrolled: int
+    member_rows: IntArray
+    member_searches: IntArray
 
     def of_each_search(self, values: IntArray) -> IntArray:
         """A value of each probe or pair, such as its group, as a value of each search."""
-        rows, search = self.members
-        found = np.empty(self.count, values.dtype)
-        found[search] = values[rows]
-        if (found[search] != values[rows]).any():
-            raise DperfError("It differs between the pairs of one probe.")
-        return found
+        by_member = values[self.member_rows]
+        by_search = np.empty(self.count, values.dtype)
+        by_search[self.member_searches] = by_member
+        if (by_search[self.member_searches] != by_member).any():
+            raise DperfError(messages.VARIES_WITHIN_SEARCH())
+        return by_search
 
 
 def searches(scores: xr.Dataset) -> Searches:
     """The searches in `scores`, or `NoSearchesError` with what they lack."""
-    scores = embeddings.refreshed(checked_scores(scores))
+    scores = checked_scores(scores)
     plan = {"matrix": _of_matrix, "trials": _of_trials, "pairs": _of_pairs}
     return plan[scores.attrs["layout"]](scores)
 
 
-def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[str]]:
+def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[Note]]:
     """The searches, or else the reason why the scores form none."""
     try:
         return searches(scores), []
     except NoSearchesError as error:
-        return None, [str(error)]
-
-
-def _of_matrix(scores: xr.Dataset) -> Searches:
-    probe_person, reference_person, _ = ids.both_sides(scores)
-    return _of_rows(scores, "score", probe_person, reference_person, own_columns(scores))
+        return None, [error.note]
 
 
 def own_columns(scores: xr.Dataset) -> IntArray:
@@ -100,41 +122,79 @@ def own_columns(scores: xr.Dataset) -> IntArray:
     return ids.positions(scores["probe"].values, among=scores["reference"].values)
 
 
+def rival_counts(probe_person: IntArray, enrolled: int) -> IntArray:
+    """The rivals of searches that meet everybody. Enrolled people are numbered first."""
+    has_mate = probe_person < enrolled
+    return enrolled - has_mate.astype(np.int64)
+
+
+def oriented(scores: FloatArray, negate: bool) -> FloatArray:
+    """A vector of scores as `Trials` holds them: negated if distances, and -inf for a failure."""
+    scores = read_only(scores.astype(np.result_type(scores, "f4"), copy=False))
+    out = np.empty_like(scores)
+    kernels.orient(scores, negate, out)
+    return out
+
+
+# A matrix or trials: each row is a search
+
+
+def _of_matrix(scores: xr.Dataset) -> Searches:
+    probe_person, reference_person, _ = ids.both_sides(scores)
+    return _of_rows(scores, "score", probe_person, reference_person, own_columns(scores))
+
+
 def _of_trials(scores: xr.Dataset) -> Searches:
+    # The k anonymous rivals are people 0 to k - 1, and nobody's mate.
     rivals = scores.sizes["rival"]
-    # The anonymous rivals are people 0 to k - 1, and nobody's mate.
     probe_person = ids.column(scores, "probe_subject").codes + rivals
-    return _of_rows(
-        scores, "impostor", probe_person, np.arange(rivals), np.full(len(probe_person), -1)
-    )
+    no_own_column = np.full(len(probe_person), -1)
+    return _of_rows(scores, "impostor", probe_person, np.arange(rivals), no_own_column)
 
 
 def _of_rows(
-    scores: xr.Dataset, field: str, probe: IntArray, reference: IntArray, own: IntArray
+    scores: xr.Dataset,
+    field: str,
+    probe_person: IntArray,
+    reference_person: IntArray,
+    own_column: IntArray,
 ) -> Searches:
-    people, shared = int(reference.max()) + 1, constant(reference)
-    extras = [scores[name].data if name in scores else None for name in ("compared", "genuine")]
-    build = partial(_split_rows, people=people, negate=is_distance(scores))
+    enrolled = int(reference_person.max()) + 1
+    compared = scores["compared"].data if "compared" in scores else None
+    genuine = scores["genuine"].data if "genuine" in scores else None
 
     @cache
     def blocks() -> list[BlockRecipe]:
-        tiled = embeddings.rests_on_vectors(scores) and scores[field].data.numblocks[1] > 1
-        values = (embeddings.with_scores(scores, whole_rows=True) if tiled else scores)[field].data
-        return [
-            BlockRecipe(
-                rows,
-                partial(build, rows=rows, person=probe[rows], own=own[rows]),
-                [*arrays, shared],
+        embeddings = embeddings_of(scores)
+        values = embeddings.lazy_scores(whole_rows=True) if embeddings else scores[field].data
+        shared_references = constant(reference_person)
+        recipes = []
+        for rows, parts in chunks.row_blocks(values, compared, genuine, direct=True):
+            build = partial(
+                _block_of_rows,
+                rows=rows,
+                person=probe_person[rows],
+                own_column=own_column[rows],
+                enrolled=enrolled,
+                negate=is_distance(scores),
             )
-            for rows, arrays in row_blocks(values, *extras, direct=True)
-        ]
+            recipes.append(BlockRecipe(rows, build, [*parts, shared_references]))
+        return recipes
 
-    together = most_together(scores[field].data, *extras)
-    members = (np.arange(len(probe)),) * 2
-    return Searches(scores, blocks, together, len(probe), people, people, members)
+    every_row = np.arange(len(probe_person))
+    return Searches(
+        scores,
+        blocks,
+        chunks.blocks_per_task(scores[field].data, compared, genuine),
+        count=len(probe_person),
+        width=enrolled,
+        enrolled=enrolled,
+        member_rows=every_row,
+        member_searches=every_row,
+    )
 
 
-def _split_rows(
+def _block_of_rows(
     values: FloatArray,
     compared: BoolArray | None,
     given_genuine: FloatArray | None,
@@ -142,75 +202,85 @@ def _split_rows(
     *,
     rows: slice,
     person: IntArray,
-    own: IntArray,  # the column of each probe's own sample, or -1
-    people: int,
+    own_column: IntArray,
+    enrolled: int,
     negate: bool,
 ) -> SearchBlock:
     dtype = np.result_type(values, "f4", "f4" if given_genuine is None else given_genuine)
     values = read_only(values.astype(dtype, copy=False))
-    genuine, mated = np.full(len(values), np.nan, dtype), np.flatnonzero(person < people)
-    rivals = people - (person < people).astype(np.int64)
-    if compared is None and people == len(reference_person) and own.max() < 0:
-        mate = np.minimum(person, people).astype(np.int64)
-        genuine[mated] = as_genuine(values[mated, mate[mated]], negate)
-        block = SearchBlock(rows, genuine, values, negate, mate, rivals, person)
-    else:
-        mask = np.empty((0, 0), bool) if compared is None else np.ascontiguousarray(compared)
-        impostors = np.empty((len(values), people), dtype)
-        search_kernels.fuse_rows(
-            values, negate, mask, own, person, reference_person, genuine, impostors, rivals
-        )
-        block = SearchBlock.packed(rows, genuine, impostors, rivals, person)
+    genuine = np.full(len(values), np.nan, dtype)
     if given_genuine is not None:
-        genuine[:] = as_genuine(given_genuine, negate)
-    return block
+        genuine[:] = oriented(given_genuine, negate)
+    rivals = rival_counts(person, enrolled)
+
+    column_is_person = enrolled == len(reference_person)
+    if column_is_person and compared is None and own_column.max() < 0:  # nothing needs copying
+        mate = np.minimum(person, enrolled).astype(np.int64)
+        mated = np.flatnonzero(person < enrolled)
+        genuine[mated] = oriented(values[mated, mate[mated]], negate)
+        return SearchBlock(rows, genuine, values, negate, mate, rivals, person)
+
+    mask = np.empty((0, 0), bool) if compared is None else np.ascontiguousarray(compared)
+    impostors = np.empty((len(values), enrolled), dtype)
+    kernels.fuse_rows(
+        values, negate, mask, own_column, person, reference_person, genuine, impostors, rivals
+    )
+    return SearchBlock.of_impostors(rows, genuine, impostors, rivals, person)
+
+
+# Pairs: those of one probe sample are a search
 
 
 def _of_pairs(scores: xr.Dataset) -> Searches:
-    if not (
-        ids.has_column(scores, "probe_subject") and ids.has_column(scores, "reference_subject")
-    ):
-        raise NoSearchesError(
-            "These scores have no subject ids, so they cannot form searches of a gallery of "
-            "people. They serve verification only."
-        )
-    pairs = PairIds.of(scores)
-    pairs = pairs.both_ways() if scores.attrs["same_samples"] else pairs
-    search, distinct = pd.factorize(pairs.probe_sample)
-    values = np.asarray(scores["score"].data)[pairs.rows]
-    genuine = np.full(len(distinct), np.nan, values.dtype)
+    if not ids.has_subject_ids(scores):
+        raise NoSearchesError(messages.NO_SUBJECT_IDS())
+    pairs = ids.PairIds.of(scores)
+    if scores.attrs["same_samples"]:
+        pairs = pairs.both_ways()
+    search, probes = pd.factorize(pairs.probe_sample)
+    reference, _ = pd.factorize(pairs.reference_sample)
     rival = np.where(pairs.probe_person == pairs.reference_person, -1, pairs.reference_person)
-    impostors, ends, repeat = search_kernels.group_pairs(
-        values, is_distance(scores), search, pd.factorize(pairs.reference_sample)[0], rival, genuine
+    values = np.asarray(scores["score"].data)[pairs.rows]
+
+    genuine = np.full(len(probes), np.nan, values.dtype)
+    impostors, ends, repeated = kernels.group_pairs(
+        values, is_distance(scores), search, reference, rival, genuine
     )
-    if repeat >= 0:
-        probe, reference = pairs.people[
-            [pairs.probe_person[repeat], pairs.reference_person[repeat]]
-        ]
+    if repeated >= 0:
         raise NoSearchesError(
-            f"Pair {pairs.rows[repeat] + 1:,} repeats a comparison of {probe} with {reference}, so "
-            "the rows are attempts and cannot form searches. They serve verification only. If "
-            "they are different samples, give the probes and references ids of their own. If a row "
-            "was copied by mistake, remove it."
+            messages.REPEATED_PAIR(
+                row=int(pairs.rows[repeated]) + 1,
+                probe=str(pairs.people[pairs.probe_person[repeated]]),
+                reference=str(pairs.people[pairs.reference_person[repeated]]),
+            )
         )
-    rivals, member = np.diff(ends, prepend=0), np.empty(len(genuine), np.int64)
-    member[search] = np.arange(len(search))
+    rivals = np.diff(ends, prepend=0)
+    starts = ends - rivals
+    person = np.empty(len(probes), pairs.probe_person.dtype)
+    person[search] = pairs.probe_person
+
     width = max(1, int(rivals.max()))
-    height = row_chunks((len(genuine), width))[0]
-    blocks: list[BlockRecipe] = []
-    for start in range(0, len(genuine), height):
-        rows = slice(start, min(start + height, len(genuine)))
-        packed = impostors[ends[start] - rivals[start] : ends[rows.stop - 1]]
-        parts = genuine[rows], packed, rivals[rows], pairs.probe_person[member[rows]]
-        blocks.append(BlockRecipe(rows, partial(_pad_searches, rows=rows), [*map(constant, parts)]))
-    enrolled = int(np.count_nonzero(np.bincount(pairs.reference_person)))
-    members = pairs.rows, search
-    return Searches(scores, lambda: blocks, BLOCKS_A_TASK, len(genuine), width, enrolled, members)
+    blocks = []
+    for rows in chunks.slices(chunks.equal_lengths(len(probes), chunks.rows_per_block(width))):
+        end_to_end = impostors[starts[rows.start] : ends[rows.stop - 1]]
+        parts = [constant(part) for part in (genuine[rows], end_to_end, rivals[rows], person[rows])]
+        blocks.append(BlockRecipe(rows, partial(_block_of_pairs, rows=rows), parts))
+    return Searches(
+        scores,
+        lambda: blocks,
+        chunks.MAX_BLOCKS_PER_TASK,
+        count=len(probes),
+        width=width,
+        enrolled=int(np.count_nonzero(np.bincount(pairs.reference_person))),
+        member_rows=pairs.rows,
+        member_searches=search,
+    )
 
 
-def _pad_searches(
-    genuine: FloatArray, packed: FloatArray, rivals: IntArray, person: IntArray, *, rows: slice
+def _block_of_pairs(
+    genuine: FloatArray, end_to_end: FloatArray, rivals: IntArray, person: IntArray, *, rows: slice
 ) -> SearchBlock:
-    impostors = np.full((len(rivals), max(1, int(rivals.max()))), -np.inf, packed.dtype)
-    impostors[np.arange(impostors.shape[1]) < rivals[:, None]] = packed
-    return SearchBlock.packed(rows, genuine, impostors, rivals, person)
+    width = max(1, int(rivals.max()))
+    impostors = np.full((len(rivals), width), -np.inf, end_to_end.dtype)
+    impostors[np.arange(width) < rivals[:, None]] = end_to_end
+    return SearchBlock.of_impostors(rows, genuine, impostors, rivals, person)

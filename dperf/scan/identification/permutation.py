@@ -16,7 +16,22 @@ def permute_impostors(scores: xr.Dataset, *, seed: int = 0) -> xr.Dataset:
     """The mated searches as trials, with all their impostor scores shuffled across them.
 
     This is the randomised system of Tulyakov and Govindaraju's table 1: the same genuine and
-    impostor distributions, with independent scores. The result is held in memory.
+    impostor distributions, with independent scores.
+
+    Args:
+        scores: Scores that form searches.
+        seed: The same seed gives the same shuffle.
+
+    Returns:
+        A Dataset in the `trials` layout, held in memory.
+
+    Raises:
+        DperfError: If the scores form no searches, or hold more than 2^29 impostor scores.
+
+    Example:
+        >>> import dperf
+        >>> dperf.permute_impostors(dperf.synthetic(50))["impostor"].shape
+        (50, 49)
     """
     rng = np.random.default_rng(whole_number(seed, "seed", least=0))
     plan = searches(scores)
@@ -26,13 +41,13 @@ def permute_impostors(scores: xr.Dataset, *, seed: int = 0) -> xr.Dataset:
     compared = np.arange(impostors.shape[1]) < trials.rivals[:, None]
     impostors[compared] = rng.permutation(impostors[compared])
 
-    def as_given(values: FloatArray) -> FloatArray:
+    def in_own_units(values: FloatArray) -> FloatArray:
         values = np.where(values > -np.inf, values, np.nan)
         return -values if is_distance(plan.scores) else values
 
     return from_trials(
-        as_given(trials.genuine),
-        as_given(impostors),
+        in_own_units(trials.genuine),
+        in_own_units(impostors),
         probe_subjects=trials.person,
         compared=None if compared.all() else compared,
         polarity=plan.scores.attrs["polarity"],

@@ -11,22 +11,36 @@ from dperf._typing import BoolArray, FloatArray, IntArray
 
 @dataclass(frozen=True)
 class Trials:
-    """One row a search. Larger scores are better: distances arrive negated.
+    """Summaries of searches, one row each.
 
-    A failed comparison is -inf. Several references of one person are already fused.
+    Larger scores are better: distances arrive negated. A failed comparison is -inf. Several
+    references of one person count as their best. A rival is a person other than the mate, and an
+    impostor score is the score against one.
+
+    Attributes:
+        genuine: The score against the mate, or NaN for a search without one.
+        top: The `top_k` best impostor scores, best first, padded with -inf.
+        rivals: How many rivals were compared. In a wide gallery, that is more than `top_k`.
+        beaten_by: The impostor scores at or above the genuine score, among all rivals.
+        tied_with: The impostor scores equal to it.
+        failed: The impostor comparisons that failed.
+        mean: Of all the impostor scores that did not fail. NaN unless the scan was asked for it.
+        std: Their sample standard deviation, likewise.
+        person: A code that is equal for the searches of one subject.
+        pooled_share: The share of all searches' impostor scores at or above the genuine score.
+            A second scan fills it in where `top` is too short to tell; otherwise it is NaN.
+        tnorm_share: The same after T-norm.
     """
 
-    genuine: FloatArray  # NaN for a search without a mate
-    top: FloatArray  # (searches, top_k): the best impostors, best first, padded with -inf
-    rivals: IntArray  # people compared, the mate aside; more than the top_k in a wide gallery
-    beaten_by: IntArray  # impostors at or above the genuine score, among all rivals
-    tied_with: IntArray  # impostors equal to it
-    failed: IntArray  # failed impostor comparisons
-    mean: FloatArray  # of all the impostors that did not fail; NaN unless the scan was asked
+    genuine: FloatArray
+    top: FloatArray
+    rivals: IntArray
+    beaten_by: IntArray
+    tied_with: IntArray
+    failed: IntArray
+    mean: FloatArray
     std: FloatArray
-    person: IntArray  # equal for the searches of one subject
-    # The share of all searches' impostors at or above the genuine score, as they are and after
-    # T-norm. A second scan fills these in where `top` is too shallow to tell; otherwise NaN.
+    person: IntArray
     pooled_share: FloatArray
     tnorm_share: FloatArray
 
@@ -39,20 +53,34 @@ class Trials:
         counts: IntArray,
         person: IntArray,
     ) -> "Trials":
-        """With no moments or shares yet. `counts` is (beaten_by, tied_with, failed)."""
-        (beaten_by, tied_with, failed), nan = counts, np.full(len(genuine), np.nan)
-        return cls(genuine, top, rivals, beaten_by, tied_with, failed, nan, nan, person, nan, nan)
+        """With no moments or shares yet. The rows of `counts` are beaten_by, tied_with, failed."""
+        beaten_by, tied_with, failed = counts
+        unknown = np.full(len(genuine), np.nan)
+        return cls(
+            genuine=genuine,
+            top=top,
+            rivals=rivals,
+            beaten_by=beaten_by,
+            tied_with=tied_with,
+            failed=failed,
+            mean=unknown,
+            std=unknown,
+            person=person,
+            pooled_share=unknown,
+            tnorm_share=unknown,
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Trials"]) -> "Trials":
+        """The searches of all parts, which must have one `top_k`."""
+        names = [field.name for field in fields(cls)]
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def __len__(self) -> int:
         return len(self.genuine)
 
     def __getitem__(self, rows: IntArray | BoolArray | slice) -> "Trials":
         return Trials(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @classmethod
-    def join(cls, parts: Sequence["Trials"]) -> "Trials":
-        """The searches of all parts, which have one top_k."""
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
     @property
     def mated(self) -> "Trials":
@@ -67,6 +95,7 @@ class Trials:
 
     @cached_property
     def people(self) -> int:
+        """How many different subjects searched."""
         return len(np.unique(self.person))
 
     @property
@@ -78,25 +107,29 @@ class Trials:
         }
 
     @property
-    def whole(self) -> bool:
-        """Whether `top` holds every impostor."""
+    def has_all_impostors(self) -> bool:
+        """Whether `top` holds every impostor score."""
         return bool(self.rivals.max() <= self.top.shape[1])
 
-    def outline(self) -> "Trials":
+    def without_top(self) -> "Trials":
         """All but the impostor scores: small enough to send anywhere."""
         return replace(self, top=self.top[:, :0].copy())
 
+    whole = has_all_impostors  # RENAMED
+    outline = without_top  # RENAMED
+
 
 def t_normalised(scores: FloatArray, mean: FloatArray, std: FloatArray) -> FloatArray:
-    """Each row less its impostors' mean, over their standard deviation. Order is kept in a row."""
+    """T-norm: (score - mean) / std, by the moments of each row's impostors."""
     spread = np.where(std > 0, std, 1.0)  # impostors that are all equal cannot be scaled
-    shifted: FloatArray = scores - np.nan_to_num(mean).astype(scores.dtype)[:, None]
-    shifted /= spread.astype(scores.dtype)[:, None]
-    return shifted
+    normalised: FloatArray = scores - np.nan_to_num(mean).astype(scores.dtype)[:, None]
+    normalised /= spread.astype(scores.dtype)[:, None]
+    return normalised
 
 
 def count_at_or_above(pool: FloatArray, thresholds: FloatArray) -> IntArray:
     """How many of the pool's scores reach each threshold."""
-    order, counts = np.argsort(thresholds), np.empty(len(thresholds), np.int64)
+    order = np.argsort(thresholds)  # sorted keys are found much faster
+    counts = np.empty(len(thresholds), np.int64)
     counts[order] = pool.size - np.searchsorted(np.sort(pool, axis=None), thresholds[order])
     return counts
