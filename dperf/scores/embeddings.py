@@ -29,9 +29,9 @@ def from_embeddings(
     probe_subjects: ArrayLike | None = None,
     reference_subjects: ArrayLike | None = None,
     *,
-    metric: Metric = "cosine",
+    metric: Metric | str = "cosine",
     same_samples: bool | None = None,
-    polarity: Polarity | None = None,
+    polarity: Polarity | str | None = None,
     attributes: Attributes | None = None,
 ) -> xr.Dataset:
     """Lazy scores of every probe against every reference.

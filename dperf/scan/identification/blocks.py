@@ -11,7 +11,6 @@ from dperf._jit import read_only
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
-from dperf.messages import Note
 from dperf.messages import searches as messages
 from dperf.scan.engine import BlockRecipe, ScanPlan
 from dperf.scan.identification import kernels
@@ -107,7 +106,7 @@ def searches(scores: xr.Dataset) -> Searches:
     return plan[scores.attrs["layout"]](scores)
 
 
-def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[Note]]:
+def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[str]]:
     """The searches, or else the reason why the scores form none."""
     try:
         return searches(scores), []
