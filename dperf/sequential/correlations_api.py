@@ -1,52 +1,73 @@
-"""The correlations in a log, and what they leave of its size."""
-
-from typing import Any
+"""`correlations`: the estimators of `correlation.py`, applied to a log."""
 
 import numpy as np
 import xarray as xr
 
 from dperf.errors import DperfError
+from dperf.messages import sequential as messages
 from dperf.results import make_result
-from dperf.sequential.correlation import effective_size, fit_correlation, pair_correlations
-from dperf.sequential.sources import as_log
+from dperf.sequential.correlation import effective_size, fit_beta_binomial, pair_correlations
+from dperf.sequential.logs.sources import LogOrScores, read_log
+from dperf.sequential.units import ErrorKind
 
 
 def correlations(
-    log: Any, *, error: str | None = None, threshold: float | None = None
+    log: LogOrScores, *, error: ErrorKind | None = None, threshold: float | None = None
 ) -> xr.Dataset:
-    """How the decisions in a log, or of scores at a `threshold`, are correlated.
+    """Estimate how the decisions in a log are correlated, and what that leaves of its size.
 
-    `rho` is between two attempts of one person or pair, by maximum likelihood: it is the
-    `correlation` that `plan` takes. FMR adds `eta`, `omega_1` to `omega_3`, `xi_1` and `xi_2`.
-    `effective_size` is the number of independent attempts that would be as precise.
+    Args:
+        log: A DataFrame or a file, as `decide` takes it, or scores.
+        error: Which rate to look at. Scores need it, and a log's columns show it.
+        threshold: The device's threshold, which turns scores into decisions.
+
+    Returns:
+        The log's counts and its `rate`. `rho` is the correlation between two attempts of one person
+        or pair, by maximum likelihood: it is the `correlation` that `plan` takes. FMR adds the
+        moment estimates `eta`, `omega_1` to `omega_3`, `xi_1` and `xi_2`. `effective_size` is the
+        number of independent attempts that would be as precise. A correlation that the log cannot
+        show is NaN.
+
+    Raises:
+        DperfError: If the log is empty or cannot be read.
+
+    Example:
+        Each of these people errs always or never, so their 200 attempts are worth 20.
+
+        >>> import pandas as pd
+        >>> import dperf
+        >>> log = pd.DataFrame({"subject": range(20), "errors": [10, 0, 0, 0] * 5, "attempts": 10})
+        >>> found = dperf.sequential.correlations(log)
+        >>> round(float(found.rho), 2), round(float(found.effective_size))
+        (1.0, 20)
     """
-    source = as_log(log, error=error, threshold=threshold)
+    source = read_log(log, error=error, threshold=threshold)
     rows = source.log
     if not len(rows):
-        raise DperfError("The log is empty, so it shows no correlation.")
-    unit, pairs = rows.units(len(rows))
-    errors, attempts = (np.bincount(unit, x).astype(np.int64) for x in (rows.errors, rows.attempts))
-    rho = fit_correlation(errors, attempts)[1]
-    fields: dict[str, Any] = {
-        "subjects": len(errors) if pairs is None else int(max(map(np.max, pairs))) + 1,
+        raise DperfError(messages.EMPTY_LOG_HAS_NO_CORRELATION())
+
+    unit_of_row, pairs = rows.units(len(rows))
+    errors = np.bincount(unit_of_row, rows.errors).astype(np.int64)
+    attempts = np.bincount(unit_of_row, rows.attempts).astype(np.int64)
+    rho = fit_beta_binomial(errors, attempts).correlation
+    fields: dict[str, float] = {
+        "subjects": len(errors) if pairs is None else pairs.people,
         "comparison_pairs": len(errors),
         "attempts": int(attempts.sum()),
         "errors": int(errors.sum()),
         "rate": errors.sum() / attempts.sum(),
         "rho": rho,
     }
+
     notes = []
     if pairs is None:
         fields["effective_size"] = effective_size(attempts, rho)
     else:
-        fields |= pair_correlations(*pairs, rows.errors, rows.attempts)._asdict()
+        fields |= pair_correlations(pairs, rows.errors, rows.attempts)._asdict()
         if rows.attempts.max() > 1 and not np.isnan(fields["xi_1"]):
-            notes.append(
-                "Counts do not number the attempts, so xi_1 and xi_2 are their common mean."
-            )
+            notes.append(messages.ATTEMPTS_NOT_NUMBERED())
     if np.isnan(list(fields.values())).any():
-        notes.append(
-            "A correlation is missing where the log has no two such decisions, or no errors."
-        )
+        notes.append(messages.CORRELATION_MISSING())
+
     settings = {"error": rows.error, "threshold": source.threshold}
     return make_result("sequential-correlations", fields, {}, settings=settings, notes=notes)

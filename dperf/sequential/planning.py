@@ -1,54 +1,89 @@
-"""How many people to recruit. Nothing here imports xarray until a Dataset is asked for."""
+"""`plan`: how many people to recruit.
+
+The command line calls `make_plan`, and must start quickly. So nothing here may load Dask, and
+xarray loads only when a Dataset is asked for.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from dperf._typing import FloatArray
 from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import sequential as messages
 from dperf.results import Record, make_result
-from dperf.sequential.design import ERRORS, TESTS, Design, everyone_with_everyone, fixed_size
-from dperf.sequential.methods.effective_size import crossed_people
-from dperf.sequential.populations import BetaBinomial
-from dperf.sequential.runs import QUANTILES, Runs, run_block
+from dperf.sequential import text
+from dperf.sequential.design import (
+    Design,
+    FmrAssumption,
+    Spending,
+    fixed_size,
+    people_for_pairs,
+    zero_error_size,
+)
+from dperf.sequential.methods.effective_size import people_for_trials
+from dperf.sequential.options import checked_design
+from dperf.sequential.populations import BetaBinomial, IndependentUnits
+from dperf.sequential.registry import TESTS
+from dperf.sequential.runs import (
+    MIN_FIRST_DRAW,
+    PAIR_QUANTILE_FIELDS,
+    SUBJECT_QUANTILE_FIELDS,
+    simulate_runs,
+)
 from dperf.sequential.stopping import PASS
-from dperf.sequential.text import assumption as assumption_sentence
+from dperf.sequential.units import ErrorKind
 
 if TYPE_CHECKING:
     import xarray as xr
 
-RATE_GRID = (0, 0.25, 0.5, 0.625, 0.75, 0.875, 1, 1.25)  # times the limit
-MAX_CHOICES = 12
+# Besides the limit and the acceptable rates, these multiples of the limit are simulated.
+TRUE_RATE_MULTIPLES = (0, 0.25, 0.5, 0.625, 0.75, 0.875, 1.25)
+MAX_ACCEPTABLE_RATES = 12
 MAX_RUNS = 100_000
-# Rare errors make long runs, whose length goes as 1 / rate: those are simulated at a higher rate.
-EASY_TRIALS, HIGHEST_SCALED_LIMIT, MAX_TRIALS = 600, 0.05, 50_000
-FIELDS = ["pass_rate", *(f"{name}_{q}" for name in ("subjects", "stop") for q in QUANTILES)]
+
+# Rare errors make long runs, whose length goes as 1 / rate. Those are simulated at a higher rate,
+# and their sizes scaled back. The sizes here are those of the fixed test, in independent trials.
+QUICK_TRIALS = 600
+MAX_TRIALS = 50_000
+MAX_SCALED_LIMIT = 0.05  # above this, a run's length no longer goes as 1 / rate
+
+FIXED_FIELDS = ("fixed_size", "fixed_subjects", "zero_error_size", "zero_error_subjects")
+SIMULATED_FIELDS = ("pass_rate", *SUBJECT_QUANTILE_FIELDS, *PAIR_QUANTILE_FIELDS)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A plan as flat records."""
+    """A plan as flat records.
 
-    fixed: list[Record]  # one for each acceptable rate
-    sequential: list[Record]  # one for each acceptable rate, test and true rate, in that order
+    Attributes:
+        fixed: The FIXED_FIELDS, for each `acceptable` rate.
+        sequential: The SIMULATED_FIELDS, for each `acceptable`, `test` and `true_rate`, with the
+            last of these changing fastest.
+        settings: The options that bear on the plan.
+        notes: What its reader should know.
+    """
+
+    fixed: list[Record]
+    sequential: list[Record]
     settings: dict[str, Any]
-    notes: list[str]
+    notes: list[Note]
 
     def as_dataset(self) -> "xr.Dataset":
-        dims = ("acceptable", "test", "true_rate")
-        coords = {dim: list(dict.fromkeys(row[dim] for row in self.sequential)) for dim in dims}
-        shape = [len(labels) for labels in coords.values()]
-        fields: dict[str, Any] = {
-            name: (dims[0], [row[name] for row in self.fixed])
-            for name in self.fixed[0]
-            if name not in dims
+        """The plan as a result, with an `acceptable` dimension even for one rate."""
+        coords = {
+            dim: list(dict.fromkeys(row[dim] for row in self.sequential))
+            for dim in ("acceptable", "test", "true_rate")
         }
-        for name in FIELDS:
-            fields[name] = dims, np.reshape([float(row[name]) for row in self.sequential], shape)
+        shape = [len(labels) for labels in coords.values()]
+        fields = {name: np.array([row[name] for row in self.fixed]) for name in FIXED_FIELDS}
+        for name in SIMULATED_FIELDS:
+            fields[name] = np.reshape([float(row[name]) for row in self.sequential], shape)
         return make_result(
             "sequential-plan", fields, coords, settings=self.settings, notes=self.notes
         )
@@ -62,22 +97,50 @@ def plan(
     beta: float = 0.10,
     attempts: int = 1,
     correlation: float = 0.0,
-    error: str = "fnmr",
-    assumption: str = "typical",
-    spending: str = "obrien-fleming",
+    error: ErrorKind = "fnmr",
+    assumption: FmrAssumption = "typical",
+    spending: Spending = "obrien-fleming",
     looks: int | Iterable[float] = 5,
     runs: int = 1000,
     seed: int = 0,
 ) -> "xr.Dataset":
-    """The size of a fixed test, and the simulated sizes of the sequential ones.
+    """Find how many people a fixed test needs, and simulate how many the sequential tests need.
 
-    Each person (FNMR) or ordered pair (FMR) makes `attempts`, with `correlation` between them. For
-    FMR, everyone is compared with everyone. `fixed_size` and `zero_error_size` count comparison
-    pairs; `fixed_subjects` and `zero_error_subjects` count people. Over (test, true_rate) come
-    `pass_rate`, and quantiles of the people (`subjects_50`, `subjects_75`, `subjects_97_5`) and of
-    the pairs (`stop_50` and so on). A list of `acceptable` rates adds that dimension.
+    Args:
+        limit: The error rate at which a device must not pass.
+        acceptable: The lower rate at which a device should pass, or several to compare.
+        alpha: The risk of passing a device at the limit.
+        beta: The risk of failing an acceptable device.
+        attempts: The attempts of each person (FNMR) or ordered pair (FMR).
+        correlation: The correlation between two of those attempts: `rho` of `correlations`.
+        error: Which rate will be tested. For "fmr", everyone is compared with everyone.
+        assumption: For FMR, how unevenly false matches fall on people: see `decide`.
+        spending: How "lan-demets" spreads its risks over its looks.
+        looks: When "lan-demets" looks: a number of equal steps, or fractions of its full size.
+        runs: How many times to simulate each test at each true rate.
+        seed: The same seed gives the same result.
+
+    Returns:
+        `fixed_size` (comparison pairs) and `fixed_subjects` (people) for a test of fixed size.
+        `zero_error_size` and `zero_error_subjects` are those of a test that allows no error. Over
+        (test, true_rate) come `pass_rate`, and quantiles of the people (`subjects_50`,
+        `subjects_75`, `subjects_97_5`) and of the pairs (`stop_50` and so on). A list of
+        `acceptable` rates adds that dimension to every field.
+
+    Raises:
+        DperfError: If an option is out of range.
+
+    Example:
+        >>> import dperf
+        >>> plan = dperf.sequential.plan(
+        ...     limit=0.05, acceptable=0.025, attempts=10, correlation=0.0222, runs=50
+        ... )
+        >>> int(plan.fixed_subjects)
+        60
+        >>> int(plan.subjects_50.sel(test="robust", true_rate=0))
+        63
     """
-    made = make_plan(
+    result = make_plan(
         limit=limit,
         acceptable=acceptable,
         alpha=alpha,
@@ -90,113 +153,153 @@ def plan(
         looks=looks,
         runs=runs,
         seed=seed,
-    )
-    result = made.as_dataset()
+    ).as_dataset()
     return result if isinstance(acceptable, Iterable) else result.squeeze("acceptable")
 
 
 def make_plan(
     *,
+    limit: float,
     acceptable: float | Iterable[float],
+    alpha: float,
+    beta: float,
     attempts: int,
     correlation: float,
     error: str,
+    assumption: str,
+    spending: str,
+    looks: int | Iterable[float] = 5,
     runs: int,
     seed: int,
-    **options: Any,
 ) -> Plan:
-    """`plan`, without xarray. `options` are those of a `Design`."""
-    designs = list(
-        dict.fromkeys(
-            Design.checked(acceptable=rate, **options) for rate in one_or_many(acceptable)
+    """`plan` as flat records, without loading xarray."""
+    designs = [
+        checked_design(
+            limit=limit,
+            acceptable=rate,
+            alpha=alpha,
+            beta=beta,
+            assumption=assumption,
+            spending=spending,
+            looks=looks,
         )
-    )
-    if not 0 < len(designs) <= MAX_CHOICES:
-        raise DperfError(f"Give from 1 to {MAX_CHOICES} acceptable rates, not {len(designs)}.")
-    first, error = designs[0], choice(error, "error", ERRORS)
-    model = BetaBinomial(first.limit, correlation, attempts)
+        for rate in one_or_many(acceptable)
+    ]
+    designs = list(dict.fromkeys(designs))
+    if not 0 < len(designs) <= MAX_ACCEPTABLE_RATES:
+        raise DperfError(
+            messages.COUNT_OF_ACCEPTABLE_RATES(most=MAX_ACCEPTABLE_RATES, count=len(designs))
+        )
+    common = designs[0]  # they differ only in the acceptable rate
+    kind: ErrorKind = choice(error, "error", get_args(ErrorKind))
+    model = BetaBinomial(common.limit, correlation, attempts)
     runs = whole_number(runs, "runs", least=1, most=MAX_RUNS)
     seed = whole_number(seed, "seed", least=0)
-    grid = {float(f"{min(step * first.limit, 1):.12g}") for step in RATE_GRID if step != 1}
-    rates = sorted(grid | {first.limit, *(design.acceptable for design in designs)})
-    tests = [test for test in TESTS if (test, first.assumption) != ("lan-demets", "none")]
+
+    tests = [name for name, test in TESTS.items() if test.accepts(common.assumption)]
+    true_rates = _true_rates(designs)
     sequential = [
         {"acceptable": design.acceptable, "test": test, "true_rate": rate}
-        | _simulated(replace(design, test=test), replace(model, rate=rate), error, runs, seed)
+        | _simulated_sizes(replace(design, test=test), replace(model, rate=rate), kind, runs, seed)
         for design in designs
         for test in tests
-        for rate in rates
+        for rate in true_rates
     ]
-    settings = replace(first, test="lan-demets").settings(error)
+
     settings = {
-        k: v
-        for k, v in settings.items()
-        if k not in ("acceptable", "test", "protocol", "max_subjects")
+        "error": kind,
+        "limit": common.limit,
+        "alpha": common.alpha,
+        "beta": common.beta,
+        "assumption": common.assumption,
+        "spending": common.spending,
+        "looks": common.looks,
+        "attempts": model.attempts,
+        "correlation": correlation,
+        "runs": runs,
+        "seed": seed,
     }
-    settings |= {"attempts": model.attempts, "correlation": correlation, "runs": runs, "seed": seed}
-    fixed = [_fixed(design, model, error) for design in designs]
-    return Plan(fixed, sequential, settings, _notes(designs, error, model.attempts))
+    if kind == "fnmr":
+        del settings["assumption"]
+    fixed = [_fixed_sizes(design, model, kind) for design in designs]
+    return Plan(fixed, sequential, settings, _notes(designs, kind, model.attempts))
 
 
-def _fixed(design: Design, at_limit: BetaBinomial, error: str) -> Record:
-    size = fixed_size(design, at_limit.attempts, at_limit.correlation)
-    # The chance that one more attempt errs, after so many that did not.
-    done, rho = np.arange(1, at_limit.attempts), at_limit.correlation
-    slips = np.append(design.limit, design.limit * (1 - rho) / (1 - rho + done * rho))
-    clean = math.ceil(math.log(design.alpha) / np.log1p(-slips).sum())
-    people = everyone_with_everyone if error == "fmr" else int
+def _true_rates(designs: list[Design]) -> list[float]:
+    limit = designs[0].limit
+    # Rounded, so that a caller can select 0.075 and not 0.07500000000000001.
+    multiples = {float(f"{min(multiple * limit, 1):.12g}") for multiple in TRUE_RATE_MULTIPLES}
+    return sorted(multiples | {limit} | {design.acceptable for design in designs})
+
+
+def _fixed_sizes(design: Design, model: BetaBinomial, error: ErrorKind) -> Record:
+    def people(units: int) -> int:
+        return units if error == "fnmr" else people_for_pairs(units)
+
+    size = fixed_size(design, model.attempts, model.correlation)
+    size_without_errors = zero_error_size(design, model.attempts, model.correlation)
     return {
         "acceptable": design.acceptable,
         "fixed_size": size,
         "fixed_subjects": people(size),
-        "zero_error_size": clean,
-        "zero_error_subjects": people(clean),
+        "zero_error_size": size_without_errors,
+        "zero_error_subjects": people(size_without_errors),
     }
 
 
-def _scale(design: Design, attempts: int) -> float:
-    """By how much to raise the rates, so that runs are short; NaN if that cannot be done."""
+def _rate_scale(design: Design, attempts: int) -> float | None:
+    """By what factor to raise the rates so that runs are short; None if they cannot be."""
     trials = fixed_size(design, attempts=1, correlation=0)
-    scale = max(1, min(trials / EASY_TRIALS, HIGHEST_SCALED_LIMIT / design.limit))
-    scale = 1 if trials <= EASY_TRIALS * min(attempts, 5) else scale
-    return scale if trials / scale <= MAX_TRIALS else math.nan
+    # Several attempts a unit shorten the runs too.
+    if trials <= QUICK_TRIALS * min(attempts, 5):
+        return 1
+    scale = max(1, min(trials / QUICK_TRIALS, MAX_SCALED_LIMIT / design.limit))
+    return scale if trials / scale <= MAX_TRIALS else None
 
 
-def _simulated(design: Design, model: BetaBinomial, error: str, runs: int, seed: int) -> Record:
-    if math.isnan(scale := _scale(design, model.attempts)):
-        return dict.fromkeys(FIELDS, math.nan)
-    allows_for_sharing = error == "fmr" and design.test != "beta-binomial"
-    if allows_for_sharing and design.assumption != "none":
-        model = BetaBinomial(model.rate)  # a pair is one trial
+def _simulated_sizes(
+    design: Design, model: BetaBinomial, error: ErrorKind, runs: int, seed: int
+) -> Record:
+    """The SIMULATED_FIELDS of one test at one true rate.
+
+    The runs are always on independent units. For FMR, their sizes are then turned into people.
+    """
+    scale = _rate_scale(design, model.attempts)
+    if scale is None:
+        return dict.fromkeys(SIMULATED_FIELDS, math.nan)
+    discounts_pairs = error == "fmr" and TESTS[design.test].allows_for_shared_people
+    uses_effective_size = discounts_pairs and design.assumption != "none"
+    if uses_effective_size:
+        model = BetaBinomial(model.rate)  # a pair is one trial, however often it is tried
+
     scaled = replace(design, limit=design.limit * scale, acceptable=design.acceptable * scale)
-    guess = max(16, fixed_size(scaled, model.attempts, model.correlation))
-    pool = replace(model, rate=model.rate * scale).pool()
-    ended = Runs(*run_block(pool, scaled, runs, guess, (seed,)))
-    pairs: FloatArray = np.ceil(ended.quantiles(ended.pairs) * scale)
-    people = pairs
-    if allows_for_sharing:
-        people = crossed_people(pairs, design)
-        pairs = pairs if design.assumption == "none" else people * (people - 1)
+    population = IndependentUnits.from_model(replace(model, rate=model.rate * scale))
+    likely_units = max(MIN_FIRST_DRAW, fixed_size(scaled, model.attempts, model.correlation))
+    results = simulate_runs(population, scaled, runs, likely_units, (seed,))
+    units: FloatArray = np.ceil(results.quantiles(results.units) * scale)
+
+    if discounts_pairs:
+        people = people_for_trials(units, design)
     elif error == "fmr":
-        people = np.array([everyone_with_everyone(size) for size in pairs])
-    sizes = [int(size) for size in (*people, *pairs)]
-    return dict(zip(FIELDS, [float(np.mean(ended.verdict == PASS)), *sizes], strict=True))
+        people = np.array([people_for_pairs(count) for count in units])
+    else:
+        people = units
+    pairs = people * (people - 1) if uses_effective_size else units
+    return {
+        "pass_rate": float(np.mean(results.verdict == PASS)),
+        **dict(zip(SUBJECT_QUANTILE_FIELDS, map(int, people), strict=True)),
+        **dict(zip(PAIR_QUANTILE_FIELDS, map(int, pairs), strict=True)),
+    }
 
 
-def _notes(designs: list[Design], error: str, attempts: int) -> list[str]:
-    notes, scales = [], np.array([_scale(design, attempts) for design in designs])
+def _notes(designs: list[Design], error: ErrorKind, attempts: int) -> list[Note]:
+    notes = []
     if error == "fmr":
-        notes += [
-            "The fixed sizes and beta-binomial take pairs to be independent. Pairs that share a "
-            "person are not, so their real risks are higher than planned.",
-            f"The other tests' assumption is {assumption_sentence(designs[0], error)}",
-        ]
-    if (scales > 1).any():
-        notes.append(
-            "Errors this rare were simulated at a higher rate, and the sizes scaled to match."
-        )
-    if np.isnan(scales).any():
-        notes.append(
-            "An acceptable rate is too near the limit to simulate: it has fixed sizes only."
-        )
+        notes.append(messages.PLAN_TAKES_PAIRS_AS_INDEPENDENT())
+        notes.append(messages.PLANNED_ASSUMPTION(assumption=text.assumption(designs[0], error)))
+    scales = [_rate_scale(design, attempts) for design in designs]
+    if any(scale is not None and scale > 1 for scale in scales):
+        notes.append(messages.RATES_SCALED())
+    if None in scales:
+        notes.append(messages.TOO_NEAR_TO_SIMULATE())
     return notes

@@ -1,77 +1,116 @@
-"""Many runs of a test on one population. Each draws ever more units until it stops."""
+"""Many runs of a test on one population. Each run draws ever more units until it stops."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from dperf._typing import FloatArray, IntArray
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.sequential.design import Design
-from dperf.sequential.populations import Crowd, Pool
-from dperf.sequential.stopping import run_test
+from dperf.sequential.populations import ComparedPeople, DrawnPopulation, IndependentUnits
+from dperf.sequential.stopping import CONTINUE, run_test
 from dperf.sequential.units import Units
 
-MAX_UNITS = 2**22  # a run is undecided after this many
-BATCH_UNITS = 2**17  # over the runs that are followed together
-QUANTILES = {"50": 0.5, "75": 0.75, "97_5": 0.975}
+MAX_UNITS = 2**22  # a run is cut off, undecided, after this many
+MIN_FIRST_DRAW = 16  # units
+BATCH_UNITS = 2**17  # over the runs that are tested together
+PEOPLE_GROWTH = 1.7  # from one try to the next, which about triples the pairs
+
+QUANTILES = (0.5, 0.75, 0.975)
+# The result fields that hold those quantiles.
+PAIR_QUANTILE_FIELDS = ("stop_50", "stop_75", "stop_97_5")
+SUBJECT_QUANTILE_FIELDS = ("subjects_50", "subjects_75", "subjects_97_5")
 
 
-class Runs(NamedTuple):
+class RunResults(NamedTuple):
+    """How each simulated run ended."""
+
     verdict: IntArray  # an index into VERDICTS
-    pairs: IntArray
+    units: IntArray
     subjects: IntArray
-    ended: IntArray  # 0 if the run was cut off
+    ended: BoolArray  # false if the run was cut off
+
+    @classmethod
+    def joined(cls, parts: Iterable["RunResults"]) -> "RunResults":
+        return cls(*(np.concatenate(field) for field in zip(*parts, strict=True)))
+
+    def overwrite(self, which: BoolArray, results: "RunResults") -> None:
+        """Put `results` in place of some of the runs."""
+        for field, values in zip(self, results, strict=True):
+            field[which] = values
 
     def quantiles(self, sizes: IntArray) -> FloatArray:
-        """The QUANTILES of `sizes`; NaN where too many runs were cut off to say."""
-        ended = np.where(self.ended, sizes, np.inf)
-        found = np.quantile(ended, list(QUANTILES.values()), method="inverted_cdf")
-        return np.where(np.isfinite(found), found, np.nan)
+        """The QUANTILES of `sizes`, or NaN where too many runs were cut off to say."""
+        censored = np.where(self.ended, sizes, np.inf)
+        quantiles = np.quantile(censored, QUANTILES, method="inverted_cdf")
+        return np.where(np.isfinite(quantiles), quantiles, np.nan)
 
 
-def run_block(
-    population: Pool | Crowd, design: Design, runs: int, guess: int, seed: tuple[int, ...]
-) -> IntArray:
-    """The fields of `Runs` as rows. `guess` is a likely number of units."""
+def simulate_runs(
+    population: DrawnPopulation, design: Design, runs: int, likely_units: int, seed: tuple[int, ...]
+) -> RunResults:
+    """Run a test `runs` times. `likely_units` sets the size of the first draw."""
     rng = np.random.default_rng(seed)
-    if isinstance(population, Crowd):
-        return np.hstack([_run_crowd(population, design, guess, rng) for _ in range(runs)])
-    return _run_pool(population, design, np.empty((runs, 0), np.int64), guess, rng)
+    if isinstance(population, ComparedPeople):
+        return RunResults.joined(
+            _run_on_people(population, design, likely_units, rng) for _ in range(runs)
+        )
+    nothing_drawn = np.empty((runs, 0), np.int64)
+    return _run_on_units(population, design, nothing_drawn, likely_units, rng)
 
 
-def _run_pool(
-    pool: Pool, design: Design, drawn: IntArray, length: int, rng: np.random.Generator
-) -> IntArray:
-    most = MAX_UNITS if pool.replace else min(MAX_UNITS, int(pool.weights.sum()))
-    length = min(length, most)
+def _run_on_units(
+    population: IndependentUnits,
+    design: Design,
+    drawn: IntArray,
+    length: int,
+    rng: np.random.Generator,
+) -> RunResults:
+    """Extend each run's draws to `length` units and test them. Double that for those that go on."""
+    max_length = MAX_UNITS
+    if not population.replace:
+        max_length = min(MAX_UNITS, int(population.weights.sum()))
+    length = min(length, max_length)
+    subjects = population.people_per_unit * np.arange(1, length + 1)
     batches = min(math.ceil(len(drawn) * length / BATCH_UNITS), len(drawn))
-    results = []
-    subjects = pool.people_each * np.arange(1, length + 1)
+
+    parts = []
     for batch in np.array_split(drawn, batches):
-        kind = pool.extend(batch, length - batch.shape[1], rng)
-        result = _outcomes(Units(pool.tallies, kind, subjects), design)
-        unfinished = Runs(*result).ended == 0
-        if length < most and unfinished.any():
-            result[:, unfinished] = _run_pool(pool, design, kind[unfinished], 2 * length, rng)
-        results.append(result)
-    return np.hstack(results)
+        extended = population.draw_more(batch, length - batch.shape[1], rng)
+        results = _test(Units(population.outcomes, extended, subjects), design)
+        going_on = ~results.ended
+        if length < max_length and going_on.any():
+            longer = _run_on_units(population, design, extended[going_on], 2 * length, rng)
+            results.overwrite(going_on, longer)
+        parts.append(results)
+    return RunResults.joined(parts)
 
 
-def _run_crowd(crowd: Crowd, design: Design, guess: int, rng: np.random.Generator) -> IntArray:
-    people = crowd.table.shape[0]
-    density = crowd.table.nnz / people**2
-    most = min(math.ceil(math.sqrt(MAX_UNITS / density)), MAX_UNITS) if crowd.replace else people
-    order = rng.integers(people, size=most) if crowd.replace else rng.permutation(people)
-    length = 2 + math.ceil(math.sqrt(2 * guess / density))
+def _run_on_people(
+    population: ComparedPeople, design: Design, likely_units: int, rng: np.random.Generator
+) -> RunResults:
+    """One run: draw an order of arrival, and test ever more of it."""
+    people = population.table.shape[0]
+    share_compared = population.table.nnz / people**2
+    if population.replace:
+        max_people = min(math.ceil(math.sqrt(MAX_UNITS / share_compared)), MAX_UNITS)
+        arrivals = rng.integers(people, size=max_people)
+    else:
+        arrivals = rng.permutation(people)
+
+    arrived = 2 + math.ceil(math.sqrt(2 * likely_units / share_compared))
     while True:
-        units = crowd.units(order[:length])
-        result = _outcomes(units, design) if units.kind.size else np.zeros((4, 1), np.int64)
-        if length >= most or Runs(*result).ended[0]:
-            return result
-        length = math.ceil(1.7 * length)
+        results = _test(population.units(arrivals[:arrived]), design)
+        if arrived >= len(arrivals) or results.ended[0]:
+            return results
+        arrived = math.ceil(PEOPLE_GROWTH * arrived)
 
 
-def _outcomes(units: Units, design: Design) -> IntArray:
+def _test(units: Units, design: Design) -> RunResults:
+    if not units.outcome_index.size:  # no two of the people drawn were compared
+        none = np.zeros(1, np.int64)
+        return RunResults(np.array([CONTINUE]), units=none, subjects=none, ended=np.array([False]))
     stops, _ = run_test(units, design)
-    subjects = np.append(0, units.subjects)[stops.used]
-    return np.stack([stops.verdict, stops.used, subjects, stops.ended])
+    subjects = np.append(0, units.subjects)[stops.units_used]
+    return RunResults(stops.verdict, stops.units_used, subjects, stops.ended)

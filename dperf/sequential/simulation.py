@@ -1,8 +1,8 @@
-"""How a test would fare on a known population."""
+"""`simulate`: how a test would fare on a known population."""
 
 import dataclasses
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import xarray as xr
@@ -10,60 +10,107 @@ import xarray as xr
 from dperf._validation import choice, whole_number
 from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import sequential as messages
 from dperf.results import make_result
-from dperf.sequential import protocols
-from dperf.sequential.correlation import fit_correlation
-from dperf.sequential.design import ERRORS, Design, fixed_size
-from dperf.sequential.log import kinds, refuse_parted_retries, under_protocol
-from dperf.sequential.populations import BetaBinomial, Crowd, Pool
-from dperf.sequential.runs import MAX_UNITS, QUANTILES, Runs, run_block
-from dperf.sequential.sources import LogSource, as_log
+from dperf.sequential import text
+from dperf.sequential.correlation import fit_beta_binomial
+from dperf.sequential.design import Design, FmrAssumption, Spending, fixed_size
+from dperf.sequential.logs.sources import LogOrScores, LogSource, read_log
+from dperf.sequential.logs.visits import completed_visits, refuse_separated_retries
+from dperf.sequential.options import checked_design, recorded_settings
+from dperf.sequential.populations import (
+    BetaBinomial,
+    ComparedPeople,
+    DrawnPopulation,
+    IndependentUnits,
+)
+from dperf.sequential.protocols import AttemptProtocol, AttemptsTested, attempts_tested
+from dperf.sequential.registry import TESTS, TestName
+from dperf.sequential.runs import (
+    MAX_UNITS,
+    MIN_FIRST_DRAW,
+    PAIR_QUANTILE_FIELDS,
+    SUBJECT_QUANTILE_FIELDS,
+    RunResults,
+    simulate_runs,
+)
 from dperf.sequential.stopping import CONTINUE, FAIL, PASS, VERDICTS
-from dperf.sequential.text import FIRST_VISITS, assumption, left_out
-from dperf.sequential.units import UNORDERED, Units
+from dperf.sequential.units import ORDER_UNKNOWN, ErrorKind, Outcomes
+
+Draw = Literal["people", "pairs"]
 
 MAX_RUNS = 10_000_000
-TASK_UNITS = 2**19
-CROWD_TASK_RUNS = 25
-
-
-class Truth(NamedTuple):
-    true_rate: float
-    correlation: float
-    attempts: float
+MAX_FIXED_SIZE = MAX_UNITS // 4  # some runs take several times the fixed size
+MAX_FIRST_DRAW = 2**14  # units
+UNITS_PER_TASK = 2**19
+RUNS_PER_TASK_OF_PEOPLE = 25
 
 
 def simulate(
-    population: Any,
+    population: "BetaBinomial | LogOrScores",
     *,
     limit: float,
     acceptable: float,
     alpha: float = 0.05,
     beta: float = 0.10,
     runs: int = 1000,
-    test: str = "robust",
+    test: TestName = "robust",
     seed: int = 0,
-    error: str | None = None,
+    error: ErrorKind | None = None,
     threshold: float | None = None,
     true_rate: float | None = None,
     replace: bool = True,
-    draw: str = "people",
+    draw: Draw = "people",
     max_subjects: int | None = None,
-    protocol: str = "unknown",
-    assumption: str = "typical",
-    spending: str = "obrien-fleming",
+    protocol: AttemptProtocol = "unknown",
+    assumption: FmrAssumption = "typical",
+    spending: Spending = "obrien-fleming",
     looks: int | Iterable[float] = 5,
 ) -> xr.Dataset:
-    """Run a test many times on draws from a `BetaBinomial`, a log or scores.
+    """Run a sequential test many times, on random draws from a population.
 
-    Scores need `error`, and `threshold` or the `true_rate` that the nearest threshold should give.
-    For FMR, `draw="people"` brings each person's pairs with them; `draw="pairs"` takes pairs one
-    by one as if they shared nobody. The other options are those of `decide`.
+    Args:
+        population: A `BetaBinomial` model, a log as `decide` takes it, or scores.
+        limit: The error rate at which a device must not pass.
+        acceptable: The lower rate at which a device should pass.
+        alpha: The risk of passing a device at the limit.
+        beta: The risk of failing an acceptable device.
+        runs: How many tests to simulate.
+        test: Which test to run: see `decide`.
+        seed: The same seed gives the same result on any workers.
+        error: Which rate to test. Scores need it, a log's columns show it, and a model's default
+            is "fnmr".
+        threshold: The device's threshold, which turns scores into decisions.
+        true_rate: For scores, in place of `threshold`: use the threshold that comes nearest to
+            this error rate.
+        replace: Whether someone may be drawn again. If not, a run that uses everyone is undecided.
+        draw: For FMR, "people" brings each person's pairs with them. "pairs" takes pairs one by
+            one as if they shared nobody, which hides the risk that sharing brings.
+        max_subjects: A device that has not passed by this many people fails.
+        protocol: Why the number of attempts differs: see `decide`.
+        assumption: For FMR, how unevenly false matches fall on people: see `decide`.
+        spending: How "lan-demets" spreads its risks over its looks.
+        looks: When "lan-demets" looks: a number of equal steps, or fractions of its full size.
 
-    `stop(run)` counts comparison pairs and `subjects(run)` people. `saving` is the share of
-    `fixed_size` that the median run did not need.
+    Returns:
+        `pass_rate`, `fail_rate` and `undecided_rate`. Over `run` come `verdict`, `stop` (the
+        comparison pairs used) and `subjects`; their quantiles are named as in `plan`. The
+        population is described by `true_rate`, `correlation` and `attempts`. `saving` is the share
+        of `fixed_size` that the median run did not need.
+
+    Raises:
+        DperfError: If an option is out of range or does not suit the population, the log cannot be
+            read, or the runs would be too long.
+
+    Example:
+        >>> import dperf
+        >>> flawless = dperf.sequential.BetaBinomial(rate=0, attempts=10)
+        >>> runs = dperf.sequential.simulate(flawless, limit=0.05, acceptable=0.025, runs=100)
+        >>> float(runs.pass_rate), int(runs.subjects_50)
+        (1.0, 63)
     """
-    design = Design.checked(
+    design = checked_design(
         limit=limit,
         acceptable=acceptable,
         alpha=alpha,
@@ -76,118 +123,168 @@ def simulate(
         max_subjects=max_subjects,
     )
     runs = whole_number(runs, "runs", least=1, most=MAX_RUNS)
-    seed, draw = whole_number(seed, "seed", least=0), choice(draw, "draw", ["people", "pairs"])
-    drawn: Pool | Crowd
-    unused = ""
+    seed = whole_number(seed, "seed", least=0)
+    draw = choice(draw, "draw", get_args(Draw))
+
     if isinstance(population, BetaBinomial):
         if threshold is not None or true_rate is not None or not replace:
-            raise DperfError(
-                "A BetaBinomial has its own rate and no end, so it takes no threshold, true_rate "
-                "or replace=False."
-            )
-        if design.protocol not in ("unknown", "planned"):
-            raise DperfError("A BetaBinomial makes no retries. Leave out protocol, or give a log.")
-        error = choice(error or "fnmr", "error", ERRORS)
-        drawn = population.pool(people_each=1 if error == "fnmr" else 2)
-        truth = Truth(population.rate, population.correlation, population.attempts)
+            raise DperfError(messages.MODEL_TAKES_NO_THRESHOLD())
+        scenario = _scenario_of_model(population, design, error)
     else:
-        source = as_log(population, error=error, threshold=threshold, true_rate=true_rate)
-        error, threshold = source.log.error, source.threshold
-        if threshold is not None and design.protocol == "unknown":
+        source = read_log(population, error=error, threshold=threshold, true_rate=true_rate)
+        if source.threshold is not None and design.protocol == "unknown":
             design = dataclasses.replace(design, protocol="planned")
-        drawn, truth, unused = _from_log(source, design, draw, replace)
+        scenario = _scenario_of_log(source, design, draw, replace=replace)
 
-    size = fixed_size(design, truth.attempts, truth.correlation)
-    if size > MAX_UNITS // 4 and replace and not design.max_subjects:
-        raise DperfError(
-            f"Each run would need about {size:,} comparison pairs, and a simulation follows up to "
-            f"{MAX_UNITS // 4:,}. Use plan, or a lower acceptable rate."
-        )
-    ended = _run(drawn, design, runs, min(max(size, 16), 2**14), seed)
-    shares = np.bincount(ended.verdict, minlength=3) / runs
-    fields: dict[str, Any] = {
-        "pass_rate": shares[PASS],
-        "fail_rate": shares[FAIL],
-        "undecided_rate": shares[CONTINUE],
-    }
-    for name, sizes in (("stop", ended.pairs), ("subjects", ended.subjects)):
-        fields |= zip((f"{name}_{q}" for q in QUANTILES), ended.quantiles(sizes), strict=True)
-    fields |= {"fixed_size": size, "saving": 1 - fields["stop_50"] / size, **truth._asdict()}
-    fields |= {} if threshold is None else {"threshold": threshold}
-    fields |= {
-        "verdict": ("run", np.array(VERDICTS)[ended.verdict]),
-        "stop": ("run", ended.pairs),
-        "subjects": ("run", ended.subjects),
-    }
-    settings = design.settings(error) | {"runs": runs, "seed": seed, "replace": bool(replace)}
-    settings["draw"] = (
-        ("people" if isinstance(drawn, Crowd) else "pairs") if error == "fmr" else None
-    )
-    notes = _notes(drawn, design, error, cut_off=not ended.ended.all())
-    notes += [FIRST_VISITS.format(unused)] if unused else []
+    size = fixed_size(design, scenario.truth.attempts, scenario.truth.correlation)
+    if size > MAX_FIXED_SIZE and replace and not design.max_subjects:
+        raise DperfError(messages.RUNS_TOO_LONG(size=size, most=MAX_FIXED_SIZE))
+    likely_units = min(max(size, MIN_FIRST_DRAW), MAX_FIRST_DRAW)
+    results = _run_as_tasks(scenario.population, design, runs, likely_units, seed)
+
+    settings = recorded_settings(design, scenario.error)
+    settings |= {"runs": runs, "seed": seed, "replace": bool(replace)}
+    if scenario.error == "fmr":
+        settings["draw"] = "people" if isinstance(scenario.population, ComparedPeople) else "pairs"
     return make_result(
-        "sequential-simulate", fields, {"run": np.arange(runs)}, settings=settings, notes=notes
+        "sequential-simulate",
+        _fields(results, scenario, size),
+        {"run": np.arange(runs)},
+        settings=settings,
+        notes=_notes(results, scenario, design),
     )
 
 
-def _from_log(
-    source: LogSource, design: Design, draw: str, replace: bool
-) -> tuple[Pool | Crowd, Truth, str]:
-    """The population, its truth, and any visits that are left out, in words."""
+class _TrueValues(NamedTuple):
+    """What a population is really like. These are fields of the result."""
+
+    true_rate: float
+    correlation: float
+    attempts: float
+
+
+class _Scenario(NamedTuple):
+    """What a simulation draws from, and what is known of it."""
+
+    population: DrawnPopulation
+    truth: _TrueValues
+    error: ErrorKind
+    threshold: float | None = None
+    left_out: Note | None = None  # the visits of a log that are never drawn
+
+
+def _scenario_of_model(model: BetaBinomial, design: Design, error: ErrorKind | None) -> _Scenario:
+    if design.protocol not in ("unknown", "planned"):
+        raise DperfError(messages.MODEL_MAKES_NO_RETRIES())
+    kind: ErrorKind = choice(error or "fnmr", "error", get_args(ErrorKind))
+    population = IndependentUnits.from_model(model, people_per_unit=1 if kind == "fnmr" else 2)
+    return _Scenario(population, _TrueValues(model.rate, model.correlation, model.attempts), kind)
+
+
+def _scenario_of_log(source: LogSource, design: Design, draw: Draw, *, replace: bool) -> _Scenario:
     log = source.log
     if not len(log):
-        raise DperfError("The log is empty, so there is nobody to draw.")
-    visits = under_protocol(log.visits(len(log), complete=True), design.protocol, log.place)
-    whole_scores = source.threshold is not None and design.protocol == "planned"
-    uses_returns = design.test == "beta-binomial" or whole_scores
-    refuse_parted_retries(visits, design.protocol, log.place)
-    unused = "" if uses_returns else left_out(visits.later())
-    visits = visits.totals() if uses_returns else visits.firsts()
-    tallies, kind = kinds(visits.outcomes)
-    counts = np.bincount(kind).astype(float)
-    errors, attempts, first = visits.outcomes
-    if (
-        not uses_returns
-        and protocols.describe(Units(tallies, kind[None], kind), design.protocol)
-        == "first attempts"
-    ):
-        truth = Truth(float(np.where(first == UNORDERED, errors > 0, first).mean()), 0.0, 1.0)
+        raise DperfError(messages.EMPTY_LOG_HAS_NOBODY())
+    visits = completed_visits(log, design.protocol, len(log), complete=True)
+    refuse_separated_retries(visits, design.protocol, log.locate)
+
+    all_scores_planned = source.threshold is not None and design.protocol == "planned"
+    if TESTS[design.test].pools_all_attempts or all_scores_planned:
+        left_out = None
+        visits = visits.totals()
+        truth = _truth_of_all_attempts(visits.outcomes)
     else:
-        correlation = np.nan_to_num(fit_correlation(errors, attempts)[1])
-        truth = Truth(float(np.mean(errors / attempts)), float(correlation), float(attempts.mean()))
-    if visits.pairs and draw == "people":
-        return Crowd.of(tallies, kind, visits.pairs, replace=replace), truth, unused
-    return Pool(tallies, counts, replace, 2 if visits.pairs else 1), truth, unused
+        left_out = text.left_out(visits.return_visits())
+        visits = visits.first_visits()
+        if attempts_tested(visits.outcomes, design.protocol) is AttemptsTested.FIRST:
+            truth = _truth_of_first_attempts(visits.outcomes)
+        else:
+            truth = _truth_of_all_attempts(visits.outcomes)
+
+    outcomes, index = visits.outcomes.distinct()
+    population: DrawnPopulation
+    if visits.pairs is not None and draw == "people":
+        population = ComparedPeople.from_pairs(outcomes, index, visits.pairs, replace=replace)
+    else:
+        frequencies = np.bincount(index).astype(float)
+        people_per_unit = 1 if visits.pairs is None else 2
+        population = IndependentUnits(outcomes, frequencies, replace, people_per_unit)
+    return _Scenario(population, truth, log.error, source.threshold, left_out)
 
 
-def _run(population: Pool | Crowd, design: Design, runs: int, guess: int, seed: int) -> Runs:
-    # Tasks and their seeds follow from the arguments alone, whatever runs them.
-    each = CROWD_TASK_RUNS if isinstance(population, Crowd) else TASK_UNITS // guess
-    shared = constant(population)
+def _truth_of_all_attempts(outcomes: Outcomes) -> _TrueValues:
+    fit = fit_beta_binomial(outcomes.errors, outcomes.attempts)
+    return _TrueValues(
+        true_rate=float(np.mean(outcomes.errors / outcomes.attempts)),
+        correlation=float(np.nan_to_num(fit.correlation)),
+        attempts=float(outcomes.attempts.mean()),
+    )
+
+
+def _truth_of_first_attempts(outcomes: Outcomes) -> _TrueValues:
+    # Counts without an order are retries here, so any error was at the first attempt.
+    order_unknown = outcomes.first_error == ORDER_UNKNOWN
+    first_error = np.where(order_unknown, outcomes.errors > 0, outcomes.first_error)
+    return _TrueValues(true_rate=float(first_error.mean()), correlation=0.0, attempts=1.0)
+
+
+def _run_as_tasks(
+    population: DrawnPopulation, design: Design, runs: int, likely_units: int, seed: int
+) -> RunResults:
+    # The tasks and their seeds follow from the arguments alone, so any workers give one result.
+    if isinstance(population, ComparedPeople):
+        runs_per_task = RUNS_PER_TASK_OF_PEOPLE
+    else:
+        runs_per_task = UNITS_PER_TASK // likely_units
+    shared_population = constant(population)
     tasks = [
         task(
-            run_block,
-            shared,
+            simulate_runs,
+            shared_population,
             design=design,
-            runs=min(each, runs - start),
-            guess=guess,
-            seed=(seed, start),
+            runs=min(runs_per_task, runs - first_run),
+            likely_units=likely_units,
+            seed=(seed, first_run),
         )
-        for start in range(0, runs, each)
+        for first_run in range(0, runs, runs_per_task)
     ]
-    return Runs(*np.hstack(compute(tasks, "Simulating")))
+    return RunResults.joined(compute(tasks, "Simulating"))
 
 
-def _notes(drawn: Pool | Crowd, design: Design, error: str, *, cut_off: bool) -> list[str]:
+def _fields(results: RunResults, scenario: _Scenario, size: int) -> dict[str, object]:
+    verdict_rates = np.bincount(results.verdict, minlength=len(VERDICTS)) / len(results.verdict)
+    pairs = dict(zip(PAIR_QUANTILE_FIELDS, results.quantiles(results.units), strict=True))
+    people = dict(zip(SUBJECT_QUANTILE_FIELDS, results.quantiles(results.subjects), strict=True))
+    fields: dict[str, object] = {
+        "pass_rate": verdict_rates[PASS],
+        "fail_rate": verdict_rates[FAIL],
+        "undecided_rate": verdict_rates[CONTINUE],
+        **pairs,
+        **people,
+        "fixed_size": size,
+        "saving": 1 - pairs["stop_50"] / size,
+        **scenario.truth._asdict(),
+    }
+    if scenario.threshold is not None:
+        fields["threshold"] = scenario.threshold
+    fields["verdict"] = np.array(VERDICTS)[results.verdict]
+    fields["stop"] = results.units
+    fields["subjects"] = results.subjects
+    return fields
+
+
+def _notes(results: RunResults, scenario: _Scenario, design: Design) -> list[Note]:
     notes = []
-    if isinstance(drawn, Crowd):
-        notes.append(f"The test's assumption is {assumption(design, error)}")
-    elif error == "fmr":
-        notes.append(
-            "Each pair is drawn as if it had two people of its own. A real test, where pairs share "
-            "people, needs more pairs and has other risks."
-        )
-    if cut_off:
-        end = f"reached {MAX_UNITS:,} pairs" if drawn.replace else "used everyone"
-        notes.append(f"Undecided runs {end}. Quantiles that fall among them are missing.")
+    if isinstance(scenario.population, ComparedPeople):
+        assumption = text.assumption(design, scenario.error)
+        notes.append(messages.SIMULATED_ASSUMPTION(assumption=assumption))
+    elif scenario.error == "fmr":
+        notes.append(messages.PAIRS_DRAWN_INDEPENDENTLY())
+    if not results.ended.all():
+        if scenario.population.replace:
+            notes.append(messages.RUNS_CUT_OFF(most=MAX_UNITS))
+        else:
+            notes.append(messages.RUNS_USED_EVERYONE())
+    if scenario.left_out is not None:
+        notes.append(messages.FIRST_VISITS_ONLY(left_out=scenario.left_out))
     return notes

@@ -1,60 +1,69 @@
-"""Where a test stops. `decide`, `simulate` and `plan` all come through here."""
+"""Where a test stops, and with what verdict. `decide`, `simulate` and `plan` all come here."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from dperf._typing import BoolArray, IntArray
 from dperf.sequential.design import Design
-from dperf.sequential.methods import beta_binomial, lan_demets, robust
-from dperf.sequential.units import Course, Units
+from dperf.sequential.methods.interface import Trajectory
+from dperf.sequential.registry import TESTS
+from dperf.sequential.units import NO_PREVIOUS, Units
 
-FOLLOW = {
-    "robust": robust.follow,
-    "beta-binomial": beta_binomial.follow,
-    "lan-demets": lan_demets.follow,
-}
-VERDICTS = ("continue", "pass", "fail")
-CONTINUE, PASS, FAIL = range(3)
+Verdict = Literal["continue", "pass", "fail"]
+VERDICTS: tuple[Verdict, ...] = ("continue", "pass", "fail")
+CONTINUE, PASS, FAIL = range(len(VERDICTS))
 
 
 class Stops(NamedTuple):
-    """One value for each run."""
+    """How each run of a test ended."""
 
     verdict: IntArray  # an index into VERDICTS
-    used: IntArray  # units
+    units_used: IntArray
     ended: BoolArray  # more units would change nothing, even if there is no verdict
-    truncated: BoolArray  # it ended for want of a crossing by its largest size
+    truncated: BoolArray  # it reached its largest size without crossing a boundary
 
 
-def run_test(units: Units, design: Design) -> tuple[Stops, Course]:
-    """The first crossing of each run, which needs at least one unit."""
-    course = FOLLOW[design.test](units, design)
-    passes = course.evidence >= course.pass_boundary
-    fails = course.evidence <= course.fail_boundary
-    at_maximum = _at_maximum(units, design)
-    ends = passes | fails | at_maximum
-    if course.information is not None:
-        ends |= course.information >= course.full_information
-    last = ends.argmax(axis=1)
-    stop = np.arange(len(ends)), last
-    allowed = np.searchsorted(units.subjects, design.max_subjects or np.inf, side="right")
-    ended, passed, failed = (
-        ends[stop],
-        passes[stop] & (last < allowed),
-        fails[stop] & (last < allowed),
+def run_test(units: Units, design: Design) -> tuple[Stops, Trajectory]:
+    """Run the design's test on one or more units, and find each run's first crossing."""
+    trajectory = TESTS[design.test].trajectory(units, design)
+    passes = trajectory.evidence >= trajectory.pass_boundary
+    fails = trajectory.evidence <= trajectory.fail_boundary
+    at_max_subjects = _at_max_subjects(units, design.max_subjects)
+    ends = passes | fails | at_max_subjects
+    if trajectory.information is not None:
+        ends |= trajectory.information >= trajectory.full_information
+
+    runs = np.arange(len(ends))
+    first_end = ends.argmax(axis=1)
+    ended = ends[runs, first_end]
+
+    # The pair that brings one person too many ends an FMR test, but is not evidence.
+    units_allowed = np.searchsorted(units.subjects, design.max_subjects or np.inf, side="right")
+    is_evidence = first_end < units_allowed
+    passed = passes[runs, first_end] & is_evidence
+    failed = fails[runs, first_end] & is_evidence
+
+    stops = Stops(
+        verdict=np.select([passed, failed | at_max_subjects[first_end]], [PASS, FAIL], CONTINUE),
+        units_used=np.where(ended, np.minimum(first_end + 1, units_allowed), ends.shape[1]),
+        ended=ended,
+        truncated=ended & ~passed & ~failed,
     )
-    verdict = np.select([passed, failed | at_maximum[last]], [PASS, FAIL], CONTINUE)
-    used = np.where(ended, np.minimum(last + 1, allowed), ends.shape[1])
-    return Stops(verdict, used, ended, ended & ~passed & ~failed), course
+    return stops, trajectory
 
 
-def _at_maximum(units: Units, design: Design) -> BoolArray:
-    most = design.max_subjects
-    if most is None:
+def _at_max_subjects(units: Units, max_subjects: int | None) -> BoolArray:
+    """After each unit, whether the test has had all that `max_subjects` people can give."""
+    if max_subjects is None:
         return np.zeros(len(units.subjects), dtype=bool)
     if units.pairs is None:
-        return units.subjects >= most
+        return units.subjects >= max_subjects
+
     # The last person's pairs may go on coming until someone else appears, or none is left.
-    new = np.ones(len(units.subjects), bool) if units.replaces is None else units.replaces < 0
-    return np.asarray((units.subjects > most) | (np.cumsum(new) >= most * (most - 1.0)))
+    if units.previous_index is None:
+        pairs_so_far = np.arange(1, len(units.subjects) + 1)
+    else:
+        pairs_so_far = np.cumsum(units.previous_index == NO_PREVIOUS)
+    possible_pairs = max_subjects * (max_subjects - 1.0)
+    return np.asarray((units.subjects > max_subjects) | (pairs_so_far >= possible_pairs))

@@ -1,78 +1,100 @@
-"""What a test is given, and what it gives back."""
+"""The data that a test is given: the outcome of each unit, in order of arrival.
+
+A unit is a person for FNMR, and an ordered pair of people for FMR. Few outcomes are distinct, so
+they are stored once and each unit holds an index. A test can then tabulate what each contributes.
+"""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dperf._typing import FloatArray, IntArray
 
-UNORDERED = -1
+ErrorKind = Literal["fnmr", "fmr"]
+ORDER_UNKNOWN = -1  # in `first_error`: counts do not say which attempt erred
+NO_PREVIOUS = -1  # in `previous_index`: this is the unit's first visit
 
 
-class Tallies(NamedTuple):
-    """The distinct outcomes of units. A unit is a person for FNMR and an ordered pair for FMR."""
+class Outcomes(NamedTuple):
+    """How the attempts of some units went."""
 
     errors: IntArray
     attempts: IntArray
-    first: IntArray  # 1 if the first attempt erred, 0 if not, UNORDERED if the log does not say
+    first_error: IntArray  # 1 if the first attempt erred, 0 if not, or ORDER_UNKNOWN
+
+    def take(self, which: IntArray | slice) -> "Outcomes":
+        return Outcomes(self.errors[which], self.attempts[which], self.first_error[which])
+
+    def distinct(self) -> tuple["Outcomes", IntArray]:
+        """The distinct outcomes, and the index among them of each outcome here."""
+        radix = self.attempts.max(initial=0) + 1
+        keys = (self.attempts * radix + self.errors) * 3 + self.first_error
+        index = renumbered(keys)
+        return self.take(first_occurrences(index)), index
 
 
 class Pairs(NamedTuple):
-    """The two people in each unit, numbered from 0."""
+    """The two people in each unit of an FMR test, numbered from 0."""
 
     probe: IntArray
     reference: IntArray
 
+    @property
+    def people(self) -> int:
+        """One more than the highest number of a person."""
+        return int(max(self.probe.max(), self.reference.max())) + 1
+
+    def take(self, which: IntArray | slice) -> "Pairs":
+        return Pairs(self.probe[which], self.reference[which])
+
+    def people_so_far(self) -> IntArray:
+        """How many different people have appeared by each pair."""
+        count = len(self.probe)
+        first_pair_of_person = first_occurrences(np.column_stack(self).ravel()) // 2
+        newcomers = np.bincount(first_pair_of_person, minlength=count + 1)[:count]
+        return np.cumsum(newcomers)
+
 
 @dataclass(frozen=True)
 class Units:
-    """Completed units in arrival order, for one run of a test or for many."""
+    """Completed units in order of arrival, for one run of a test or for many.
 
-    tallies: Tallies
-    kind: IntArray  # (runs, units): an index into the tallies
-    subjects: IntArray  # (units,): people seen so far
-    pairs: Pairs | None = None  # where units share people; then there is one run
-    # For one run: the kind that a returning unit had before, or -1. Its new kind is its total.
-    replaces: IntArray | None = None
-
-    @property
-    def shares(self) -> FloatArray:
-        return (self.tallies.errors / self.tallies.attempts).take(self.kind)
-
-
-class Course(NamedTuple):
-    """A test after each unit, as arrays that broadcast to (runs, units).
-
-    It passes at or above `pass_boundary` and fails at or below `fail_boundary`. Both are infinite
-    where it does not look. Values after the first crossing mean nothing.
+    Attributes:
+        outcomes: The distinct outcomes.
+        outcome_index: Over (runs, units): each unit's place in `outcomes`.
+        subjects: Over (units,): the people seen so far.
+        pairs: Who is in each unit, where units share people. There is then one run.
+        previous_index: Over (units,), where units return. A unit that returns is listed again
+            with its running total, and this is the `outcome_index` that the total replaces. There
+            is then one run.
     """
 
-    evidence: FloatArray
-    pass_boundary: FloatArray | float
-    fail_boundary: FloatArray | float
-    information: FloatArray | None = None  # independent trials that the units are worth
-    full_information: float = np.inf  # the test ends on reaching it
+    outcomes: Outcomes
+    outcome_index: IntArray
+    subjects: IntArray
+    pairs: Pairs | None = None
+    previous_index: IntArray | None = None
+
+    @property
+    def error_rates(self) -> FloatArray:
+        """Over (runs, units): each unit's errors divided by its attempts."""
+        return (self.outcomes.errors / self.outcomes.attempts).take(self.outcome_index)
 
 
-def first_places(codes: IntArray) -> IntArray:
-    """Where each code first occurs, or len(codes) if it never does."""
-    places = np.full(codes.max(initial=-1) + 1, len(codes))
-    np.minimum.at(places, codes, np.arange(len(codes)))
-    return places
+def first_occurrences(codes: IntArray) -> IntArray:
+    """Where each of 0, 1, 2, ... first occurs in `codes`, or len(codes) if it never does."""
+    positions = np.full(codes.max(initial=-1) + 1, len(codes))
+    np.minimum.at(positions, codes, np.arange(len(codes)))
+    return positions
 
 
-def numbered(keys: IntArray) -> IntArray:
-    """Keys of zero or more, renumbered in the order in which they first occur."""
+def renumbered(keys: IntArray) -> IntArray:
+    """Keys of zero or more, replaced by 0, 1, 2, ... in the order in which they first occur."""
     if keys.max(initial=0) > 4 * len(keys):
         return np.asarray(pd.factorize(keys)[0])
-    places = first_places(keys)[keys]  # dense keys need no hashing
-    return np.asarray(np.cumsum(places == np.arange(len(keys)))[places] - 1)
-
-
-def people_seen(pairs: Pairs) -> IntArray:
-    """How many people have appeared by each pair."""
-    count = len(pairs.probe)
-    arrivals = first_places(np.column_stack(pairs).ravel()) // 2
-    return np.cumsum(np.bincount(arrivals, minlength=count + 1)[:count])
+    # Dense keys can index an array, which is quicker than hashing them.
+    first_position = first_occurrences(keys)[keys]
+    is_first = first_position == np.arange(len(keys))
+    return np.asarray(np.cumsum(is_first)[first_position] - 1)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from dperf.sequential import correlations
-from dperf.sequential.correlation import fit_correlation
+from dperf.sequential.correlation import fit_beta_binomial
 
 
 @pytest.mark.parametrize("rho", [0.02, 0.6])
@@ -19,7 +19,7 @@ def test_rho_maximises_the_likelihood(rho):
         size = 1 / rho - 1
         return stats.betabinom.logpmf(errors, attempts, rate * size, (1 - rate) * size).sum()
 
-    best = np.array(fit_correlation(errors, attempts))
+    best = np.array(fit_beta_binomial(errors, attempts))
     assert best == pytest.approx([0.1, rho], rel=0.1, abs=0.01)
     for step in 1e-3 * np.r_[np.eye(2), -np.eye(2)]:
         assert likelihood(*best) > likelihood(*best * (1 + step))

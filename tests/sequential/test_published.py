@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from dperf.sequential import BetaBinomial, decide, simulate
-from dperf.sequential.design import Design, fixed_size
-from dperf.sequential.methods.lan_demets import boundaries, spent
+from dperf.sequential.design import fixed_size
+from dperf.sequential.methods.lan_demets import critical_values, risk_spent
+from dperf.sequential.options import checked_design
 
 # attempts, limit, true rate, rho, the slides' n*; then quantiles and passes of a plain simulation.
 SCENARIOS = [
@@ -32,7 +33,7 @@ SCENARIOS = [
 def test_the_slides_scenarios(scenario):
     attempts, limit, rate, rho, size, quantiles, passed = scenario
     design = {"limit": limit, "acceptable": limit / 2}
-    assert fixed_size(Design.checked(**design, alpha=0.05, beta=0.1), attempts, rho) == size
+    assert fixed_size(checked_design(**design, alpha=0.05, beta=0.1), attempts, rho) == size
     model = BetaBinomial(rate, rho, attempts)
     result = simulate(model, **design, test="beta-binomial", runs=8000)
     assert result.fixed_size == size
@@ -84,7 +85,7 @@ def test_evidence_is_the_profile_likelihood_ratio(seed, most, limit, size, peopl
     ],
 )
 def test_five_looks_have_the_published_boundaries(spending, expected):
-    assert boundaries((0.2, 0.4, 0.6, 0.8, 1.0), 0.025, spending) == pytest.approx(
+    assert critical_values((0.2, 0.4, 0.6, 0.8, 1.0), 0.025, spending) == pytest.approx(
         expected, abs=3e-4
     )
 
@@ -93,9 +94,9 @@ def test_five_looks_have_the_published_boundaries(spending, expected):
 def test_unequal_looks_spend_what_they_should(spending):
     shares = np.array([0.15, 0.7, 1.0])
     correlation = np.sqrt(np.minimum.outer(shares, shares) / np.maximum.outer(shares, shares))
-    found = boundaries(tuple(shares), 0.1, spending)
+    found = critical_values(tuple(shares), 0.1, spending)
     for looks in (2, 3):
         inside = stats.multivariate_normal(cov=correlation[:looks, :looks], seed=0).cdf(
             found[:looks]
         )
-        assert 1 - inside == pytest.approx(spent(shares, 0.1, spending)[looks - 1], abs=1e-4)
+        assert 1 - inside == pytest.approx(risk_spent(shares, 0.1, spending)[looks - 1], abs=1e-4)

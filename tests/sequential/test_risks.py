@@ -7,18 +7,18 @@ import pandas as pd
 import pytest
 
 from dperf.sequential import decide, simulate
-from dperf.sequential.design import Design
 from dperf.sequential.methods.effective_size import (
-    assumed_unevenness,
-    crossed_people,
+    assumed_heterogeneity,
     effective_trials,
+    people_for_trials,
 )
+from dperf.sequential.options import checked_design
 from dperf.sequential.stopping import FAIL, PASS, run_test
-from dperf.sequential.units import UNORDERED, Pairs, Tallies, Units
+from dperf.sequential.units import ORDER_UNKNOWN, Outcomes, Pairs, Units
 
 
 def design(limit, acceptable, **options):
-    return Design.checked(
+    return checked_design(
         limit=limit, acceptable=acceptable, **{"alpha": 0.05, "beta": 0.1} | options
     )
 
@@ -26,11 +26,11 @@ def design(limit, acceptable, **options):
 @pytest.mark.parametrize("chances", [[0.6, 0, 0.4], [0.25, 0.7, 0.05], [0.4, 0.4, 0.2]])
 def test_bets_keep_both_risks_exactly(chances):
     """Every log of 11 people with two attempts each, at a rate of 0.4."""
-    kind = np.array(list(product(range(3), repeat=11)))
+    index = np.array(list(product(range(3), repeat=11)))
     units = Units(
-        Tallies(np.arange(3), np.full(3, 2), np.full(3, UNORDERED)), kind, np.arange(1, 12)
+        Outcomes(np.arange(3), np.full(3, 2), np.full(3, ORDER_UNKNOWN)), index, np.arange(1, 12)
     )
-    chance = np.take(chances, kind).prod(axis=1)
+    chance = np.take(chances, index).prod(axis=1)
     for tested, wrong, risk in ((design(0.4, 0.1), PASS, 0.05), (design(0.7, 0.4), FAIL, 0.1)):
         assert 0 < chance[run_test(units, tested)[0].verdict == wrong].sum() <= risk
 
@@ -56,9 +56,9 @@ def test_risks_hold_however_the_attempts_were_chosen(rule, ordered, test):
     going = np.broadcast_to(RULES[rule](errors, np.arange(1, 16), rate), erred.shape)
     last = np.where(going.all(axis=2), 14, going.argmin(axis=2))
     counts = np.take_along_axis(errors, last[..., None], 2)[..., 0], last + 1
-    first = erred[..., 0] if ordered else np.where(last == 0, erred[..., 0], UNORDERED)
-    tallies = Tallies(*(column.ravel().astype(np.int64) for column in (*counts, first)))
-    units = Units(tallies, np.arange(last.size).reshape(last.shape), np.arange(1, 401))
+    first = erred[..., 0] if ordered else np.where(last == 0, erred[..., 0], ORDER_UNKNOWN)
+    outcomes = Outcomes(*(column.ravel().astype(np.int64) for column in (*counts, first)))
+    units = Units(outcomes, np.arange(last.size).reshape(last.shape), np.arange(1, 401))
     assert np.mean(run_test(units, design(0.1, 0.05, test=test))[0].verdict == PASS) < 0.065
     good = run_test(units, design(0.2, 0.1, test=test))[0].verdict
     assert np.mean(good == FAIL) < 0.12
@@ -96,16 +96,18 @@ def test_effective_trials_follow_the_variance_formula():
     probe, reference = (side[keys // 30 != keys % 30] for side in (keys // 30, keys % 30))
     people = np.eye(30)[probe] + np.eye(30)[reference]
     common = people @ people.T
-    variance = (common == 2).sum() + (common == 1).sum() * assumed_unevenness("typical", 0.01) / 99
+    variance = (common == 2).sum() + (common == 1).sum() * assumed_heterogeneity(
+        "typical", 0.01
+    ) / 99
     trials = effective_trials(Pairs(probe, reference), np.zeros(len(probe)), tested)
-    assert trials[0, -1] == pytest.approx(len(probe) ** 2 / variance)
+    assert trials.for_passing[-1] == pytest.approx(len(probe) ** 2 / variance)
 
 
 def test_planned_people_are_worth_the_planned_trials(crossed):
     log, tested = crossed(np.zeros((80, 80), int)), design(0.01, 0.005)
     pairs = Pairs(log.probe_subject.to_numpy(copy=True), log.reference_subject.to_numpy(copy=True))
-    worth = effective_trials(pairs, np.zeros(len(log)), tested)[0, -1]
-    assert crossed_people(worth * np.array([0.999, 1.001]), tested).tolist() == [80, 81]
+    worth = effective_trials(pairs, np.zeros(len(log)), tested).for_passing[-1]
+    assert people_for_trials(worth * np.array([0.999, 1.001]), tested).tolist() == [80, 81]
 
 
 def test_uneven_errors_lower_the_worth_of_a_log(crossed):
@@ -134,8 +136,8 @@ def test_a_few_who_leave_early_neither_stall_the_test_nor_sway_it(leave):
     erred = rng.random((600, 1000, 2)) < 0.05
     left = rng.random((600, 1000)) < 0.03 if leave == "at random" else erred[..., 1]
     errors, attempts = (erred[..., 0] * 1 + (erred[..., 1] & ~left)).ravel(), 2 - left.ravel()
-    tallies = Tallies(errors, attempts, np.where(attempts == 1, errors, UNORDERED))
-    units = Units(tallies, np.arange(left.size).reshape(left.shape), np.arange(1, 1001))
+    outcomes = Outcomes(errors, attempts, np.where(attempts == 1, errors, ORDER_UNKNOWN))
+    units = Units(outcomes, np.arange(left.size).reshape(left.shape), np.arange(1, 1001))
     if leave == "at random":
         assert np.mean(run_test(units, design(0.1, 0.05))[0].verdict == PASS) > 0.88
     assert np.mean(run_test(units, design(0.05, 0.025))[0].verdict == PASS) < 0.065

@@ -5,6 +5,7 @@ import xarray as xr
 
 from dperf import DperfError
 from dperf.sequential import BetaBinomial, decide, plan, simulate
+from dperf.sequential.populations import IndependentUnits
 
 DESIGN = {"limit": 0.1, "acceptable": 0.05}
 MODEL = BetaBinomial(rate=0.07, correlation=0.1, attempts=4)
@@ -59,7 +60,8 @@ def test_a_maximum_size_ends_every_run():
 
 @pytest.mark.parametrize("correlation", [0, 0.3, 1])
 def test_the_model_has_its_rate_and_correlation(correlation):
-    chances, errors = BetaBinomial(0.2, correlation, 7).pool().weights, np.arange(8)
+    chances = IndependentUnits.from_model(BetaBinomial(0.2, correlation, 7)).weights
+    errors = np.arange(8)
     assert chances @ errors == pytest.approx(1.4)
     assert chances @ (errors - 1.4) ** 2 == pytest.approx(7 * 0.16 * (1 + 6 * correlation))
 
@@ -67,7 +69,7 @@ def test_the_model_has_its_rate_and_correlation(correlation):
 def test_plan_gives_sizes_in_people():
     result = plan(limit=0.05, acceptable=0.025, attempts=10, correlation=0.0222)
     assert int(result.fixed_size) == result.fixed_subjects == 60
-    clean = BetaBinomial(0.05, 0.0222, 10).pool().weights[0]
+    clean = IndependentUnits.from_model(BetaBinomial(0.05, 0.0222, 10)).weights[0]
     assert clean ** int(result.zero_error_size) <= 0.05 < clean ** int(result.zero_error_size - 1)
     published = result.sel(test="beta-binomial", true_rate=0.05)
     assert float(published.subjects_50) == pytest.approx(23, rel=0.1)
@@ -104,7 +106,7 @@ def test_no_field_shadows_a_dataset_attribute():
         (lambda: plan(**DESIGN, attempts=2.5), "attempts must be a whole"),
         (lambda: plan(limit=0.1, acceptable=[0.05, 0.2]), "must be below limit"),
         (lambda: simulate(MODEL, **DESIGN, runs=0), "runs must be at least"),
-        (lambda: simulate(MODEL, limit=1e-8, acceptable=5e-9), "Use plan"),
+        (lambda: simulate(MODEL, limit=1e-8, acceptable=5e-9), "Use dperf.sequential.plan"),
         (lambda: simulate([1, 2], **DESIGN), "Expected a log"),
     ],
 )
