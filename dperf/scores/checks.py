@@ -113,6 +113,9 @@ def _in_standard_form(scores: xr.Dataset) -> xr.Dataset:
     for mask in ("compared", "mated"):
         if mask in scores.data_vars and scores[mask].dtype != bool:  # as `where` leaves it
             scores = scores.assign({mask: scores[mask] == 1})
+    embeddings = embeddings_of(scores)
+    if embeddings is not None and scores.attrs.get("metric") != embeddings.metric:
+        scores = scores.assign_attrs(metric=embeddings.metric)
     return scores
 
 

@@ -153,10 +153,13 @@ def with_own_vectors(scores: xr.Dataset) -> xr.Dataset:
         return scores
     if scores.sizes.get("feature") not in (None, embeddings.probes.shape[1]):
         scores = scores.drop_dims("feature")  # labels of some other vectors
-    return scores.assign(
-        probe_embedding=(("probe", "feature"), embeddings.probes),
-        reference_embedding=(("reference", "feature"), embeddings.references),
-    ).assign_attrs(metric=embeddings.metric)
+    vectors = {
+        "probe_embedding": (("probe", "feature"), embeddings.probes),
+        "reference_embedding": (("reference", "feature"), embeddings.references),
+    }
+    others = {name: scores.variables[name] for name in scores.data_vars}
+    attrs = scores.attrs | {"metric": embeddings.metric}
+    return xr.Dataset({**vectors, **others}, scores.coords, attrs)
 
 
 class FixedPoint(NamedTuple):

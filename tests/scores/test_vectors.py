@@ -11,6 +11,7 @@ import xarray as xr
 
 import dperf
 from dperf.scores import chunks, vectors
+from dperf.scores.checks import checked_scores
 from dperf.scores.vectors import embeddings_of
 
 
@@ -157,3 +158,7 @@ def test_only_unchanged_chunks_of_a_store_are_read_directly(tmp_path):
     set_rows(scores["score"])
     assert not reads_directly(scores.score.data)
     xr.testing.assert_identical(dperf.evaluate(scores), dperf.evaluate(scores.compute()))
+
+
+def test_analyses_see_the_metric_of_the_score():
+    assert checked_scores(embedded().assign(score=other().score)).attrs["metric"] == "dot"
