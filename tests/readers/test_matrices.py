@@ -120,8 +120,8 @@ def test_a_first_row_of_failures_is_not_a_header(write):
         (",a,b\nc,9,1\nd,2,7\n", "no mated pairs"),
         ("9.5,0.1\n0.2,8.5\n0.3,0.4\n", "3 probes, 2 references"),
         ("0,1,2,3\n1,90,5,6\n2,7,80,4\n3,6,5,70\n", "--format labelled-matrix"),
-        (",a,b\na,9,inf\nb,2,7\n", "--failed-value=inf"),
-        (",a,b\na,1,9\nb,8,2\n", "--distance"),
+        (",a,b\na,9,inf\nb,2,7\n", "failed_value=inf"),
+        (",a,b\na,1,9\nb,8,2\n", 'polarity="distance"'),
     ],
 )
 def test_a_bad_matrix_is_explained(write, content, message):
