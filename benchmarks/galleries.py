@@ -10,9 +10,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from benchmarks.identities import unit
+from training.identities import unit
 
-PROBES, REFERENCES = 3000, 20_001
+PROBES = 3000
+REFERENCES = 20_001
 
 
 def _syllables(rng, share):
@@ -20,13 +21,14 @@ def _syllables(rng, share):
     letters = [chr(0xAC00 + code) for code in rng.permutation(11_172)]
 
     def pixels(name, letters):
-        font, found = ImageFont.truetype(share / "fonts/truetype" / name, 40), []
+        font = ImageFont.truetype(share / "fonts/truetype" / name, 40)
+        images = []
         for letter in letters:
             image = Image.new("L", (64, 64))
             ImageDraw.Draw(image).text((8, 4), letter, 255, font)
-            found.append(np.asarray(image.crop(image.getbbox()).resize((20, 20)), "f4"))
-        found = gaussian_filter(np.array(found), (0, 0.7, 0.7)).reshape(len(found), -1)
-        return found - found.mean(axis=0)
+            images.append(np.asarray(image.crop(image.getbbox()).resize((20, 20)), "f4"))
+        blurred = gaussian_filter(np.array(images), (0, 0.7, 0.7)).reshape(len(images), -1)
+        return blurred - blurred.mean(axis=0)
 
     probes = pixels("unfonts-core/UnDotum.ttf", letters[:PROBES])
     return probes, pixels("nanum/NanumGothic.ttf", letters)
@@ -40,17 +42,20 @@ def _words(rng, share):
 
     def mistyped(word):
         for _ in range(2):
-            place, letter = rng.integers(len(word)), chr(rng.integers(97, 123))
-            kept, typed = ((0, letter), (1, letter), (1, ""))[rng.integers(3)]
-            word = word[:place] + typed + word[place + kept :]
+            place = rng.integers(len(word))
+            letter = chr(rng.integers(ord("a"), ord("z") + 1))
+            inserted = word[:place] + letter + word[place:]
+            replaced = word[:place] + letter + word[place + 1 :]
+            deleted = word[:place] + word[place + 1 :]
+            word = (inserted, replaced, deleted)[rng.integers(3)]
         return word
 
     def counts(words):
-        found = np.zeros((len(words), 512), "f4")
-        for row, word in zip(found, (f"<{word}>" for word in words), strict=True):
+        histograms = np.zeros((len(words), 512), "f4")
+        for row, word in zip(histograms, (f"<{word}>" for word in words), strict=True):
             for gram in (word[i : i + n] for n in (2, 3) for i in range(len(word) - n + 1)):
                 row[crc32(gram.encode()) % 512] += 1
-        return found
+        return histograms
 
     return counts([mistyped(word) for word in words[:PROBES]]), counts(words)
 
@@ -65,11 +70,12 @@ def _patches(rng, share):
 
     def cut(centres, warps):
         places = np.moveaxis(centres[..., None] + warps @ offsets, 1, 0)
-        found = map_coordinates(photo, places, order=1)
-        return found - found.mean(axis=1, keepdims=True)
+        patches = map_coordinates(photo, places, order=1)
+        return patches - patches.mean(axis=1, keepdims=True)
 
     references = cut(centres, np.eye(2))
-    chosen = rng.permutation(np.argsort(-references.std(axis=1))[:REFERENCES])
+    most_contrast = np.argsort(-references.std(axis=1))[:REFERENCES]
+    chosen = rng.permutation(most_contrast)
     moved = centres[chosen[:PROBES]] + rng.normal(0, 0.6, (PROBES, 2))
     probes = cut(moved, np.eye(2) + rng.normal(0, 0.08, (PROBES, 2, 2)))
     return probes + rng.normal(0, 1, probes.shape).astype("f4"), references[chosen]

@@ -11,7 +11,7 @@ import numpy as np
 
 import dperf
 from benchmarks.galleries import galleries
-from benchmarks.identities import squared_distances, unit
+from training.identities import squared_distances, unit
 
 PROBES = 2000
 REFERENCES = 20_001

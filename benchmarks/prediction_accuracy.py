@@ -7,13 +7,14 @@
 """
 
 import argparse
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import dperf
-from benchmarks.pilots import FPIRS, RANKS, Population
 from benchmarks.populations import clustered, cosine, euclidean, gauss, noisy, populations
+from training.pilots import FPIRS, RANKS, Population
 
 PUBLISHED = "resample:order-2"
 METHODS = [
@@ -23,16 +24,23 @@ METHODS = [
 ]
 
 
+class PilotDesign(NamedTuple):
+    rivals: int
+    searches: int  # 0 for a few people, all against all
+    gallery_sizes: list[int]  # to predict
+
+
 def designs(population):
-    """(rivals, searches, sizes): every probe against a few, or all against all if no searches."""
-    size, searches = population.rivals + 1, len(population.genuine)
+    """Every probe against a few rivals, and a few people against each other."""
+    size = population.rivals + 1
+    searches = len(population.genuine)
     if size < 3001:
         return [
-            (size // 30, searches, [size]),
-            (size // 10, searches, [size]),
-            (size // 4 - 1, 0, [size]),
+            PilotDesign(size // 30, searches, [size]),
+            PilotDesign(size // 10, searches, [size]),
+            PilotDesign(size // 4 - 1, 0, [size]),
         ]
-    return [(100, searches, [3001, size]), (499, 0, [size])]
+    return [PilotDesign(100, searches, [3001, size]), PilotDesign(499, 0, [size])]
 
 
 def rms(errors):
@@ -40,102 +48,125 @@ def rms(errors):
 
 
 def methods(rng, repeats):
-    errors, intervals = [], []
+    """The error of every predictor's rank-1 rate, and the coverage of the default's intervals."""
+    errors = []
+    intervals = []
     for number, (family, matrix) in enumerate(populations(rng)):
         population = Population(matrix)
-        for rivals, searches, sizes in (
-            designs(population) * repeats * (1 + 2 * (len(matrix) < 600))
-        ):
+        draws = 3 * repeats if len(matrix) < 600 else repeats  # small sets are quick and noisy
+        for rivals, searches, sizes in designs(population) * draws:
             pilot = population.pilot(rng, rivals, searches=searches)
             scores = dperf.from_trials(pilot.genuine, pilot.impostors)
             every = dperf.predict(scores, gallery_sizes=sizes, predictors=METHODS, confidence=None)
             default = dperf.predict(scores, gallery_sizes=sizes).isel(predictor=0, max_rank=0)
             for index, size in enumerate(sizes):
                 case = {"family": family, "case": (number, rivals, size)}
-                missed = every.rate.values[:, index, 0] - pilot.truth.rates(size, pilot.rows)[0]
-                errors.append(case | dict(zip(METHODS, missed, strict=True)))
-                low, high = default.low.values[index], default.high.values[index]
+                error = every.rate.values[:, index, 0] - pilot.truth.rates(size, pilot.rows)[0]
+                errors.append(case | dict(zip(METHODS, error, strict=True)))
+                low = default.low.values[index]
+                high = default.high.values[index]
                 covered = low <= pilot.truth.rates(size)[0] <= high
                 intervals.append(case | {"covered": covered, "half-width": (high - low) / 2})
+
     cases = pd.DataFrame(errors).groupby(["family", "case"], sort=False).agg(rms)
     table = cases.groupby("family", sort=False).mean()
     table.loc["all"] = cases.mean()
     table["auto / published"] = table["auto"] / table[PUBLISHED]
     print("RMSE of the rank-1 rate, mean over cases", table.T.round(4).to_string(), sep="\n")
-    found = pd.DataFrame(intervals).drop(columns="case").groupby("family", sort=False).mean()
-    print("auto's 95% intervals", found.round(3).to_string(), sep="\n")
+    coverage = pd.DataFrame(intervals).drop(columns="case").groupby("family", sort=False).mean()
+    print("auto's 95% intervals", coverage.round(3).to_string(), sep="\n")
+
+
+def true_rate(probes, people, metric):
+    """The rank-1 rate among all people. Only searches that are still unbeaten meet more."""
+    among_mates = metric(probes, people[: len(probes)])
+    genuine = among_mates.diagonal().copy()
+    np.fill_diagonal(among_mates, -np.inf)
+    unbeaten = np.flatnonzero(among_mates.max(axis=1) < genuine)
+    block = 12_000
+    for first in range(len(probes), len(people), block):
+        best = metric(probes[unbeaten], people[first : first + block]).max(axis=1)
+        unbeaten = unbeaten[best < genuine[unbeaten]]
+    return len(unbeaten) / len(probes)
 
 
 def million(rng, repeats):
-    size, probes, rows = 10**6, 4000, []
-    for name, make, noise, metric in (
+    """Pilots of 1,000 people predict a gallery of a million."""
+    size = 10**6
+    rows = []
+    for name, make_people, noise, metric in (
         ("Gaussian, 16 dimensions", lambda: gauss(rng, size, 16), 0.4, euclidean),
         ("cosine, 64 dimensions", lambda: gauss(rng, size, 64), 1.1, cosine),
         ("2,000 clusters, 32 dimensions", lambda: clustered(rng, size, 32, 2000, 0.7), 0.6, cosine),
     ):
-        people = make()
-        searched = noisy(rng, people[:probes], noise)
-        own = metric(searched, people[:probes])
-        genuine = own.diagonal().copy()
-        np.fill_diagonal(own, -np.inf)
-        ahead = np.flatnonzero(own.max(axis=1) < genuine)
-        for first in range(probes, size, 12_000):
-            best = metric(searched[ahead], people[first : first + 12_000]).max(axis=1)
-            ahead = ahead[best < genuine[ahead]]
-        true = len(ahead) / probes
+        people = make_people()
+        true = true_rate(noisy(rng, people[:4000], noise), people, metric)
         for _ in range(4 * repeats):
             chosen = people[rng.choice(size, 1000, replace=False)]
             scores = dperf.from_matrix(metric(noisy(rng, chosen, noise), chosen))
-            found = dperf.predict(scores, gallery_sizes=size).squeeze()
-            rate, low, high = (float(found[field]) for field in ("rate", "low", "high"))
-            rows.append((name, true, rate - true, low <= true <= high, (high - low) / 2))
-    runs = pd.DataFrame(rows, columns=["generator", "true", "bias", "covered", "half-width"])
-    runs = pd.concat([runs, runs.assign(generator="all")]).groupby("generator", sort=False)
-    table = runs.mean().assign(rmse=runs.bias.agg(rms))
+            predicted = dperf.predict(scores, gallery_sizes=size).squeeze()
+            rate, low, high = (float(predicted[field]) for field in ("rate", "low", "high"))
+            rows.append(
+                {
+                    "generator": name,
+                    "true": true,
+                    "bias": rate - true,
+                    "covered": low <= true <= high,
+                    "half-width": (high - low) / 2,
+                }
+            )
+    runs = pd.DataFrame(rows)
+    groups = pd.concat([runs, runs.assign(generator="all")]).groupby("generator", sort=False)
+    table = groups.mean().assign(rmse=groups.bias.agg(rms))
     print(table.assign(ratio=table["half-width"] / table.rmse).round(3).to_string())
 
 
+def fpir_errors(predicted, pilot, size, thresholds, true):
+    """At each threshold, the errors of `auto` and of taking all comparisons as independent."""
+    false_matches = (pilot.impostors[..., None] >= thresholds).sum(axis=(0, 1))
+    fmr = (false_matches + 0.5) / pilot.impostors.size
+    if_independent = 1 - (1 - fmr) ** size
+    low = predicted.given_fpir_low.values
+    high = predicted.given_fpir_high.values
+    return {
+        "target": FPIRS,
+        "auto": np.abs(np.log(predicted.given_fpir.values / true)),
+        "independent": np.abs(np.log(if_independent / true)),
+        "covered": (low <= true) & (true <= high),
+        "half-width": np.log(high / low) / 2,
+    }
+
+
 def open_set(rng, repeats):
-    alarms, ranks = [], []
+    """The errors of FPIR and of higher ranks, from 100 rivals a search."""
+    fpir_runs = []
+    rank_runs = []
     for number, (family, matrix) in enumerate(populations(rng)):
         if matrix.shape[1] < 10_000:
             continue
         population = Population(matrix)
-        sizes = 3000, min(20_000, matrix.shape[1])
+        sizes = (3000, min(20_000, matrix.shape[1]))
         points = {size: population.operating_points(size) for size in sizes}
         for _ in range(repeats):
             pilot = population.pilot(rng, 100, searches=len(matrix))
             scores = dperf.from_trials(pilot.genuine, pilot.impostors)
             for size, (thresholds, true) in points.items():
-                found = dperf.predict(
+                predicted = dperf.predict(
                     scores, gallery_sizes=size, ranks=RANKS, thresholds=thresholds.tolist()
                 ).isel(predictor=0, gallery_size=0)
-                found = found.sel(given_threshold=thresholds.tolist())
-                fmr = (
-                    (pilot.impostors[..., None] >= thresholds).sum(axis=(0, 1)) + 0.5
-                ) / pilot.impostors.size
-                columns = {
-                    "family": family,
-                    "target": FPIRS,
-                    "auto": np.abs(np.log(found.given_fpir.values / true)),
-                    "independent": np.abs(np.log((1 - (1 - fmr) ** size) / true)),
-                    "covered": (found.given_fpir_low <= true) & (true <= found.given_fpir_high),
-                    "half-width": np.log(found.given_fpir_high / found.given_fpir_low) / 2,
-                }
-                alarms.append(pd.DataFrame(columns))
-                missed = found.rate.values - pilot.truth.rates(size, pilot.rows)
-                ranks.append((family, (number, size), *missed))
-    runs = pd.concat(alarms)
-    table = (
-        pd.concat([runs, runs.assign(target="all")])
-        .groupby(["family", "target"], sort=False)
-        .mean()
-    )
+                predicted = predicted.sel(given_threshold=thresholds.tolist())
+                errors = fpir_errors(predicted, pilot, size, thresholds, true)
+                fpir_runs.append(pd.DataFrame({"family": family, **errors}))
+                rate_errors = predicted.rate.values - pilot.truth.rates(size, pilot.rows)
+                rank_runs.append((family, (number, size), *rate_errors))
+
+    runs = pd.concat(fpir_runs)
+    runs = pd.concat([runs, runs.assign(target="all")])
+    table = runs.groupby(["family", "target"], sort=False).mean()
     table["ratio"] = table["auto"] / table["independent"]
     print("Mean |ln(predicted / true FPIR)|", table.round(3).to_string(), sep="\n")
-    cases = (
-        pd.DataFrame(ranks, columns=["family", "case", *RANKS]).groupby(["family", "case"]).agg(rms)
-    )
+    by_rank = pd.DataFrame(rank_runs, columns=["family", "case", *RANKS])
+    cases = by_rank.groupby(["family", "case"]).agg(rms)
     print("RMSE by rank", cases.groupby("family").mean().round(4).to_string(), sep="\n")
 
 

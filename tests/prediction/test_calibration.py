@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.pilots import VARIANTS, Population, random_pilots
 from dperf.prediction.tail_model.auto import AUTO
 from dperf.prediction.tail_model.open_set import new_alarm_hazard
 from dperf.prediction.tail_model.pooled_tail import PooledTail
+from training.pilots import FIRST_VARIANT_SEED, Population, random_pilots
 
 
 @pytest.mark.parametrize("draw", ["random", "standard_normal", "standard_cauchy"])
@@ -30,14 +30,14 @@ def test_a_population_s_truth_is_what_its_scores_show():
     truth, best = population.truth, np.where(np.eye(200, 500), -9, scores).max(axis=1)
     assert truth.rates(500)[0] == pytest.approx(np.mean(scores.diagonal() > best))
     np.testing.assert_allclose(truth.fpir(500), (best[:, None] >= truth.thresholds).mean(axis=0))
-    further = population.extended()
+    further = population.extended_truth()
     assert (np.diff(further.thresholds) <= 0).all()
     assert (np.diff(further.fpir(500)[:20]) > 0).all()
 
 
 def test_the_weights_fit_matchers_that_they_have_not_seen():
     errors = []
-    for seed in (*range(3003, 3006), *range(VARIANTS + 3003, VARIANTS + 3006)):
+    for seed in (*range(3003, 3006), *range(FIRST_VARIANT_SEED + 3003, FIRST_VARIANT_SEED + 3006)):
         for pilot in random_pilots(seed):
             forecast = AUTO.forecast(pilot.trials(), np.random.default_rng(0))
             size = 20 * pilot.rivals
