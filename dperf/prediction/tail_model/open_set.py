@@ -21,7 +21,7 @@ from dperf.measure.ranks import rank_probability
 from dperf.messages import Note
 from dperf.messages import tail_model as messages
 from dperf.prediction.method import UNLIMITED
-from dperf.prediction.published.neighbours import TOLERANCE
+from dperf.prediction.published.neighbours import TRUNCATION_TOLERANCE
 from dperf.prediction.tail_model.censoring import find_cap, informative_mates
 from dperf.prediction.tail_model.closed_set import Values, log_extrapolation
 from dperf.prediction.tail_model.features import threshold_features
@@ -184,7 +184,7 @@ class FpirCurve:
         """Refuse a threshold at which FPIR depends on impostors that the scan did not keep."""
         most = self._measured_chances(threshold, worst_case=True)
         least = self._measured_chances(threshold)
-        if (most - least).mean() > TOLERANCE:
+        if (most - least).mean() > TRUNCATION_TOLERANCE:
             top_k = self.model.trials.top.shape[1]
             raise DperfError(messages.TOO_FEW_IMPOSTORS_KEPT(rivals=self.rivals, top_k=top_k))
 
