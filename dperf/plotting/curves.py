@@ -1,7 +1,6 @@
-"""Results with enough points to draw, from scores."""
+"""Computes, from scores, results with enough points to draw as smooth curves."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,61 +8,75 @@ import xarray as xr
 from dperf.cluster import compute
 from dperf.measure.identification import IdentificationOptions, from_trials_summary
 from dperf.prediction.predict import predict
+from dperf.prediction.registry import Predictor
 from dperf.prediction.validation import MAX_TIMES
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 from dperf.scan.identification.summary import Trials
 
-MEASURED_POINTS, PREDICTED_POINTS = 16, 10
-WORST_RANK = 100
+MEASURED_POINTS = 16
+PREDICTED_POINTS = 10
+# A CMC has every rank up to 10, and then some on a log scale up to 100.
+EVERY_RANK_UP_TO = 10
+LOG_SPACED_RANKS = 11
+MAX_RANK = 100
 
 
 def log_spaced(first: int, last: int, count: int) -> list[int]:
-    """Whole numbers from `first` to `last`, both included."""
-    inner = np.geomspace(first, last, count)[1:-1].round().tolist()
-    return sorted({first, last, *map(int, inner)})
+    """Up to `count` whole numbers from `first` to `last`, both included."""
+    between = np.geomspace(first, last, count)[1:-1].round().tolist()
+    return sorted({first, last, *map(int, between)})
 
 
-class Searched:
-    """One scan of the scores, from which measured curves follow."""
+class MeasuredCurves:
+    """Identification rates by gallery size and by rank, from one scan of the scores."""
 
     def __init__(self, scores: xr.Dataset, confidence: float | None = 0.95) -> None:
-        plan = searches(scores)
-        self._trials = Trials.join(compute(scan.trial_blocks(plan, top_k=2), "Scanning scores"))
+        self._confidence = confidence
+        self._searches = searches(scores)
+        blocks = scan.trial_blocks(self._searches, top_k=2)
+        self._trials = Trials.join(compute(blocks, "Scanning scores"))
         scan.require_searches(self._trials.mated)
-        self._plan, self._confidence = plan, confidence
-        self.tested = scan.measurable_size(self._trials.mated)
+        self._tested_size = scan.measurable_size(self._trials.mated)
 
     def by_gallery_size(self, ranks: Iterable[int] = (1,)) -> xr.Dataset:
-        smallest = 10 if self.tested >= 100 else 2
-        return self._rates(ranks, log_spaced(smallest, self.tested, MEASURED_POINTS))
+        """An `identification` result at sizes up to the tested one."""
+        smallest = 10 if self._tested_size >= 100 else 2
+        return self._rates(ranks, log_spaced(smallest, self._tested_size, MEASURED_POINTS))
 
     def by_rank(self) -> xr.Dataset:
-        worst = min(self.tested, WORST_RANK)
-        ranks = {*range(1, min(worst, 10)), *log_spaced(min(worst, 10), worst, 11)}
-        return self._rates(sorted(ranks), None)
+        """An `identification` result at many ranks, in the tested gallery."""
+        last = min(self._tested_size, MAX_RANK)
+        first_spaced = min(last, EVERY_RANK_UP_TO)
+        ranks = [*range(1, first_spaced), *log_spaced(first_spaced, last, LOG_SPACED_RANKS)]
+        return self._rates(ranks, None)
 
     def _rates(self, ranks: Iterable[int], sizes: list[int] | None) -> xr.Dataset:
         request = IdentificationOptions.checked(
             ranks, sizes, None, None, "score", 0.5, self._confidence
         )
-        return from_trials_summary(self._plan, self._trials, request)
+        return from_trials_summary(self._searches, self._trials, request)
 
 
 def predicted_curve(
-    scores: xr.Dataset, asked: xr.Dataset, predictors: Any, ranks: Iterable[int]
+    scores: xr.Dataset,
+    prediction: xr.Dataset,
+    predictors: Iterable[str | Predictor] | None,
+    ranks: Iterable[int],
 ) -> xr.Dataset:
-    """The rates of the prediction `asked`, and those on the way to them from the tested gallery."""
-    facts, sizes = asked.attrs, asked["gallery_size"].values.tolist()
-    tested = facts["tested_gallery_size"]
-    if "largest_gallery" in asked:
-        sizes.append(min(int(asked["largest_gallery"].fillna(2).max()), MAX_TIMES * tested))
-    between = log_spaced(tested, max(tested, *sizes), PREDICTED_POINTS)
+    """`prediction` again, with more sizes on the way from the tested gallery to its own."""
+    tested = prediction.attrs["tested_gallery_size"]
+    sizes = prediction["gallery_size"].values.tolist()
+    if "largest_gallery" in prediction:
+        largest = int(prediction["largest_gallery"].fillna(2).max())
+        sizes.append(min(largest, MAX_TIMES * tested))
+    larger_sizes = [size for size in sizes if size > tested]
+    on_the_way = log_spaced(tested, max(larger_sizes, default=tested), PREDICTED_POINTS)
     return predict(
         scores,
-        gallery_sizes=sorted({*between, *(size for size in sizes if size > tested)}),
+        gallery_sizes=sorted({*on_the_way, *larger_sizes}),
         predictors=predictors,
         ranks=ranks,
-        confidence=facts.get("confidence"),
-        seed=facts["seed"],
+        confidence=prediction.attrs.get("confidence"),
+        seed=prediction.attrs["seed"],
     )

@@ -1,188 +1,243 @@
-"""Which plots suit some results, with their titles and captions."""
+"""Chooses the plots that suit some results, with their titles and captions.
+
+`--plot` and the report both draw what `panels` returns. `PANEL_MAKERS`, at the end, lists the
+plots of every kind of result.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from matplotlib.axes import Axes
 
 from dperf.formatting import exact_percent
-from dperf.plotting import axes as canvas
-from dperf.plotting import measured as error_plots
-from dperf.plotting import measured as score_plots
-from dperf.plotting import prediction as prediction_plots
-from dperf.plotting import prediction as study_plots
-from dperf.plotting import sequential as sequential_plots
-from dperf.plotting.headline import headline_point
-from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, Series, grouped, joined
+from dperf.messages import Note
+from dperf.messages import plotting as messages
+from dperf.plotting import axes, measured, prediction, sequential
+from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, NamedResult, comma_joined, grouped
+from dperf.plotting.slices import headline_point
 
 MAX_PANELS = 24
-MAX_SERIES = len(canvas.COLOURS)
 
 
 @dataclass(frozen=True)
 class Panel:
+    """One plot, ready to be drawn. A panel without results is dropped."""
+
     title: str
-    caption: str  # {level} stands for the level of the intervals
-    draw: Callable[..., Axes]
-    series: list[Series]
+    caption: str  # {level} stands for the confidence level of the results' intervals
+    draw: Callable[[list[NamedResult], Axes], Axes]
+    results: list[NamedResult]
+    colour_for_each_name: bool = True  # if so, it is split where the colours run out
 
 
-def panels(found: list[Series]) -> tuple[list[Panel], list[str]]:
-    """The first plots, and a note if there are more."""
-    made = []
-    for section, members in grouped(found, lambda each: each.section).items():
-        for panel in _candidates(members, found):
-            names = list(grouped(panel.series, lambda each: each.name).values())
-            # Colours run out, so many results make several plots. Those of one test share a line.
-            step = MAX_SERIES if panel.draw is not sequential_plots.pass_chance else len(names) or 1
-            for first in range(0, len(names), step):
-                some = [each for named in names[first : first + step] for each in named]
-                title = f"{panel.title} ({section})" if section else panel.title
-                caption = panel.caption.format(level=_level(some))
-                made.append(replace(panel, title=title, caption=caption, series=some))
-    notes = [f"Only the first {MAX_PANELS} of {len(made):,} figures are drawn."]
-    return made[:MAX_PANELS], notes if len(made) > MAX_PANELS else []
+@dataclass(frozen=True)
+class PanelInputs:
+    """The results that may share a plot: those of one analysis of a sweep, or else all."""
+
+    results: list[NamedResult]
+    of_all_sections: list[NamedResult]
+
+    def of_kind(self, kind: str, *, for_plot: str = "") -> list[NamedResult]:
+        """Those that were computed for this plot if there are any, or else the ordinary ones."""
+        by_purpose = grouped(
+            (each for each in self.results if each.kind == kind), lambda each: each.only_for_plot
+        )
+        return by_purpose.get(for_plot) or by_purpose.get("", [])
 
 
-def _level(found: list[Series]) -> str:
-    levels = {each.settings.get("confidence") for each in found if each.kind != "histogram"}
-    return " or ".join(map(exact_percent, sorted(filter(None, levels)))) or "the"
+def panels(results: list[NamedResult]) -> tuple[list[Panel], list[Note]]:
+    """The first `MAX_PANELS` plots that suit the results, and a note if there are more."""
+    suitable = []
+    for section, members in grouped(results, lambda each: each.section).items():
+        inputs = PanelInputs(members, results)
+        for make_panels in PANEL_MAKERS:
+            for panel in make_panels(inputs):
+                suitable += _finished(panel, section)
+    if len(suitable) <= MAX_PANELS:
+        return suitable, []
+    note = messages.TOO_MANY_FIGURES(drawn=MAX_PANELS, total=len(suitable))
+    return suitable[:MAX_PANELS], [note]
 
 
-def _candidates(members: list[Series], everything: list[Series]) -> Iterator[Panel]:
-    def of(kind: str, plot_name: str = "") -> list[Series]:
-        found = [each for each in members if each.kind == kind]
-        made_for_it = [each for each in found if plot_name and each.only_for == plot_name]
-        return made_for_it or [each for each in found if not each.only_for]
+def _finished(panel: Panel, section: str) -> Iterator[Panel]:
+    """The panel with its full title and caption, or several if it has more names than colours."""
+    if not panel.results:
+        return
+    title = f"{panel.title} ({section})" if section else panel.title
+    by_name = list(grouped(panel.results, lambda each: each.name).values())
+    names_in_a_panel = len(axes.COLOURS) if panel.colour_for_each_name else len(by_name)
+    for first in range(0, len(by_name), names_in_a_panel):
+        results = [each for named in by_name[first : first + names_in_a_panel] for each in named]
+        caption = panel.caption.format(level=_confidence_levels(results))
+        yield replace(panel, title=title, caption=caption, results=results)
 
-    def along(found: list[Series], dim: str) -> list[Series]:
-        return [each for each in found if each.result.sizes.get(dim, 1) > 1]
 
-    measured, predicted = of("identification", "gallery"), of("predict", "gallery")
-    if predicted:
-        measured = measured or _measured_elsewhere(predicted, everything)
+def _confidence_levels(results: list[NamedResult]) -> str:
+    """The words before "intervals" in a caption: "95%", "90% or 95%", or just "the"."""
+    levels = {each.settings.get("confidence") for each in results if each.kind != "histogram"}
+    percentages = [exact_percent(level) for level in sorted(filter(None, levels))]
+    return " or ".join(percentages) or "the"
+
+
+def _with_several(results: list[NamedResult], dim: str) -> list[NamedResult]:
+    """Those that make a line along `dim`."""
+    return [each for each in results if each.result.sizes.get(dim, 1) > 1]
+
+
+def _gallery_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    measurements = inputs.of_kind("identification", for_plot="gallery")
+    predictions = inputs.of_kind("predict", for_plot="gallery")
+    if predictions:
+        measurements = measurements or _measurements_behind(predictions, inputs.of_all_sections)
+        lines = "Solid lines are measured and dashed ones predicted."
+    else:
+        measurements = _with_several(measurements, "gallery_size")
+        lines = "Solid lines are measured."
     yield Panel(
         "Accuracy against gallery size",
-        "How often a search finds the right person as more people are enrolled. Solid lines are "
-        f"measured{' and dashed ones predicted' * bool(predicted)}. "
+        f"How often a search finds the right person as more people are enrolled. {lines} "
         "Bands and bars are {level} intervals.",
-        prediction_plots.gallery,
-        [*measured, *predicted] if predicted else along(measured, "gallery_size"),
+        prediction.gallery,
+        [*measurements, *predictions],
     )
+
+
+def _measurements_behind(
+    predictions: list[NamedResult], sweep: list[NamedResult]
+) -> list[NamedResult]:
+    """For each prediction, the sweep's first measurement of its matcher, under the same name."""
+    measurements = (each for each in sweep if each.kind == "identification")
+    by_matcher = grouped(measurements, lambda each: each.labels.get("scores"))
+    by_name = {}
+    for each in predictions:
+        matcher = each.labels.get("scores")
+        if matcher in by_matcher:
+            by_name[each.name] = replace(by_matcher[matcher][0], labels=each.labels)
+    return list(by_name.values())
+
+
+def _identification_panels(inputs: PanelInputs) -> Iterator[Panel]:
     yield Panel(
         "Cumulative match characteristic",
         "How often the right person is among the first few candidates. Bands are {level} "
         "intervals.",
-        error_plots.cmc,
-        along(of("identification", "cmc"), "max_rank"),
+        measured.cmc,
+        _with_several(inputs.of_kind("identification", for_plot="cmc"), "max_rank"),
     )
     yield Panel(
         "Open-set identification",
         "As the threshold changes, missed searches for enrolled people (FNIR) trade against "
         "candidates returned for strangers (FPIR). Lower is better. Bars are {level} intervals.",
-        error_plots.open_set,
-        [each for each in of("identification") if "curve_fpir" in each.result],
+        measured.open_set,
+        [each for each in inputs.of_kind("identification") if "curve_fpir" in each.result],
     )
+
+
+def _verification_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    verifications = inputs.of_kind("verification")
     yield Panel(
         "Detection error trade-off",
         "As the threshold changes, rejected genuine comparisons (FNMR) trade against accepted "
         "impostor comparisons (FMR). Lower is better. Bars are {level} intervals.",
-        error_plots.det,
-        of("verification"),
+        measured.det,
+        verifications,
     )
-    for each in of("histogram", "distributions"):  # matchers' scores are in different units
-        yield _distributions(each, of("verification"))
-    for kind, fields in (("verification", ("fnmr", "fmr")), ("identification", ("rate",))):
-        for field in fields:
-            if found := [each for each in of(f"{kind}_by_group") if field in each.result]:
-                yield _groups(found, field)
-    yield from _studies(of("study"))
-    yield from _sequential(of(DECISION), of(SIMULATION), of(PLAN))
+    # Matchers' scores are in different units, so each has a panel to itself.
+    for histogram in inputs.of_kind("histogram", for_plot="distributions"):
+        yield _distributions_panel(histogram, verifications)
 
 
-def _measured_elsewhere(predicted: list[Series], everything: list[Series]) -> list[Series]:
-    """In a sweep, the first measurement of each matcher that has a prediction."""
-    measured = [each for each in everything if each.kind == "identification"]
-    first = {each.labels.get("scores"): each for each in reversed(measured)}
-    named = {each.name: each for each in predicted if each.labels.get("scores") in first}
-    return [
-        replace(first[each.labels.get("scores")], labels=each.labels) for each in named.values()
-    ]
-
-
-def _distributions(histogram: Series, verifications: list[Series]) -> Panel:
+def _distributions_panel(histogram: NamedResult, verifications: list[NamedResult]) -> Panel:
     caption = "Scores of the same person (genuine) and of different people (impostor)."
-    options: dict[str, Any] = {}
+    threshold = None
     for each in verifications:
         point = headline_point(each.result, "fmr_target")
         if each.name == histogram.name and point is not None:
-            options["thresholds"] = float(point["threshold"])
+            threshold = float(point["threshold"])
             caption += f" The threshold is that for an FMR of {exact_percent(point['fmr_target'])}."
-    draw = partial(score_plots.distributions, **options)
-    title = joined("Score distributions", histogram.name)
-    return Panel(title, caption, draw, [replace(histogram, labels={})])
-
-
-def _groups(found: list[Series], field: str) -> Panel:
     return Panel(
-        f"{error_plots.TITLES[field]} by {found[0].settings['by']}",
-        "All groups share the gallery and the thresholds. Bars are {level} intervals.",
-        partial(error_plots.groups, field=field),
-        found,
+        comma_joined("Score distributions", histogram.name),
+        caption,
+        partial(measured.distributions, thresholds=threshold),
+        [replace(histogram, labels={})],  # the title has its name
     )
 
 
-def _studies(studies: list[Series]) -> Iterator[Panel]:
-    pooled = [
-        each
-        for each in studies
-        if max(map(len, study_plots.pools(each.result).values()), default=0) > 1
-    ]
-    others = [each for each in studies if all(each is not one for one in pooled)]
+def _group_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    fields: tuple[measured.GroupField, ...] = ("fnmr", "fmr", "rate")
+    for field in fields:
+        by_group = inputs.of_kind(measured.KIND_BY_GROUP[field])
+        results = [each for each in by_group if field in each.result]
+        if results:
+            yield Panel(
+                f"{measured.AXIS_TITLES[field]} by {results[0].settings['by']}",
+                "All groups share the gallery and the thresholds. Bars are {level} intervals.",
+                partial(measured.groups, field=field),
+                results,
+            )
+
+
+def _study_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    def varies_the_pool(study: NamedResult) -> bool:
+        return any(len(sizes) > 1 for sizes in prediction.pool_sizes(study.result).values())
+
+    studies = inputs.of_kind("study")
     splits = (
         "Points are means over random splits of the searches, and bars cover 95% of the splits."
     )
     yield Panel(
         "The binomial approximation against its pool",
         f"A small pool of impostor scores overestimates the rate. {splits}",
-        study_plots.binomial_effect,
-        pooled,
+        prediction.binomial_effect,
+        [each for each in studies if varies_the_pool(each)],
     )
     yield Panel(
         "Prediction methods against the truth",
         f"Each method predicts a gallery that was in fact tested, from a part of it. {splits}",
-        study_plots.methods,
-        others,
+        prediction.methods,
+        [each for each in studies if not varies_the_pool(each)],
     )
 
 
-def _sequential(
-    decisions: list[Series], simulations: list[Series], plans: list[Series]
-) -> Iterator[Panel]:
+def _sequential_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    simulations = inputs.of_kind(SIMULATION)
+    plans = inputs.of_kind(PLAN)
     yield Panel(
         "The evidence at each look",
         "The test ends when the evidence first reaches a boundary.",
-        sequential_plots.trace,
-        decisions,
+        sequential.trace,
+        inputs.of_kind(DECISION),
     )
     yield Panel(
         "Stopping times",
         "How soon simulated tests reach a verdict, beside the size n* of a fixed test.",
-        sequential_plots.stopping_times,
+        sequential.stopping_times,
         simulations,
     )
-    has_a_line = max(map(len, sequential_plots.by_true_rate(simulations).values()), default=0) > 1
+    lines = sequential.simulated_pass_rates(simulations).values()
+    simulations_make_a_line = any(len(points) > 1 for points in lines)
     yield Panel(
         "The chance of a pass",
         "How often a device passes, by its true error rate. The crosses are the stated risks.",
-        sequential_plots.pass_chance,
-        plans + simulations * has_a_line,
+        sequential.pass_chance,
+        plans + simulations if simulations_make_a_line else plans,
+        colour_for_each_name=False,  # the simulations of one test share a line
     )
     yield Panel(
         "People needed",
         "The size of each sequential test by the device's true error rate, beside a fixed test.",
-        sequential_plots.planned_sizes,
+        sequential.planned_sizes,
         plans,
     )
+
+
+# In the order in which the figures appear. A new kind of result adds its function here.
+PANEL_MAKERS: tuple[Callable[[PanelInputs], Iterator[Panel]], ...] = (
+    _gallery_panels,
+    _identification_panels,
+    _verification_panels,
+    _group_panels,
+    _study_panels,
+    _sequential_panels,
+)

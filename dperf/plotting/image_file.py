@@ -1,26 +1,30 @@
-"""Which files a plot may be written to. It imports nothing heavy."""
+"""Which files a plot may be written to.
+
+The command line checks this before any work, so the module imports nothing slow.
+"""
 
 from pathlib import Path
-from typing import Any
 
 from dperf._files import require_folder
 from dperf.errors import DperfError
+from dperf.messages import plotting as messages
 
-MARK = "dperf --plot"
-# Each format's metadata: the mark by which dperf knows its own images, and no date.
-FORMATS: dict[str, dict[str, Any]] = {
-    ".png": {"Software": MARK},
-    ".svg": {"Creator": MARK, "Date": None},
-    ".pdf": {"Creator": MARK, "CreationDate": None},
+SIGNATURE = "dperf --plot"  # by which dperf knows its own images
+# For each format. Without a date, the same plot gives the same bytes.
+METADATA: dict[str, dict[str, str | None]] = {
+    ".png": {"Software": SIGNATURE},
+    ".svg": {"Creator": SIGNATURE, "Date": None},
+    ".pdf": {"Creator": SIGNATURE, "CreationDate": None},
 }
 
 
 def checked_image(path: Path) -> Path:
-    """A file of a known format that is new, empty or an earlier plot."""
+    """The path, if its format is known and the file is new, empty or an earlier plot."""
     path = path.expanduser()
-    if path.suffix.lower() not in FORMATS:
-        raise DperfError(f"{path}: a plot's name must end in one of {', '.join(FORMATS)}.")
+    if path.suffix.lower() not in METADATA:
+        raise DperfError(messages.UNKNOWN_IMAGE_FORMAT(path=path, suffixes=", ".join(METADATA)))
     require_folder(path)
-    if path.exists() and path.stat().st_size and MARK.encode() not in path.read_bytes():
-        raise DperfError(f"{path} exists, and dperf did not draw it. Choose another name.")
+    has_content = path.exists() and path.stat().st_size > 0
+    if has_content and SIGNATURE.encode() not in path.read_bytes():
+        raise DperfError(messages.NOT_OUR_IMAGE(path=path))
     return path

@@ -1,19 +1,24 @@
-"""Whatever holds results, taken apart into single results with names."""
+"""Takes what a user passes to a plot or a report apart into single results with names."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.formatting import exact_percent
+from dperf.messages import Note
+from dperf.messages import plotting as messages
+from dperf.results import notes_of
+from dperf.sequential import Decision
 
-# A result, scores, the tree from `evaluate` or `run`, or a list or a dict by name of any of these.
-Results = Any
 Key = TypeVar("Key")
-DECISION, PLAN, SIMULATION = "sequential-decide", "sequential-plan", "sequential-simulate"
-MAKERS = {
+
+DECISION = "sequential-decide"
+PLAN = "sequential-plan"
+SIMULATION = "sequential-simulate"
+# Each kind of result that some plot shows, and where a user gets one.
+MADE_BY = {
     "scores": "dperf.load",
     "histogram": "dperf.load",
     "verification": "dperf.verification",
@@ -26,120 +31,164 @@ MAKERS = {
     SIMULATION: "dperf.sequential.simulate",
     DECISION: "dperf.sequential.decide",
 }
+# These labels' values are names already. Any other label is shown as key=value.
+_NAMING_LABELS = ("scores", "case", "test")
 
 
 @dataclass(frozen=True)
-class Series:
-    """One result, or one matcher's scores."""
+class NamedResult:
+    """One result, or one matcher's scores, with what tells it from the others.
+
+    Attributes:
+        result: A Dataset, a `Decision` or a `Histogram`, according to `kind`.
+        kind: A result's `attrs["analysis"]`, or else "scores", "histogram" or `DECISION`.
+        labels: The matcher's name, under "scores", and the result's place in a sweep.
+        section: The name of the sweep's analysis that it comes from, if any.
+        published: The published values that a sweep sets beside its fields.
+        only_for_plot: The plot that it was computed for. No table lists such a result's points.
+    """
 
     result: Any
-    kind: str  # a result's `analysis`, "scores" or "histogram"
-    labels: dict[str, Any] = field(default_factory=dict)  # the matcher, and its place in a sweep
-    section: str = ""  # the analysis of a sweep that it is from
+    kind: str
+    labels: dict[str, Any] = field(default_factory=dict)
+    section: str = ""
     published: dict[str, float] = field(default_factory=dict)
-    only_for: str = ""  # the plot that it was computed for: its many points are in no table
+    only_for_plot: str = ""
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Mapping[str, Any]:
+        settings: Mapping[str, Any]
+        settings = self.result.settings if self.kind == DECISION else self.result.attrs
+        return settings
+
+    @property
+    def notes(self) -> list[Note]:
         if self.kind == DECISION:
-            return {**self.result.settings, "notes": list(self.result.notes)}
-        return dict(self.result.attrs)
+            return [Note.of(note) for note in self.result.notes]
+        return notes_of(self.result.attrs)
 
     @property
     def name(self) -> str:
-        return joined(
-            *(
-                str(value) if key in ("scores", "case", "test") else f"{key}={value}"
-                for key, value in self.labels.items()
-            )
-        )
+        """Its labels in words, such as "face, keep=10". A lone result has no name."""
+        words = [
+            str(value) if key in _NAMING_LABELS else f"{key}={value}"
+            for key, value in self.labels.items()
+        ]
+        return comma_joined(*words)
+
+    def without_labels(self, *keys: str) -> "NamedResult":
+        kept = {key: value for key, value in self.labels.items() if key not in keys}
+        return replace(self, labels=kept)
 
 
-def joined(*words: str) -> str:
+# A result, scores, the tree from `evaluate` or `run`, or a list or a dict by name of any of these.
+Results: TypeAlias = (
+    xr.Dataset
+    | xr.DataTree
+    | Decision
+    | NamedResult
+    | Sequence["Results"]
+    | Mapping[str, "Results"]
+)
+
+
+def comma_joined(*words: str) -> str:
+    """The words that are not empty, with commas between them."""
     return ", ".join(word for word in words if word)
 
 
-def unpacked(results: Results) -> Iterator[Series]:
-    """Every single result in `results`."""
-    if isinstance(results, Series):
+def unpacked(results: Results) -> Iterator[NamedResult]:
+    """Every single result in `results`, however deeply it is nested."""
+    if isinstance(results, NamedResult):
         yield results
+    elif isinstance(results, Decision):
+        yield NamedResult(results, DECISION)
     elif isinstance(results, xr.DataTree):
         yield from _from_tree(results)
     elif isinstance(results, xr.Dataset):
-        if "cell" in results.data_vars:
-            raise DperfError(
-                "This is a selection from a sweep. Pass the sweep's tree, or one of its nodes."
-            )
-        if not results.attrs.keys() & {"analysis", "layout"}:
-            raise DperfError("This Dataset is neither scores nor a result: it has lost its attrs.")
-        yield Series(results, results.attrs.get("analysis", "scores"))
+        yield _from_dataset(results)
     elif isinstance(results, Mapping):
         for name, inner in results.items():
             for each in unpacked(inner):
-                matcher = joined(str(name), str(each.labels.get("scores", "")))
-                yield replace(each, labels={"scores": "", **each.labels} | {"scores": matcher})
+                yield _under_name(each, str(name))
     elif isinstance(results, list | tuple):
         for inner in results:
             yield from unpacked(inner)
-    elif hasattr(results, "verdict"):
-        yield Series(results, DECISION)
     else:
-        raise DperfError(
-            f"Expected a result or scores, or a dict of them by name, not this "
-            f"{type(results).__name__}. To read a file, use dperf.load."
-        )
+        raise DperfError(messages.NOT_A_RESULT(type=type(results).__name__))
 
 
-def _from_tree(tree: xr.DataTree) -> Iterator[Series]:
-    if "dperf_results_format" not in tree.root.attrs:
+def _from_dataset(dataset: xr.Dataset) -> NamedResult:
+    if "cell" in dataset.data_vars:
+        raise DperfError(messages.SWEEP_SELECTION())
+    if "analysis" in dataset.attrs:
+        return NamedResult(dataset, dataset.attrs["analysis"])
+    if "layout" in dataset.attrs:
+        return NamedResult(dataset, "scores")
+    raise DperfError(messages.LOST_ATTRS())
+
+
+def is_sweep(tree: xr.DataTree) -> bool:
+    """Whether this is the tree from `run`, or a node of it."""
+    return "dperf_results_format" in tree.root.attrs
+
+
+def _from_tree(tree: xr.DataTree) -> Iterator[NamedResult]:
+    if not is_sweep(tree):
         yield from unpacked([node.to_dataset() for node in tree.subtree if node.attrs])
         return
-    from dperf.sweep.store import cell_results
+    from dperf.sweep.store import cell_results  # slow to import, and only sweeps need it
 
     for cell in cell_results(tree.root):
         if tree.is_root or tree.path.split("/")[1] == cell.analysis:
-            kind = cell.result.attrs["analysis"]
-            yield Series(cell.result, kind, cell.labels, cell.analysis, cell.published)
+            yield NamedResult(
+                cell.result,
+                kind=cell.result.attrs["analysis"],
+                labels=cell.labels,
+                section=cell.analysis,
+                published=cell.published,
+            )
+
+
+def _under_name(named: NamedResult, name: str) -> NamedResult:
+    """The result with `name` in front of the matcher's name, which becomes its first label."""
+    matcher = comma_joined(name, str(named.labels.get("scores", "")))
+    other_labels = named.without_labels("scores").labels
+    return replace(named, labels={"scores": matcher, **other_labels})
 
 
 def of_kind(
-    results: Results, *kinds: str, from_scores: Callable[[xr.Dataset], Any] | None = None
-) -> list[Series]:
-    """The results that a plot can show. `from_scores` makes the first kind from scores."""
-    given = list(unpacked(results))
-    if from_scores:
-        given = [
-            replace(each, result=from_scores(each.result), kind=kinds[0])
-            if each.kind == "scores"
-            else each
-            for each in given
-        ]
-    if found := [each for each in given if each.kind in kinds]:
-        return found
-    makers = " or ".join(dict.fromkeys(MAKERS[kind] for kind in kinds))
-    others = joined(*dict.fromkeys(each.kind for each in given)) or "nothing"
-    raise DperfError(f"This plot shows what {makers} returns, and was given: {others}.")
+    results: Results, *kinds: str, from_scores: Callable[[xr.Dataset], object] | None = None
+) -> list[NamedResult]:
+    """The results that a plot can show.
 
+    Args:
+        results: What the user passed.
+        kinds: The kinds that the plot takes.
+        from_scores: Computes a result of the first of `kinds`, wherever the user passed scores.
 
-def over(result: xr.Dataset, *dims: str) -> xr.Dataset:
-    """`result` with these dimensions, of which a selection may have left single values."""
-    return result.expand_dims([dim for dim in dims if dim not in result.dims])
-
-
-def each_along(result: xr.Dataset, dim: str, wording: str) -> Iterator[tuple[str, xr.Dataset]]:
-    """The slices along `dim`, each with its label if there are several.
-
-    In `wording`, {} stands for the slice's value, and {percent} for it as a percentage.
+    Raises:
+        DperfError: If there is no such result.
     """
-    values = over(result, dim)[dim].values.tolist()
-    for index, value in enumerate(values):
-        words = wording.format(value, percent=exact_percent(value) if "percent" in wording else "")
-        yield words * (len(values) > 1), over(result, dim).isel({dim: index})
+    given = []
+    for each in unpacked(results):
+        if from_scores and each.kind == "scores":
+            each = replace(each, result=from_scores(each.result), kind=kinds[0])
+        given.append(each)
+
+    suitable = [each for each in given if each.kind in kinds]
+    if not suitable:
+        functions = " or ".join(dict.fromkeys(MADE_BY[kind] for kind in kinds))
+        given_kinds = comma_joined(*dict.fromkeys(each.kind for each in given))
+        raise DperfError(messages.WRONG_KIND(functions=functions, given=given_kinds or "nothing"))
+    return suitable
 
 
-def grouped(found: Iterable[Series], key: Callable[[Series], Key]) -> dict[Key, list[Series]]:
-    """In the order in which each key first appears."""
-    groups: dict[Key, list[Series]] = {}
-    for each in found:
+def grouped(
+    results: Iterable[NamedResult], key: Callable[[NamedResult], Key]
+) -> dict[Key, list[NamedResult]]:
+    """The results with each key, in the order in which the keys first appear."""
+    groups: dict[Key, list[NamedResult]] = {}
+    for each in results:
         groups.setdefault(key(each), []).append(each)
     return groups

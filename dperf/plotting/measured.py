@@ -1,7 +1,7 @@
-"""Measured error rates: DET, CMC, FNIR against FPIR, and groups."""
+"""Plots of measured rates: DET, FNIR against FPIR, CMC, groups and score distributions."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -11,18 +11,22 @@ from matplotlib.ticker import LogLocator
 from dperf._typing import FloatArray
 from dperf._validation import choice
 from dperf.errors import DperfError
+from dperf.fields import interval_names
 from dperf.formatting import percent
 from dperf.measure.evaluate import DEFAULT_FPIR
 from dperf.measure.identification import identification
 from dperf.measure.thresholds import given_thresholds
 from dperf.measure.verification import verification
-from dperf.plotting import axes as canvas
-from dperf.plotting import scales, thinning
-from dperf.plotting.curves import Searched
-from dperf.plotting.inputs import Results, Series, each_along, joined, of_kind, over
+from dperf.messages import plotting as messages
+from dperf.plotting import axes, scales, thinning
+from dperf.plotting.curves import MeasuredCurves
+from dperf.plotting.inputs import NamedResult, Results, comma_joined, of_kind
+from dperf.plotting.slices import labelled_slices, with_dims
 from dperf.scan.verification.histogram import histogram
 
-TITLES = {
+GroupField = Literal["fmr", "fnmr", "fpir", "fnir", "eer", "rate"]
+
+AXIS_TITLES = {
     "fmr": "False match rate (FMR)",
     "fnmr": "False non-match rate (FNMR)",
     "fpir": "False positive identification rate (FPIR)",
@@ -30,181 +34,307 @@ TITLES = {
     "eer": "Equal error rate (EER)",
     "rate": "Identification rate",
 }
-_POINTS = {"fmr_target": "FMR {percent}", "fpir_target": "FPIR {percent}", "max_rank": "rank {}"}
-_POINTS |= {"gallery_size": "gallery of {:,}"}
+# The kind of result that holds each field by group.
+KIND_BY_GROUP = {
+    "fmr": "verification_by_group",
+    "fnmr": "verification_by_group",
+    "fpir": "identification_by_group",
+    "fnir": "identification_by_group",
+    "eer": "verification_by_group",
+    "rate": "identification_by_group",
+}
 
 
 def det(results: Results, ax: Axes | None = None) -> Axes:
-    """FNMR against FMR on normal-deviate axes, with the intervals at the FMR targets."""
-    found = of_kind(results, "verification", from_scores=verification)
-    return _tradeoff(found, ax, "fmr", "fnmr")
+    """Plot FNMR against FMR on normal-deviate axes, with the intervals at the FMR targets.
+
+    Args:
+        results: Scores or a `verification` result, or a dict of them by matcher.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import dperf
+        >>> matchers = {"A": dperf.synthetic(50), "B": dperf.synthetic(50, separation=2)}
+        >>> dperf.plot.det(matchers).get_xlabel()
+        'False match rate (FMR)'
+    """
+    verifications = of_kind(results, "verification", from_scores=verification)
+    return _tradeoff(verifications, ax, x_field="fmr", y_field="fnmr", target_dim="fmr_target")
 
 
 def open_set(results: Results, ax: Axes | None = None) -> Axes:
-    """FNIR against FPIR on normal-deviate axes, from `identification` with `fpir`."""
-    found = of_kind(
-        results, "identification", from_scores=lambda s: identification(s, fpir=DEFAULT_FPIR)
+    """Plot FNIR against FPIR on normal-deviate axes, with the intervals at the FPIR targets.
+
+    Args:
+        results: Scores or the result of `identification` with `fpir`, or a dict of them by matcher.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        DperfError: If no result has an FPIR.
+
+    Example:
+        >>> import dperf
+        >>> result = dperf.identification(dperf.synthetic(50), fpir=0.1)
+        >>> dperf.plot.open_set(result).get_xlabel()
+        'False positive identification rate (FPIR)'
+    """
+    identifications = of_kind(
+        results,
+        "identification",
+        from_scores=lambda scores: identification(scores, fpir=DEFAULT_FPIR),
     )
-    if not (found := [each for each in found if "curve_fpir" in each.result]):
-        raise DperfError("This result has no FPIR. Call dperf.identification with fpir=0.01.")
-    return _tradeoff(found, ax, "fpir", "fnir")
+    with_curve = [each for each in identifications if "curve_fpir" in each.result]
+    if not with_curve:
+        raise DperfError(messages.NO_FPIR())
+    return _tradeoff(with_curve, ax, x_field="fpir", y_field="fnir", target_dim="fpir_target")
 
 
-def _tradeoff(found: list[Series], ax: Axes | None, across: str, up: str) -> Axes:
-    ax = canvas.axes(ax, TITLES[across], TITLES[up])
-    for each in found:
-        result, look = each.result, canvas.style(ax, each.name)
-        x, y = (result[f"curve_{name}"].values for name in (across, up))
-        kept = thinning.thin_curve(x, y)
-        x, y = x[kept], y[kept]
-        label = canvas.literal(joined(each.name, _why_no_curve(x, y)))
-        ax.plot(x, y, color=look.colour, linestyle=look.dashes, label=label)
-        shown = (x > 0) & (x <= 0.5) & (y > 0) & (y < 1)
-        seen = {"x": [x[shown]], "y": [y[shown]]}
-        if "resolved" in result:
-            points = over(result, f"{across}_target")
-            points = points.isel({f"{across}_target": (points[across] * points[up]).values > 0})
-            marks: dict[str, Any] = {"fmt": look.marker, "color": look.colour, "markersize": 4.5}
-            marks |= {"xerr": canvas.bars(points, across), "yerr": canvas.bars(points, up)}
-            ax.errorbar(points[across], points[up], elinewidth=0.9, **marks)
-            for which, name in (("x", across), ("y", up)):
-                ends = (name, f"{name}_low", f"{name}_high")
-                seen[which] += [points[end].values for end in ends if end in points]
-        for which, parts in seen.items():
-            scales.deviate_axis(ax, which, *_span(np.concatenate(parts), wide=which == "x"))
-    return canvas.legend(ax, "upper right")
+def _tradeoff(
+    results: list[NamedResult], ax: Axes | None, *, x_field: str, y_field: str, target_dim: str
+) -> Axes:
+    """Each result's curve of one error rate against another, and its points at the targets."""
+    ax = axes.labelled_axes(ax, AXIS_TITLES[x_field], AXIS_TITLES[y_field])
+    for each in results:
+        style = axes.style_for(ax, each.name)
+        x, y = _thinned_curve(each.result, x_field, y_field)
+        label = axes.escaped(comma_joined(each.name, _why_no_curve(x, y)))
+        ax.plot(x, y, color=style.colour, linestyle=style.dashes, label=label)
+
+        # The axes are fitted to the useful part of the curve, and to every error bar.
+        useful = (x > 0) & (x <= 0.5) & (y > 0) & (y < 1)
+        x_in_view = [x[useful]]
+        y_in_view = [y[useful]]
+        if "resolved" in each.result:
+            points = with_dims(each.result, target_dim)
+            neither_is_zero = (points[x_field] * points[y_field]).values > 0
+            points = points.isel({target_dim: neither_is_zero})
+            ax.errorbar(
+                points[x_field],
+                points[y_field],
+                xerr=axes.error_bars(points, x_field),
+                yerr=axes.error_bars(points, y_field),
+                fmt=style.marker,
+                color=style.colour,
+                markersize=axes.MARKER_SIZE,
+                elinewidth=0.9,
+            )
+            x_in_view += _values_and_bounds(points, x_field)
+            y_in_view += _values_and_bounds(points, y_field)
+
+        left, right = _limits_around(np.concatenate(x_in_view))
+        scales.deviate_axis(ax, "x", min(left, 0.05), max(right, 0.5))
+        scales.deviate_axis(ax, "y", *_limits_around(np.concatenate(y_in_view)))
+    return axes.finish(ax, legend="upper right")
+
+
+def _thinned_curve(result: xr.Dataset, x_field: str, y_field: str) -> tuple[FloatArray, FloatArray]:
+    x = result[f"curve_{x_field}"].values
+    y = result[f"curve_{y_field}"].values
+    kept = thinning.thin_curve(x, y)
+    return x[kept], y[kept]
+
+
+def _values_and_bounds(points: xr.Dataset, field: str) -> list[FloatArray]:
+    return [points[name].values for name in (field, *interval_names(field)) if name in points]
 
 
 def _why_no_curve(x: FloatArray, y: FloatArray) -> str:
+    """Words for the legend if no point can be drawn, as 0 and 1 have no normal deviate."""
     if ((x > 0) & (y > 0) & (y < 1)).any():
         return ""
-    reason = "every mate is missed" if (y == 1).all() else "one error rate is always zero"
-    return f"no curve: {reason}"
+    if (y == 1).all():
+        return "no curve: every mate is missed"
+    return "no curve: one error rate is always zero"
 
 
-def _span(rates: Any, *, wide: bool) -> tuple[float, float]:
-    rates = rates[(rates > 0) & (rates < 1)]
-    low, high = (rates.min(), rates.max()) if len(rates) else (0.001, 0.5)
-    low, high = 0.7 * low, high + 0.25 * min(high, 1 - high)
-    return (min(low, 0.05), max(0.5, high)) if wide else (low, high)
+def _limits_around(rates: FloatArray) -> tuple[float, float]:
+    """Limits of a normal-deviate axis that show these rates, with a margin."""
+    drawable = rates[(rates > 0) & (rates < 1)]
+    if not len(drawable):
+        drawable = np.array([0.001, 0.5])
+    lowest = drawable.min()
+    highest = drawable.max()
+    return 0.7 * lowest, highest + 0.25 * min(highest, 1 - highest)
 
 
 def cmc(results: Results, ax: Axes | None = None) -> Axes:
-    """The cumulative match characteristic: the identification rate against rank, with its band."""
-    found = of_kind(results, "identification", from_scores=lambda s: Searched(s).by_rank())
-    ax = canvas.axes(ax, "Rank", TITLES["rate"])
-    for each in found:
-        rates = over(each.result, "max_rank").sortby("max_rank")
-        for words, part in each_along(rates, "gallery_size", _POINTS["gallery_size"]):
-            name = joined(each.name, words)
-            look = canvas.style(ax, name)
-            label = canvas.literal(name)
-            canvas.line_with_band(ax, part, "max_rank", look, linestyle=look.dashes, label=label)
-    scales.count_axis(ax, log=ax.dataLim.x1 > 20)
-    if ax.dataLim.x1 <= 10:  # rank 1 matters most, and round ticks would skip it
-        ax.set_xticks(range(1, int(ax.dataLim.x1) + 1))
-    scales.share_axis(ax)
-    return canvas.legend(ax, "lower right")
+    """Plot the cumulative match characteristic: the identification rate against rank.
 
+    Args:
+        results: Scores or an `identification` result, or a dict of them by matcher. Scores are
+            measured up to rank 100.
+        ax: The axes to draw on. By default, those of a new figure.
 
-def groups(results: Results, ax: Axes | None = None, *, field: str = "fnmr") -> Axes:
-    """One rate of each group with its interval, from `evaluate` with `by`.
+    Returns:
+        The axes, with a line and its confidence band for each matcher and gallery size.
 
-    `field` is fnmr, fmr, eer, rate (of identification), fnir or fpir.
+    Example:
+        >>> import dperf
+        >>> dperf.plot.cmc(dperf.synthetic(50)).get_xlabel()
+        'Rank'
     """
-    field = choice(field, "field", TITLES)
-    analysis = "verification" if field in ("fnmr", "fmr", "eer") else "identification"
-    found = [each for each in of_kind(results, f"{analysis}_by_group") if field in each.result]
-    if not found:
-        raise DperfError(f"This result has no {field} by group. Its notes say what was left out.")
-    ax, rows = canvas.axes(ax, TITLES[field], ""), []
-    for each in found:
-        parts: list[tuple[str, xr.Dataset]] = [(each.name, over(each.result, "group"))]
-        for dim in (dim for dim in _POINTS if dim in each.result[field].dims):
-            parts = [
-                (joined(name, words), inner)
-                for name, part in parts
-                for words, inner in each_along(part, dim, _POINTS[dim])
-            ]
-        rows += [
-            canvas.Dots(
-                name, part["group"].values.tolist(), part[field].values, canvas.bars(part, field)
+    identifications = of_kind(
+        results, "identification", from_scores=lambda scores: MeasuredCurves(scores).by_rank()
+    )
+    ax = axes.labelled_axes(ax, "Rank", AXIS_TITLES["rate"])
+    for each in identifications:
+        by_rank = with_dims(each.result, "max_rank").sortby("max_rank")
+        for size_label, rates in labelled_slices(by_rank, "gallery_size"):
+            name = comma_joined(each.name, size_label)
+            style = axes.style_for(ax, name)
+            axes.line_with_band(
+                ax, rates, "max_rank", style, linestyle=style.dashes, label=axes.escaped(name)
             )
-            for name, part in parts
-        ]
-    canvas.dot_rows(ax, rows)
-    rates = np.concatenate([each.rates for each in rows])
-    least = float(rates[rates > 0].min(initial=1))
-    if field == "fmr" and rates.max() > 30 * least:  # decades apart, and some may be 0
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.7)
-        ax.set_xlim(-0.1 * least, 1.4 * ax.dataLim.x1)
-        scales.as_percent(ax.xaxis)
+    last_rank = ax.dataLim.x1
+    scales.count_x_axis(ax, log=last_rank > 20)
+    if last_rank <= 10:  # rank 1 matters most, and round ticks would skip it
+        ax.set_xticks(range(1, int(last_rank) + 1))
+    scales.rate_y_axis(ax)
+    return axes.finish(ax, legend="lower right")
+
+
+def groups(results: Results, ax: Axes | None = None, *, field: GroupField = "fnmr") -> Axes:
+    """Plot one rate of each group, with its interval.
+
+    Args:
+        results: The result of `evaluate` with `by`, or a dict of them by matcher.
+        ax: The axes to draw on. By default, those of a new figure.
+        field: The rate to show. "rate" is the identification rate.
+
+    Returns:
+        The axes, with a row for each group and a dot for each matcher and operating point.
+
+    Raises:
+        DperfError: If no result has this field by group.
+
+    Example:
+        >>> import dperf
+        >>> scores = dperf.synthetic(50).assign_coords(site=("probe", ["north", "south"] * 25))
+        >>> ax = dperf.plot.groups(dperf.evaluate(scores, by="site"), field="eer")
+        >>> [label.get_text() for label in ax.get_yticklabels()]
+        ['north', 'south']
+    """
+    name = choice(field, "field", KIND_BY_GROUP)
+    by_group = [each for each in of_kind(results, KIND_BY_GROUP[name]) if name in each.result]
+    if not by_group:
+        raise DperfError(messages.NO_GROUP_FIELD(field=name))
+    ax = axes.labelled_axes(ax, AXIS_TITLES[name], "")
+    series = [dots for each in by_group for dots in _group_series(each, name)]
+    axes.dot_plot(ax, series)
+    if name == "fmr":
+        _log_scale_if_far_apart(ax, np.concatenate([each.rates for each in series]))
     return ax
 
 
-DECADE = 10
+def _group_series(named: NamedResult, field: str) -> Iterator[axes.DotSeries]:
+    """The groups' rates at each operating point: each target, rank and gallery size."""
+    points = [(named.name, with_dims(named.result, "group"))]
+    for dim in ("fmr_target", "fpir_target", "max_rank", "gallery_size"):
+        if dim in named.result[field].dims:
+            points = [
+                (comma_joined(label, slice_label), part)
+                for label, point in points
+                for slice_label, part in labelled_slices(point, dim)
+            ]
+    for label, point in points:
+        rows = point["group"].values.tolist()
+        yield axes.DotSeries(label, rows, point[field].values, axes.error_bars(point, field))
+
+
+def _log_scale_if_far_apart(ax: Axes, rates: FloatArray) -> None:
+    """Rates that are decades apart get a log scale, with a linear stretch for rates of 0."""
+    least_positive = float(rates[rates > 0].min(initial=1))
+    if rates.max() > 30 * least_positive:
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least_positive)), linscale=0.7)
+        ax.set_xlim(-0.1 * least_positive, 1.4 * ax.dataLim.x1)
+        scales.as_percent(ax.xaxis)
 
 
 def distributions(
     results: Results, ax: Axes | None = None, *, thresholds: float | Iterable[float] | None = None
 ) -> Axes:
-    """Histograms of genuine and impostor scores, with a line at each of `thresholds`.
+    """Plot histograms of genuine and impostor scores.
 
-    A verification result holds only the cumulative distributions, so it gives those: FMR and FNMR
-    against the threshold.
+    A `verification` result holds only the cumulative distributions, so for it those are drawn:
+    FMR and FNMR against the threshold.
+
+    Args:
+        results: Scores or a `verification` result, or a dict of them by matcher.
+        ax: The axes to draw on. By default, those of a new figure.
+        thresholds: Scores to mark with a vertical line.
+
+    Returns:
+        The axes, with a log scale up the side.
+
+    Example:
+        >>> import dperf
+        >>> ax = dperf.plot.distributions(dperf.synthetic(50), thresholds=2.5)
+        >>> ax.get_legend_handles_labels()[1]
+        ['genuine', 'impostor', 'threshold']
     """
-    marks = given_thresholds(thresholds)
-    found = of_kind(results, "histogram", "verification", from_scores=histogram)
-    found = [each for each in found if each.kind == "histogram"] or found
-    if found[0].kind == "histogram":
-        ax = canvas.axes(ax, "Score", "Share of the scores in each bin")
+    marked_thresholds = given_thresholds(thresholds)
+    suitable = of_kind(results, "histogram", "verification", from_scores=histogram)
+    histograms = [each for each in suitable if each.kind == "histogram"]
+    if histograms:
+        ax = axes.labelled_axes(ax, "Score", "Share of the scores in each bin")
+        ax.set_yscale("log")
+        for each in histograms:
+            _draw_histograms(ax, each, fill_opacity=0.12 if len(histograms) == 1 else 0)
     else:
-        ax = canvas.axes(ax, "Threshold", "Error rate")
-    ax.set_yscale("log")
-    for each in found:
-        if each.kind == "histogram":
-            _histograms(ax, each, shade=0.12 if len(found) == 1 else 0)
-        else:
-            _cumulative(ax, each)
-    for threshold in marks:
-        ax.axvline(threshold, color=canvas.GUIDE, linewidth=1, linestyle=":")
-        canvas.key(ax, "threshold", linewidth=1, linestyle=":")
+        ax = axes.labelled_axes(ax, "Threshold", "Error rate")
+        ax.set_yscale("log")
+        for each in suitable:
+            _draw_error_rates(ax, each)
+
+    for threshold in marked_thresholds:
+        ax.axvline(threshold, color=axes.GREY, linewidth=1, linestyle=":")
+        axes.add_legend_entry(ax, "threshold", linewidth=1, linestyle=":")
+
     scales.as_percent(ax.yaxis)
     ax.minorticks_off()
-    low, high = ax.get_ylim()
-    ax.set_ylim(bottom=min(low, high / DECADE))
-    if high < DECADE**2 * low:  # powers of ten alone would leave a single tick
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(bottom=min(bottom, top / 10))  # at least one decade
+    if top < 100 * bottom:  # powers of ten alone would leave a single tick
         ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    return canvas.legend(ax, "below")
+    return axes.finish(ax, legend="below")
 
 
-def _colours(ax: Axes, each: Series) -> tuple[str, str]:
-    """Of genuine and impostor scores: one for a named matcher, and two for a lone one."""
-    return canvas.style(ax, each.name).colour, canvas.style(ax, each.name).colour
-
-
-def _histograms(ax: Axes, each: Series, *, shade: float) -> None:
-    counted, (first, second) = each.result, _colours(ax, each)
-    for kind, counts, colour, dashes in (
-        ("genuine", counted.genuine, first, "-"),
-        ("impostor", counted.impostor, second, canvas.DASHES[1]),
+def _draw_histograms(ax: Axes, named: NamedResult, *, fill_opacity: float) -> None:
+    binned = named.result
+    for kind, counts, dashes in (
+        ("genuine", binned.genuine, axes.DASHES[0]),
+        ("impostor", binned.impostor, axes.DASHES[1]),
     ):
-        shares, name = counts / counts.sum(), joined(each.name, kind)
-        if outside := shares[0] + shares[-1]:
-            name += f" ({percent(outside)} out of view)"
-        label = canvas.literal(name)
-        outline = np.repeat(counted.edges, 2), np.r_[0, np.repeat(shares[1:-1], 2), 0]
-        ax.plot(*outline, color=colour, linestyle=dashes, linewidth=1.3, label=label)
-        ax.fill_between(*outline, color=colour, alpha=shade, linewidth=0)
+        # Both classes of a named matcher get one colour. Those of a lone matcher get two.
+        colour = axes.style_for(ax, named.name).colour
+        shares = counts / counts.sum()
+        label = comma_joined(named.name, kind)
+        share_outside = shares[0] + shares[-1]
+        if share_outside:
+            label += f" ({percent(share_outside)} out of view)"
+        x = np.repeat(binned.edges, 2)
+        y = np.r_[0, np.repeat(shares[1:-1], 2), 0]
+        ax.plot(x, y, color=colour, linestyle=dashes, linewidth=1.3, label=axes.escaped(label))
+        ax.fill_between(x, y, color=colour, alpha=fill_opacity, linewidth=0)
 
 
-def _cumulative(ax: Axes, each: Series) -> None:
-    thresholds, fmr, fnmr = (
-        each.result[f"curve_{name}"].values for name in ("threshold", "fmr", "fnmr")
-    )
+def _draw_error_rates(ax: Axes, named: NamedResult) -> None:
+    thresholds = named.result["curve_threshold"].values
+    fmr = named.result["curve_fmr"].values
+    fnmr = named.result["curve_fnmr"].values
     kept = thinning.thin_curve(fmr, fnmr)
-    for kind, rates, colour, dashes in zip(
-        ("FNMR", "FMR"), (fnmr, fmr), _colours(ax, each), canvas.DASHES, strict=False
-    ):
-        shown, label = kept[rates[kept] > 0], canvas.literal(joined(each.name, kind))
-        ax.plot(thresholds[shown], rates[shown], color=colour, linestyle=dashes, label=label)
+    for kind, rates, dashes in (("FNMR", fnmr, axes.DASHES[0]), ("FMR", fmr, axes.DASHES[1])):
+        positive = kept[rates[kept] > 0]
+        ax.plot(
+            thresholds[positive],
+            rates[positive],
+            color=axes.style_for(ax, named.name).colour,
+            linestyle=dashes,
+            label=axes.escaped(comma_joined(named.name, kind)),
+        )

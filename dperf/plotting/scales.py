@@ -1,80 +1,113 @@
-"""The scales of plots' axes, with their ticks."""
+"""The scales of axes, with their ticks: percentages, counts and normal deviates."""
 
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.scale import FuncScale
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from dperf._typing import FloatArray
 from dperf.formatting import exact_percent
 
-RAREST = 1e-15
-CHARACTERS, LINES = 48, 14  # of tick labels, across and up a plot
-# In order of preference, where not all fit.
-_RATE_TICKS = [0.01, *(10.0**-power for power in range(1, 13))]
-_RATE_TICKS += [0.5, 0.9, 0.99, 0.2, 0.05, 0.8, 0.02, 0.005, 0.002, 0.3, 0.7, 0.4, 0.6, 0.95]
+AxisName = Literal["x", "y"]
+
+SMALLEST_RATE = 1e-15  # stands in for 0, whose normal deviate is infinite
+# The room for tick labels on a normal-deviate axis.
+CHARACTERS_ACROSS = 48
+LABELS_UP = 14
+# The ticks of such an axis in order of preference, as not all will fit.
+_RATE_TICKS = [
+    0.01,
+    *(10.0**-power for power in range(1, 13)),
+    *(0.5, 0.9, 0.99, 0.2, 0.05, 0.8, 0.02, 0.005, 0.002, 0.3, 0.7, 0.4, 0.6, 0.95),
+]
 
 
-def as_percent(axis: Any) -> None:
+def as_percent(axis: Axis) -> None:
+    """Label the ticks as percentages."""
     axis.set_major_formatter(FuncFormatter(lambda rate, _: exact_percent(rate)))
 
 
-def share_axis(ax: Axes) -> None:
-    """Percentages up the side, in a range that fits all that is drawn and stays possible."""
+def rate_y_axis(ax: Axes) -> None:
+    """Percentages up the side, in a range that fits what is drawn and barely passes 0% or 100%."""
     as_percent(ax.yaxis)
     low, high = ax.dataLim.intervaly
     margin = 0.05 * (high - low) or 0.01
     ax.set_ylim(max(low - margin, -margin / 4), min(high + margin, 1 + margin / 4))
 
 
-def count_axis(ax: Axes, *, log: bool) -> None:
+def count_x_axis(ax: Axes, *, log: bool) -> None:
     """Whole numbers along the bottom."""
     if log:
         ax.set_xscale("log")
-        low, high = ax.get_xlim()
-        room = 200 if high < 2000 else 30  # long numbers need more of it
-        steps = (1, 2, 5) if high < room * low else (1, 3) if high < 400 * low else (1,)
-        ax.xaxis.set_major_locator(LogLocator(subs=steps, numticks=9))
+        ax.xaxis.set_major_locator(LogLocator(subs=_ticks_in_a_decade(*ax.get_xlim()), numticks=9))
         ax.xaxis.set_minor_locator(NullLocator())
     else:
-        most = 7 if ax.dataLim.x1 < 50_000 else 5
-        ax.xaxis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=True))
-    ax.xaxis.set_major_formatter(FuncFormatter(_count))
+        max_ticks = 7 if ax.dataLim.x1 < 50_000 else 5
+        ax.xaxis.set_major_locator(MaxNLocator(max_ticks, steps=[1, 2, 5, 10], integer=True))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda count, _: _count_label(count)))
 
 
-def _count(value: float, _: object = None) -> str:
-    for size, word in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
-        if value >= size:
-            return f"{value / size:g}{word}"
-    return f"{value:,.0f}" if value >= 1 or not value else ""
+def _ticks_in_a_decade(low: float, high: float) -> tuple[int, ...]:
+    """Fewer of them on an axis of many decades, or with long labels."""
+    widest_ratio_for_three = 200 if high < 2000 else 30
+    if high < widest_ratio_for_three * low:
+        return (1, 2, 5)
+    if high < 400 * low:
+        return (1, 3)
+    return (1,)
 
 
-def deviate(rate: Any) -> FloatArray:
-    """The normal deviate of a rate. 0 and 1 land far outside any plot."""
-    return np.asarray(ndtri(np.clip(rate, RAREST, 1 - RAREST)))
+def _count_label(count: float) -> str:
+    for unit, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
+        if count >= unit:
+            return f"{count / unit:g}{letter}"
+    if count >= 1 or count == 0:
+        return f"{count:,.0f}"
+    return ""
 
 
-def deviate_axis(ax: Axes, which: str, low: float, high: float) -> None:
+def deviate(rate: ArrayLike) -> FloatArray:
+    """The normal deviate (probit) of a rate. 0 and 1 land far outside any plot."""
+    return np.asarray(ndtri(np.clip(rate, SMALLEST_RATE, 1 - SMALLEST_RATE)))
+
+
+def deviate_axis(ax: Axes, name: AxisName, low: float, high: float) -> None:
     """A normal-deviate scale that covers `low` to `high`, and whatever it covered before."""
-    axis = getattr(ax, f"{which}axis")
-    if axis.get_scale() == "function":
-        before = axis.get_view_interval()
-        low, high = min(low, before[0]), max(high, before[1])
-    ax.set(**{f"{which}scale": FuncScale(axis, (deviate, ndtr))})
-    ax.set(**{f"{which}lim": (low, high)})
-    span = np.ptp(deviate([low, high]))
+    axis = ax.xaxis if name == "x" else ax.yaxis
+    if axis.get_scale() == "function":  # an earlier curve gave it this scale
+        earlier_low, earlier_high = axis.get_view_interval()
+        low = min(low, earlier_low)
+        high = max(high, earlier_high)
+    ax.set(**{f"{name}scale": FuncScale(axis, (deviate, ndtr))})
+    ax.set(**{f"{name}lim": (low, high)})
 
-    def room(tick: float) -> float:
-        share = (len(exact_percent(tick)) + 1.5) / CHARACTERS if which == "x" else 1 / LINES
-        return float(span * share)
-
-    ticks: list[float] = []
-    for tick in (tick for tick in _RATE_TICKS if low <= tick <= high):
-        if all(2 * abs(deviate(tick) - deviate(t)) >= room(tick) + room(t) for t in ticks):
-            ticks.append(tick)
-    axis.set_major_locator(FixedLocator(sorted(ticks)) if len(ticks) > 1 else MaxNLocator(4))
+    ticks = _deviate_ticks(name, low, high)
+    axis.set_major_locator(FixedLocator(ticks) if len(ticks) > 1 else MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
     as_percent(axis)
+
+
+def _deviate_ticks(name: AxisName, low: float, high: float) -> list[float]:
+    """The preferred ticks between `low` and `high` whose labels do not overlap."""
+    axis_length = np.ptp(deviate([low, high]))
+
+    def label_length(tick: float) -> float:
+        if name == "y":
+            return float(axis_length / LABELS_UP)
+        characters = len(exact_percent(tick)) + 1.5  # with a gap
+        return float(axis_length * (characters / CHARACTERS_ACROSS))
+
+    def overlap(one: float, other: float) -> bool:
+        distance = abs(deviate(one) - deviate(other))
+        return bool(distance < (label_length(one) + label_length(other)) / 2)
+
+    ticks: list[float] = []
+    for candidate in _RATE_TICKS:
+        if low <= candidate <= high and not any(overlap(candidate, tick) for tick in ticks):
+            ticks.append(candidate)
+    return sorted(ticks)

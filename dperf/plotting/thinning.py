@@ -1,4 +1,6 @@
-"""The few points of a long curve that are enough to draw it."""
+"""Picks the few points of a long curve that are enough to draw it."""
+
+import math
 
 import numpy as np
 from scipy.special import ndtr
@@ -7,34 +9,43 @@ from dperf._typing import FloatArray, IntArray
 from dperf.plotting.scales import deviate
 
 STEPS = 1000  # across a plot: a thinned curve is never further than one from the whole curve
+MAX_UNTHINNED = 4 * STEPS
 
 
 def thin_curve(*coordinates: FloatArray) -> IntArray:
-    """The points that keep the shape of a curve of rates that only rise or only fall."""
+    """The indices that keep the shape of a curve of rates, each of which only rises or falls."""
     count = len(coordinates[0])
-    if count <= 4 * STEPS:
+    if count <= MAX_UNTHINNED:
         return np.arange(count)
-    kept = [np.array([0, count - 1])]
+    last = count - 1
+    kept = [np.array([0, last])]
     for rates in coordinates:
-        falls = rates[0] > rates[-1]
-        rising = rates[::-1] if falls else rates
-        # Between the least rate above 0 and the greatest below 1, evenly in normal deviates.
-        ends = [np.searchsorted(rising, 0, "right"), np.searchsorted(rising, 1) - 1]
-        least, greatest = deviate(rising.take(ends, mode="clip"))
-        levels = ndtr(np.linspace(least, greatest, 2 * STEPS))
-        crossings = np.r_[np.searchsorted(rising, levels), ends[0], ends[1] + 1]
-        both_sides = np.r_[crossings - 1, crossings].clip(0, count - 1)
-        kept.append(count - 1 - both_sides if falls else both_sides)
+        if rates[0] > rates[-1]:
+            kept.append(last - _around_even_levels(rates[::-1]))
+        else:
+            kept.append(_around_even_levels(rates))
     return np.unique(np.concatenate(kept))
 
 
+def _around_even_levels(rising: FloatArray) -> IntArray:
+    """The indices on both sides of where the rates cross levels evenly spaced in deviates."""
+    first_above_zero = np.searchsorted(rising, 0, "right")
+    last_below_one = np.searchsorted(rising, 1) - 1
+    lowest, highest = deviate(rising.take([first_above_zero, last_below_one], mode="clip"))
+    levels = ndtr(np.linspace(lowest, highest, 2 * STEPS))
+    crossings = np.r_[np.searchsorted(rising, levels), first_above_zero, last_below_one + 1]
+    return np.concatenate([crossings - 1, crossings]).clip(0, len(rising) - 1)
+
+
 def thin_path(heights: FloatArray) -> IntArray:
-    """The points that keep the shape of any path: the extremes of each short stretch."""
+    """The indices that keep the shape of any path: its ends, and each short stretch's extremes."""
     count = len(heights)
-    if count <= 4 * STEPS:
+    if count <= MAX_UNTHINNED:
         return np.arange(count)
-    length = -(-count // STEPS)
-    stretches = np.pad(heights, (0, -count % length), "edge").reshape(-1, length)
-    starts = np.arange(0, count, length)
-    extremes = starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1)
-    return np.unique(np.r_[0, *extremes, count - 1])
+    stretch_length = math.ceil(count / STEPS)
+    padding = -count % stretch_length
+    stretches = np.pad(heights, (0, padding), "edge").reshape(-1, stretch_length)
+    starts = np.arange(0, count, stretch_length)
+    lowest = starts + stretches.argmin(axis=1)
+    highest = starts + stretches.argmax(axis=1)
+    return np.unique(np.r_[0, lowest, highest, count - 1])

@@ -1,1 +1,17 @@
-"""Plots and the HTML report."""
+"""The HTML report.
+
+`page.write_report` computes results from any scores (`analyses`), and fills the template
+`page.html.jinja` with three parts:
+
+1. The answer (`opening`): `sentences` for each result, a summary table, and what is left out.
+2. The figures, which `dperf.plotting.figures` chooses.
+3. The auditor's tables of every setting and field (`tables`).
+
+A report leaves the lab, so it shows notes and errors only as `notes` words them.
+
+To report a new kind of result:
+
+1. Write its sentences in a module of `sentences`.
+2. Add one entry to `kinds.KINDS`. Its tables then follow from `dperf.fields`.
+3. Add its plots as the docstring of `dperf.plotting` says.
+"""

@@ -1,109 +1,147 @@
-"""From scores, every result that a report shows."""
+"""Computes, from scores, the results that a report shows and the curves that `--plot` draws."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import xarray as xr
 
 from dperf.errors import DperfError
 from dperf.measure.evaluate import DEFAULT_FPIR, evaluate
-from dperf.plotting.curves import Searched, predicted_curve
-from dperf.plotting.headline import headline_point
-from dperf.plotting.inputs import Series, unpacked
+from dperf.messages import report as messages
+from dperf.plotting.curves import MeasuredCurves, predicted_curve
+from dperf.plotting.inputs import NamedResult, unpacked
+from dperf.plotting.slices import headline_point
 from dperf.prediction.predict import predict
+from dperf.prediction.registry import Predictor
 from dperf.prediction.validation import MIN_GALLERY, MIN_PEOPLE
-from dperf.results import make_result
+from dperf.results import make_result, notes_of
 from dperf.scan.cache import SharedScans
 from dperf.scan.inventory import sample_counts
 from dperf.scan.verification.histogram import histogram
 
-USUAL_GROWTH = (10, 100)  # times the tested gallery, where no size is asked for
-TOO_SMALL = (
-    f"Predictions are validated only from tests of at least {MIN_PEOPLE} people in a gallery of "
-    f"at least {MIN_GALLERY}. Ask with --gallery-size to have one all the same."
-)
+DEFAULT_EXTRAPOLATIONS = (10, 100)  # times the tested gallery, where no size is asked for
 
 
-def findings(
-    scores: xr.Dataset,
-    *,
-    gallery_sizes: list[int] | None,
-    measuring: dict[str, Any],
-    predicting: dict[str, Any],
-) -> list[Series]:
-    """`measuring` are options of `evaluate`, and `predicting` of `predict`."""
+@dataclass(frozen=True)
+class AnalysisOptions:
+    """What the user asked of the scores. The dicts hold only the keywords that were given."""
+
+    gallery_sizes: list[int] | None
+    for_evaluate: dict[str, Any]
+    for_predict: dict[str, Any]
+    confidence: float | None
+    seed: int
+
+    @property
+    def ask_for_prediction(self) -> bool:
+        """If so, the user must get a prediction or an error. Otherwise it may be left out."""
+        return bool(self.gallery_sizes or self.for_predict.keys() & {"predictors", "min_rate"})
+
+
+def analysed(scores: xr.Dataset, options: AnalysisOptions) -> list[NamedResult]:
+    """One matcher's counts of samples, its measurements, its prediction and their curves."""
     with SharedScans(scores).active():
-        evaluation = evaluate(scores, **measuring)
-        found = [each for each in with_curves(scores, evaluation) if each.kind != "evaluate"]
-        notes = list(evaluation.attrs["notes"])
+        evaluation = evaluate(scores, confidence=options.confidence, **options.for_evaluate)
+        results = [each for each in with_curves(scores, evaluation) if each.kind != "evaluate"]
+        omissions = notes_of(evaluation.attrs)
         try:
-            found += _predictions(scores, evaluation, gallery_sizes, predicting)
+            results += _prediction(scores, evaluation, options)
         except DperfError as error:
-            if _asked(gallery_sizes, predicting):
+            if options.ask_for_prediction:
                 raise
-            notes.append(f"Prediction for larger galleries is left out. {error}")
-    about = make_result("evaluate", {}, {}, settings=sample_counts(scores), notes=notes)
-    return [*unpacked(about), *found]
+            omissions.append(messages.PREDICTION_LEFT_OUT(reason=error.note))
+    # This takes the place of the evaluation's root.
+    samples = make_result("evaluate", {}, {}, settings=sample_counts(scores), notes=omissions)
+    return [NamedResult(samples, "evaluate"), *results]
 
 
-def _asked(sizes: list[int] | None, options: dict[str, Any]) -> bool:
-    """Whether the user asked for a prediction, and so must get one or an error."""
-    return bool(sizes or options.keys() & {"predictors", "min_rate"})
-
-
-def distributions(scores: xr.Dataset) -> list[Series]:
+def distributions(scores: xr.Dataset) -> list[NamedResult]:
+    """The histogram of the scores, if they have one."""
     try:
-        return [Series(histogram(scores), "histogram", only_for="distributions")]
+        return [NamedResult(histogram(scores), "histogram", only_for_plot="distributions")]
     except DperfError:  # every mated comparison failed, as the results say
         return []
 
 
-def with_curves(scores: xr.Dataset, evaluation: xr.DataTree) -> list[Series]:
+def with_curves(scores: xr.Dataset, evaluation: xr.DataTree) -> list[NamedResult]:
     """The results of `evaluate`, and the curves that go with them."""
-    found = [*unpacked(evaluation), *distributions(scores)]
+    results = [*unpacked(evaluation), *distributions(scores)]
     if "identification" in evaluation:
         measured = evaluation["identification"].to_dataset()
-        searched = Searched(scores, measured.attrs.get("confidence"))
-        best_rank = [int(measured["max_rank"].values.min())]
-        found.append(Series(searched.by_rank(), "identification", only_for="cmc"))
-        found.append(
-            Series(searched.by_gallery_size(best_rank), "identification", only_for="gallery")
-        )
-    return found
+        curves = MeasuredCurves(scores, measured.attrs.get("confidence"))
+        by_size = curves.by_gallery_size([_best_rank(measured)])
+        results.append(NamedResult(curves.by_rank(), "identification", only_for_plot="cmc"))
+        results.append(NamedResult(by_size, "identification", only_for_plot="gallery"))
+    return results
 
 
-def gallery_curves(scores: xr.Dataset, prediction: xr.Dataset, predictors: Any) -> list[Series]:
+def gallery_curves(
+    scores: xr.Dataset, prediction: xr.Dataset, predictors: Iterable[str | Predictor] | None
+) -> list[NamedResult]:
     """The measured curve and the predicted one that lead to a prediction."""
     ranks = prediction["max_rank"].values.tolist()
-    measured = Searched(scores, prediction.attrs.get("confidence")).by_gallery_size(ranks)
-    curves = measured, predicted_curve(scores, prediction, predictors, ranks)
-    return [Series(each, each.attrs["analysis"], only_for="gallery") for each in curves]
+    measured = MeasuredCurves(scores, prediction.attrs.get("confidence")).by_gallery_size(ranks)
+    predicted = predicted_curve(scores, prediction, predictors, ranks)
+    return [
+        NamedResult(measured, "identification", only_for_plot="gallery"),
+        NamedResult(predicted, "predict", only_for_plot="gallery"),
+    ]
+
+
+def _best_rank(identification: xr.Dataset) -> int:
+    return int(identification["max_rank"].values.min())
+
+
+def _prediction(
+    scores: xr.Dataset, evaluation: xr.DataTree, options: AnalysisOptions
+) -> list[NamedResult]:
+    """The prediction with its backtest, and its curve."""
+    if "identification" not in evaluation:
+        if options.ask_for_prediction:
+            reason = notes_of(evaluation.attrs)[0]
+            raise DperfError(messages.NO_SEARCHES_BECAUSE(reason=reason))
+        raise DperfError(messages.NO_SEARCHES())  # the report gives the reason just before this
+
+    measured = evaluation["identification"].to_dataset()
+    tested = measured.attrs["tested_gallery_size"]
+    sizes = sorted(options.gallery_sizes or _default_sizes(tested))
+    keywords = dict(options.for_predict)
+    predictors = keywords.get("predictors")
+    if predictors and not any(each.method.forecast for each in predictors):
+        keywords["fpir"] = None  # none of them predicts an FPIR
+    elif min(sizes) >= tested:
+        keywords.setdefault("fpir", _headline_fpir(measured))
+
+    prediction = predict(
+        scores,
+        gallery_sizes=sizes,
+        backtest=True,
+        confidence=options.confidence,
+        seed=options.seed,
+        **keywords,
+    )
+    if not options.ask_for_prediction and not prediction["validated"].any():
+        raise DperfError(messages.TEST_TOO_SMALL(people=MIN_PEOPLE, gallery=MIN_GALLERY))
+    curve = predicted_curve(scores, prediction, predictors, [_best_rank(measured)])
+    return [
+        NamedResult(prediction, "predict"),
+        NamedResult(curve, "predict", only_for_plot="gallery"),
+    ]
+
+
+def _default_sizes(tested: int) -> list[int]:
+    """Multiples of the tested gallery, rounded to one significant digit."""
+    return [int(float(f"{tested * times:.0e}")) for times in DEFAULT_EXTRAPOLATIONS]
 
 
 def _headline_fpir(measured: xr.Dataset) -> float | None:
-    """A stray few searches without a mate resolve no target, but a prediction uses all searches."""
-    if (point := headline_point(measured, "fpir_target")) is not None:
+    """The FPIR to predict at, where the user gave none."""
+    point = headline_point(measured, "fpir_target")
+    if point is not None:
         return float(point["fpir_target"])
-    enough = "fpir" in measured and measured.attrs["searches"] * min(DEFAULT_FPIR) >= 1
-    return min(DEFAULT_FPIR) if enough else None
-
-
-def _predictions(
-    scores: xr.Dataset, evaluation: xr.DataTree, sizes: list[int] | None, options: dict[str, Any]
-) -> list[Series]:
-    asked = _asked(sizes, options)
-    if "identification" not in evaluation:
-        reason = f" {evaluation.attrs['notes'][0]}" * asked
-        raise DperfError(f"A prediction needs searches, and these scores form none.{reason}")
-    measured = evaluation["identification"].to_dataset()
-    tested, methods = measured.attrs["tested_gallery_size"], options.get("predictors")
-    usual = [int(float(f"{tested * times:.0e}")) for times in USUAL_GROWTH]
-    target = _headline_fpir(measured)
-    if methods and not any(each.method.forecast for each in methods):
-        options = {**options, "fpir": None}  # the measured FPIRs stand alone
-    elif target and min(sizes or usual) >= tested:
-        options = {"fpir": target, **options}
-    found = predict(scores, gallery_sizes=sorted(sizes or usual), backtest=True, **options)
-    if not asked and not found["validated"].any():
-        raise DperfError(TOO_SMALL)
-    curve = predicted_curve(scores, found, methods, [int(measured["max_rank"].values.min())])
-    return [Series(found, "predict"), Series(curve, "predict", only_for="gallery")]
+    # A stray few searches without a mate resolve no target, but a prediction uses all searches.
+    strictest = min(DEFAULT_FPIR)
+    if "fpir" in measured and measured.attrs["searches"] * strictest >= 1:
+        return strictest
+    return None

@@ -1,40 +1,56 @@
-"""Measurements in words, for the command line and the report."""
+"""What a measurement rests on, in lines that head its tables in the terminal and the report."""
 
 import xarray as xr
 
+_GROUPED_ANALYSES = {
+    "verification_by_group": "Verification",
+    "identification_by_group": "Identification",
+}
+
 
 def describe(result: xr.Dataset) -> str:
-    """What a measurement rests on."""
-    facts = result.attrs
-    if "by" in facts:
-        what = facts["analysis"].split("_")[0].capitalize()
-        return f"{what} by {facts['by']}, at the thresholds chosen for all groups together."
-    if facts["analysis"] == "verification":
-        people = f" from {facts['people']:,} people" if "people" in facts else ""
-        text = (
-            f"Verification: {facts['genuine_pairs']:,} mated pairs{people}, and "
-            f"{facts['impostor_pairs']:,} non-mated. A pair matches at or "
-            f"{'below' if facts['polarity'] == 'distance' else 'above'} the threshold."
-        )
-    else:
-        text = (
-            f"Identification: {facts['searches']:,} mated searches by {facts['people']:,} people, "
-            f"in a gallery of {facts['tested_gallery_size']:,}. A tie loses."
-        )
+    """The counts, conventions and intervals of a verification or an identification."""
+    attrs = result.attrs
+    if attrs["analysis"] in _GROUPED_ANALYSES:
+        analysis = _GROUPED_ANALYSES[attrs["analysis"]]
+        return f"{analysis} by {attrs['by']}, at the thresholds chosen for all groups together."
+
+    text = _pairs(result) if attrs["analysis"] == "verification" else _searches(result)
     text += failures(result)
-    if facts.get("not_compared"):
-        text += f"\nNever compared: {facts['not_compared']:,} pairs."
-    if facts.get("same_samples"):
+    if attrs.get("not_compared"):
+        text += f"\nNever compared: {attrs['not_compared']:,} pairs."
+    if attrs.get("same_samples"):
         text += "\nOne set against itself: each pair counts once, and self-comparisons never."
-    if "confidence" in facts:
-        text += f"\nIntervals: {100 * facts['confidence']:g}%, {facts['interval']}."
+    if "confidence" in attrs:
+        text += f"\nIntervals: {100 * attrs['confidence']:g}%, {attrs['interval']}."
     return text
 
 
-def failures(result: xr.Dataset) -> str:
-    """A further line for a heading, if any comparison failed."""
-    mated, others = result.attrs["failed_genuine"], result.attrs["failed_impostor"]
+def _pairs(verification: xr.Dataset) -> str:
+    attrs = verification.attrs
+    people = f" from {attrs['people']:,} people" if "people" in attrs else ""
+    side = "below" if attrs["polarity"] == "distance" else "above"
     return (
-        f"\nFailed comparisons: {mated:,} mated, which are misses, and {others:,} non-mated, which "
-        "match nothing."
-    ) * bool(mated or others)
+        f"Verification: {attrs['genuine_pairs']:,} mated pairs{people}, and "
+        f"{attrs['impostor_pairs']:,} non-mated. A pair matches at or {side} the threshold."
+    )
+
+
+def _searches(identification: xr.Dataset) -> str:
+    attrs = identification.attrs
+    return (
+        f"Identification: {attrs['searches']:,} mated searches by {attrs['people']:,} people, "
+        f"in a gallery of {attrs['tested_gallery_size']:,}. A tie loses."
+    )
+
+
+def failures(result: xr.Dataset) -> str:
+    """A further line to append to a heading, or nothing if no comparison failed."""
+    mated = result.attrs["failed_genuine"]
+    non_mated = result.attrs["failed_impostor"]
+    if not mated and not non_mated:
+        return ""
+    return (
+        f"\nFailed comparisons: {mated:,} mated, which are misses, and {non_mated:,} non-mated, "
+        "which match nothing."
+    )

@@ -1,109 +1,146 @@
 """The first part of a report: the answer, how to read it, and what is not in it."""
 
-import re
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from dperf.formatting import exact_percent
-from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, Series, grouped, joined
-from dperf.report import answers, prediction_answers, sequential_answers
+from dperf.messages import Note
+from dperf.messages import report as messages
+from dperf.plotting.inputs import DECISION, NamedResult, comma_joined
+from dperf.report import notes
+from dperf.report.kinds import KINDS
+from dperf.report.sentences.phrases import NEW_PARAGRAPH
 
-MAX_PARAGRAPHS = 12  # under one heading
-TOPICS: dict[str, tuple[str, Callable[[Any], answers.Sentences]]] = {
-    DECISION: ("Verdict", sequential_answers.verdict),
-    "identification": ("Searching the tested gallery", answers.identification),
-    "predict": ("Searching a larger gallery", prediction_answers.prediction),
-    "verification": ("Checking a claimed identity", answers.verification),
-    "identification_by_group": ("Groups", answers.identification_by_group),
-    "verification_by_group": ("Groups", answers.verification_by_group),
-    "study": ("How well prediction works", answers.study),
-    PLAN: ("The size of the test", sequential_answers.plan),
-    SIMULATION: ("Simulated sequential tests", sequential_answers.simulation),
-}
+MAX_RESULTS_OF_A_KIND = 12
+# A larger table of matchers is no summary, and the auditor's tables serve.
+MAX_SUMMARY_ROWS = 24
+MAX_SUMMARY_COLUMNS = 6
 
 
 class Paragraph(NamedTuple):
-    name: str
+    name: str  # of the matcher or the sweep's cell that it is about, if any; set in bold
     text: str
 
 
-def topics(found: list[Series]) -> dict[str, list[Paragraph]]:
+def with_an_answer(results: list[NamedResult]) -> list[NamedResult]:
+    """The results that the answer speaks of."""
+    return [each for each in results if each.kind in KINDS and KINDS[each.kind].heading]
+
+
+def answer(results: list[NamedResult]) -> dict[str, list[Paragraph]]:
     """The paragraphs under each heading."""
-    said: dict[str, list[Paragraph]] = {}
-    noted: set[tuple[str, str]] = set()
-
-    def fresh(each: Series, sentences: Callable[[Any], answers.Sentences]) -> answers.Sentences:
-        """Without the notes that an earlier topic gave for the same matcher."""
-        found = [text for text in sentences(each.result) if (each.name, text) not in noted]
-        noted.update((each.name, text) for text in found if text in each.settings.get("notes", ()))
-        return iter(found)
-
-    by_kind = grouped((each for each in found if not each.only_for), lambda each: each.kind)
-    for kind, (heading, sentences) in TOPICS.items():
-        members = by_kind.get(kind, [])
-        several = len({each.section for each in members}) > 1
-        written = [
-            (joined(each.section * several, each.name), _paragraphs(fresh(each, sentences)))
-            for each in members[:MAX_PARAGRAPHS]
-        ]
-        # What all results end with, such as a caveat, is said once.
-        endings = {tuple(texts[1:]) for _, texts in written}
-        common = endings.pop() if len(endings) == 1 else ()
-        paragraphs = [
-            Paragraph(name * (number == 0), text)
-            for name, texts in written
-            for number, text in enumerate(texts[:1] if common else texts)
-        ]
-        if paragraphs:
-            said.setdefault(heading, []).extend(paragraphs + [Paragraph("", t) for t in common])
-        if rest := len(members[MAX_PARAGRAPHS:]):
-            said.setdefault(heading, []).append(Paragraph("", f"The tables have {rest:,} more."))
-    return said
+    by_heading: dict[str, list[Paragraph]] = {}
+    notes_said: dict[str, set[str]] = {}  # by the result's name
+    for name, kind in KINDS.items():
+        members = [each for each in results if each.kind == name and not each.only_for_plot]
+        paragraphs = _paragraphs_of_a_kind(members, notes_said)
+        if kind.heading and paragraphs:
+            by_heading.setdefault(kind.heading, []).extend(paragraphs)
+    return by_heading
 
 
-def _paragraphs(sentences: answers.Sentences) -> list[str]:
-    return list(filter(None, map(str.strip, " ".join(sentences).split(answers.BREAK))))
+def _paragraphs_of_a_kind(
+    members: list[NamedResult], notes_said: dict[str, set[str]]
+) -> list[Paragraph]:
+    spoken_of = members[:MAX_RESULTS_OF_A_KIND]
+    texts = [_texts(each, notes_said.setdefault(each.name, set())) for each in spoken_of]
+    # If all results go on in the same way after their first paragraph, that is said once.
+    endings = {tuple(own[1:]) for own in texts}
+    common_ending = endings.pop() if len(endings) == 1 else ()
+    several_sections = len({each.section for each in members}) > 1
+
+    paragraphs = []
+    for each, own in zip(spoken_of, texts, strict=True):
+        if not own:
+            continue
+        name = comma_joined(each.section, each.name) if several_sections else each.name
+        paragraphs.append(Paragraph(name, own[0]))
+        if not common_ending:
+            paragraphs += [Paragraph("", text) for text in own[1:]]
+    paragraphs += [Paragraph("", text) for text in common_ending]
+    if len(members) > len(spoken_of):
+        paragraphs.append(Paragraph("", f"The tables have {len(members) - len(spoken_of):,} more."))
+    return paragraphs
 
 
-def cautions(found: list[Series]) -> list[str]:
+def _texts(named: NamedResult, notes_said: set[str]) -> list[str]:
+    """One result's paragraphs. It skips the notes in `notes_said`, and adds its others to them."""
+    paragraphs: list[list[str]] = [[]]
+    for sentence in KINDS[named.kind].sentences(named.result):
+        if isinstance(sentence, Note):
+            new = [text for text in notes.shown([sentence]) if text not in notes_said]
+            notes_said.update(new)
+            paragraphs[-1] += new
+        elif sentence == NEW_PARAGRAPH:
+            paragraphs.append([])
+        else:
+            paragraphs[-1].append(sentence)
+    return [" ".join(sentences) for sentences in paragraphs if sentences]
+
+
+def side_by_side(results: list[NamedResult]) -> list[list[str]]:
+    """The headings and then a row for each matcher, or nothing if there is nothing to compare."""
+    cells: dict[str, dict[str, str]] = {}  # by column, and then by matcher
+    for each in with_an_answer(results):
+        if not each.name or each.only_for_plot:
+            continue
+        for heading, text in KINDS[each.kind].summary_cells(each.result):
+            column = cells.setdefault(heading, {})
+            if column.get(each.name, text) != text:
+                return []  # two analyses answer one question differently
+            column[each.name] = text
+
+    columns = {heading: column for heading, column in cells.items() if len(column) > 1}
+    matchers = list(dict.fromkeys(name for column in columns.values() for name in column))
+    if not columns or len(columns) > MAX_SUMMARY_COLUMNS or len(matchers) > MAX_SUMMARY_ROWS:
+        return []
+    rows = [["", *columns]]
+    for matcher in matchers:
+        texts = [column.get(matcher, "-") for column in columns.values()]
+        # An interval goes under its rate.
+        rows.append([matcher, *(text.replace(" (", "\n(") for text in texts)])
+    return rows
+
+
+def cautions(results: list[NamedResult]) -> list[str]:
     """How to read the answer."""
-    results = [each for each in found if each.kind in TOPICS]
-    ranged = [each for each in results if each.kind != DECISION or each.result.low is not None]
-    levels = sorted({level for each in ranged if (level := each.settings.get("confidence"))})
-    kinds, said = {each.kind for each in results}, []
+    answered = with_an_answer(results)
+    kinds = [KINDS[each.kind] for each in answered]
+    levels = sorted(filter(None, {_interval_level(each) for each in answered}))
+    sentences = []
     if levels:
         level = " or ".join(map(exact_percent, levels))
-        said.append(f"Ranges in brackets are two-sided {level} intervals.")
-    if kinds - {PLAN, SIMULATION}:
-        said.append("The figures hold for people, devices and conditions like those in the test.")
-    if any(kind.endswith("_by_group") for kind in kinds):
-        said.append(
+        sentences.append(f"Ranges in brackets are two-sided {level} intervals.")
+    if not all(kind.simulated for kind in kinds):
+        sentences.append(
+            "The figures hold for people, devices and conditions like those in the test."
+        )
+    if any(kind.by_group for kind in kinds):
+        sentences.append(
             "Groups differ somewhat by chance alone, the more so if they are small or many."
         )
-    return said
+    return sentences
 
 
-def left_out(found: list[Series]) -> list[Paragraph]:
-    """What could not be worked out, and why."""
-    return [
-        Paragraph(each.name, _without_ids(note))
-        for each in found
-        if each.kind == "evaluate" or each.kind.endswith("_by_group")
-        for note in each.settings["notes"]
-    ]
+def _interval_level(named: NamedResult) -> float | None:
+    if named.kind == DECISION and named.result.low is None:  # only some tests give an interval
+        return None
+    return named.settings.get("confidence")
 
 
-def failed_cells(failures: Mapping[str, str]) -> list[Paragraph]:
-    return [
-        Paragraph(cell, f"This part of the sweep failed. {_without_folders(_without_ids(message))}")
-        for cell, message in failures.items()
-    ]
+def left_out(
+    results: list[NamedResult], figure_notes: list[Note], failures: Mapping[str, Note]
+) -> list[Paragraph]:
+    """What is not in the report, and why. `failures` has the error of each failed sweep cell."""
+    paragraphs = []
+    for each in results:
+        if each.kind in KINDS and KINDS[each.kind].notes_tell_omissions:
+            paragraphs += [Paragraph(each.name, text) for text in notes.shown(each.notes)]
+    paragraphs += [Paragraph("", text) for text in notes.shown(figure_notes)]
+    for cell, error in failures.items():
+        paragraphs.append(Paragraph(cell, " ".join(notes.shown([messages.CELL_FAILED(), error]))))
 
-
-# A report leaves the lab. Who took part, and where the lab keeps its files, do not go with it.
-def _without_ids(message: str) -> str:
-    return re.sub("(?s)a comparison of .*, so the rows", "a comparison, so the rows", message)
-
-
-def _without_folders(message: str) -> str:
-    return re.sub(r"(?<![^\s'\"(])(?:\w+:|~)?[/\\][^\n'\"]*[/\\]", "", message)
+    result_notes = [note for each in results if each.kind in KINDS for note in each.notes]
+    if not all(map(notes.is_coded, [*result_notes, *failures.values()])):
+        paragraphs.append(Paragraph("", messages.UNCODED_LEFT_OUT().for_report))
+    return paragraphs

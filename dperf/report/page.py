@@ -15,18 +15,20 @@ from dperf._files import staged
 from dperf._validation import whole_number, whole_numbers
 from dperf.errors import DperfError
 from dperf.formatting import printable
+from dperf.messages import report as messages
 from dperf.plotting import drawing
 from dperf.plotting.figures import panels
-from dperf.plotting.inputs import Results, Series, unpacked
+from dperf.plotting.inputs import NamedResult, Results, is_sweep, unpacked
 from dperf.prediction.registry import Predictor, chosen
-from dperf.report import opening
-from dperf.report import tables as audit
-from dperf.report import tables as side_by_side
-from dperf.report.analyses import findings
-from dperf.report.page_file import checked_page, sealed
+from dperf.report import opening, tables
+from dperf.report.analyses import AnalysisOptions, analysed
+from dperf.report.kinds import KINDS
+from dperf.report.page_file import checked_page, with_checksum
 from dperf.sweep.cell_cache import versions
+from dperf.sweep.store import failure_notes
 
-TITLE = "Biometric performance report"
+DEFAULT_TITLE = "Biometric performance report"
+DEFAULT_CONFIDENCE = 0.95
 
 
 def write_report(
@@ -43,72 +45,114 @@ def write_report(
     fpir: float | Iterable[float] | None = None,
     ranks: int | Iterable[int] | None = None,
     predictors: str | Predictor | Iterable[str | Predictor] | None = None,
-    confidence: float | None = 0.95,
+    confidence: float | None = DEFAULT_CONFIDENCE,
     seed: int = 0,
     overwrite: bool = False,
 ) -> Path:
-    """Write the answer in plain sentences, the figures, and what an auditor needs.
+    """Write one HTML file: the answer in plain sentences, figures, and tables for an auditor.
 
-    `results` are scores, results, a sweep's tree, or a list or a dict by name of these. Scores are
-    evaluated, and predicted at `gallery_sizes` (by default about 10 and 100 times the tested
-    gallery); the options from there to `seed` are for that. `facts` are further lines for the
-    auditor, such as the device. An earlier, unedited report is replaced; any other file only with
-    `overwrite`.
+    Scores are evaluated and predicted first. The options from `gallery_sizes` to `seed` are for
+    that, and are refused if there are only finished results. Notes and errors appear without any
+    ids or paths that they hold.
+
+    Args:
+        results: Scores, a result, a sequential verdict or a sweep's tree; or a list of these, or a
+            dict of them by matcher.
+        path: The file to write. Its name ends in .html.
+        title: The page's heading.
+        facts: Further lines for the auditor, such as `{"Device": "Reader 2"}`.
+        gallery_sizes: The galleries to predict. By default, about 10 and 100 times the tested one.
+        min_rate: Also find the largest gallery that keeps this identification rate.
+        by: A probe attribute by which to break down the measured rates.
+        fmr: Target false match rates. By default, those of `evaluate`.
+        thresholds: Scores at which to give FMR and FNMR as well.
+        fpir: Target false positive identification rates. By default, those of `evaluate`.
+        ranks: The ranks to report. By default 1, 5 and 10 are measured, and 1 is predicted.
+        predictors: The prediction methods. The sentences speak of the first.
+        confidence: The level of the intervals, or None for no intervals.
+        seed: The seed of the prediction.
+        overwrite: Replace any file at `path`. Without it, only an unedited report is replaced.
+
+    Returns:
+        The path of the file.
+
+    Raises:
+        DperfError: If the file may not be written, there is nothing to report, or a prediction
+            that was asked for cannot be made.
+
+    Example:
+        >>> import dperf
+        >>> result = dperf.verification(dperf.synthetic(50))
+        >>> page = dperf.write_report(result, "report.html", title="Face matcher 4.2")
+        >>> "The equal error rate is" in page.read_text(encoding="utf-8")
+        True
     """
-    target, given = checked_page(Path(path), overwrite=overwrite), list(unpacked(results))
+    target = checked_page(Path(path), overwrite=overwrite)
+    given = list(unpacked(results))
     if gallery_sizes is not None:
         gallery_sizes = whole_numbers(gallery_sizes, "gallery_size", least=2)
-    measuring = _given(by=by, fmr=fmr, thresholds=thresholds, fpir=fpir, ranks=ranks)
-    predicting = _given(predictors=predictors and chosen(predictors), min_rate=min_rate)
-    predicting |= {name: measuring[name] for name in ("ranks", "fpir") if name in measuring}
-    seed, for_scores = whole_number(seed, "seed", least=0), [*measuring, *predicting]
-    for_scores += ["gallery_sizes"] * bool(gallery_sizes) + ["seed"] * bool(seed)
-    for_scores += ["confidence"] * (confidence != 0.95)
-    if for_scores and all(each.kind != "scores" for each in given):
-        raise DperfError(
-            f"The option {for_scores[0]} is for scores, not for finished results. Leave it out."
-        )
-    found: list[Series] = []
-    for each in given:
-        if each.kind != "scores":
-            found.append(each)
-            continue
-        made = findings(
-            each.result,
-            gallery_sizes=gallery_sizes,
-            measuring=measuring | {"confidence": confidence},
-            predicting=predicting | {"confidence": confidence, "seed": seed},
-        )
-        found += [replace(one, labels=each.labels) for one in made]
-    if not any(each.kind in opening.TOPICS for each in found):
-        raise DperfError("There is nothing to report. Give scores, or results of dperf's analyses.")
-    sweep = results.root.attrs if isinstance(results, xr.DataTree) else {}
-    page = _page(found, str(title or TITLE), facts or {}, sweep)
-    with staged(checked_page(target, overwrite=overwrite)) as beside:
-        beside.write_bytes(sealed(printable(page).encode()))
+    for_both = _keywords_given(fpir=fpir, ranks=ranks)
+    for_evaluate = _keywords_given(by=by, fmr=fmr, thresholds=thresholds)
+    for_predict = _keywords_given(predictors=predictors and chosen(predictors), min_rate=min_rate)
+    options = AnalysisOptions(
+        gallery_sizes=gallery_sizes,
+        for_evaluate=for_evaluate | for_both,
+        for_predict=for_predict | for_both,
+        confidence=confidence,
+        seed=whole_number(seed, "seed", least=0),
+    )
+    if not any(each.kind == "scores" for each in given):
+        _refuse_options_for_scores(options)
+
+    finished = _with_scores_analysed(given, options)
+    if not opening.with_an_answer(finished):
+        raise DperfError(messages.NOTHING_TO_REPORT())
+    sweep = results.root if isinstance(results, xr.DataTree) and is_sweep(results) else None
+    page = _render(finished, str(title or DEFAULT_TITLE), facts or {}, sweep)
+    # Checked again, as a file may have appeared there during a long analysis.
+    with staged(checked_page(target, overwrite=overwrite)) as staging_path:
+        staging_path.write_bytes(with_checksum(printable(page).encode()))
     return target
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    """Those that are set, in a form that can be used more than once."""
+def _keywords_given(**keywords: object) -> dict[str, Any]:
+    """Those that are not None. An iterator becomes a list, as each matcher will use it."""
     return {
         name: list(value) if isinstance(value, Iterator) else value
-        for name, value in options.items()
+        for name, value in keywords.items()
         if value is not None
     }
 
 
-def _page(
-    found: list[Series], title: str, facts: Mapping[str, object], sweep: Mapping[Any, Any]
+def _refuse_options_for_scores(options: AnalysisOptions) -> None:
+    given = [*options.for_evaluate, *options.for_predict]
+    if options.gallery_sizes:
+        given.append("gallery_sizes")
+    if options.seed:
+        given.append("seed")
+    if options.confidence != DEFAULT_CONFIDENCE:
+        given.append("confidence")
+    if given:
+        raise DperfError(messages.OPTION_NEEDS_SCORES(option=given[0]))
+
+
+def _with_scores_analysed(given: list[NamedResult], options: AnalysisOptions) -> list[NamedResult]:
+    """What was given, with each matcher's scores replaced by their results."""
+    results = []
+    for each in given:
+        if each.kind == "scores":
+            results += [replace(one, labels=each.labels) for one in analysed(each.result, options)]
+        else:
+            results.append(each)
+    return results
+
+
+def _render(
+    results: list[NamedResult], title: str, facts: Mapping[str, object], sweep: xr.DataTree | None
 ) -> str:
-    shown, notes = panels(found)
-    left_out = opening.left_out(found) + [opening.Paragraph("", note) for note in notes]
-    left_out += opening.failed_cells(sweep.get("failures", {}))
-    provenance = {**facts}
-    provenance |= {f"Fingerprint of {n}": mark for n, mark in sweep.get("fingerprints", {}).items()}
-    provenance |= {"Seed of the sweep": sweep["seed"]} if "seed" in sweep else {}
-    computed_by = sweep.get("versions") or versions()
-    provenance["Software"] = ", ".join(f"{name} {number}" for name, number in computed_by.items())
+    figures, figure_notes = panels(results)
+    failures = {} if sweep is None else failure_notes(sweep)
+    kinds = [KINDS[each.kind] for each in opening.with_an_answer(results)]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dperf.report", "."),
         autoescape=True,
@@ -120,13 +164,25 @@ def _page(
     return environment.get_template("page.html.jinja").render(
         title=title,
         today=datetime.date.today().isoformat(),
-        topics=opening.topics(found),
-        side_by_side=side_by_side.rows(found),
-        cautions=opening.cautions(found),
-        left_out=left_out,
-        figures=[(panel, base64.b64encode(drawing.svg(panel)).decode()) for panel in shown],
-        provenance=provenance,
-        parts=audit.parts(found),
-        measured=any(each.kind in ("verification", "identification") for each in found),
-        wraps_at=audit.WRAPS_AT,
+        answer=opening.answer(results),
+        side_by_side=opening.side_by_side(results),
+        cautions=opening.cautions(results),
+        left_out=opening.left_out(results, figure_notes, failures),
+        figures=[(panel, base64.b64encode(drawing.svg(panel)).decode()) for panel in figures],
+        provenance=_provenance(facts, {} if sweep is None else sweep.attrs),
+        audit_sections=tables.audit_sections(results),
+        beta_intervals=any(kind.beta_intervals for kind in kinds),
+        cell_characters=tables.CELL_CHARACTERS,
     )
+
+
+def _provenance(facts: Mapping[str, object], sweep_attrs: Mapping[Any, Any]) -> dict[str, object]:
+    """The user's facts, what identifies a sweep's inputs, and the software that computed it all."""
+    lines = dict(facts)
+    for source, fingerprint in sweep_attrs.get("fingerprints", {}).items():
+        lines[f"Fingerprint of {source}"] = fingerprint
+    if "seed" in sweep_attrs:
+        lines["Seed of the sweep"] = sweep_attrs["seed"]
+    software = sweep_attrs.get("versions") or versions()
+    lines["Software"] = ", ".join(f"{name} {version}" for name, version in software.items())
+    return lines

@@ -5,7 +5,7 @@ from scipy.stats import hypergeom
 
 import dperf
 from dperf.prediction.tail_model.censoring import winsorise_stray_scores
-from dperf.report.prediction_answers import prediction
+from dperf.report.sentences.prediction import prediction
 
 
 @pytest.mark.parametrize("enrolled", [150, 100])

@@ -15,8 +15,7 @@ from scipy.stats import norm
 
 import dperf
 from dperf import plot, sequential
-from dperf.plotting import axes as canvas
-from dperf.plotting import scales, thinning
+from dperf.plotting import axes, scales, thinning
 from dperf.scan.verification.histogram import histogram
 
 DESIGN = {"limit": 0.05, "acceptable": 0.025}
@@ -75,7 +74,7 @@ def test_a_perfect_matcher_says_why_it_has_no_curve(ax):
 
 @pytest.mark.parametrize("span", [(1e-7, 0.6), (1e-3, 0.5), (0.1, 0.6), (0.22, 0.28)])
 def test_deviate_axes_have_ticks_that_do_not_touch(ax, span):
-    ax.figure.set_size_inches(canvas.SIZE)
+    ax.figure.set_size_inches(axes.WIDTH, axes.HEIGHT)
     scales.deviate_axis(ax, "x", *span)
     ax.figure.draw_without_rendering()
     shown = (t for t in ax.get_xticklabels() if span[0] <= t.get_position()[0] <= span[1])

@@ -102,7 +102,7 @@ def test_a_small_test_is_extrapolated_only_on_request(page, section):
     small = dperf.synthetic(12)
     dperf.write_report(small, page)
     assert "predicted to come" not in section(page, "answer")
-    assert "Ask with --gallery-size" in section(page, "answer")
+    assert "Ask with gallery_sizes" in section(page, "answer")
     dperf.write_report(small, page, gallery_sizes=100, confidence=None)
     assert "past the validated range" in section(page, "answer")
     assert "intervals." not in section(page, "answer")
@@ -228,7 +228,7 @@ def test_only_an_unedited_report_is_replaced(log, page):
     dperf.write_report(decision, page, title="First")
     dperf.write_report(decision, page, title="Second")
     page.write_bytes(edited := page.read_bytes().replace(b"Second", b"Signed"))
-    with pytest.raises(dperf.DperfError, match="--overwrite"):
+    with pytest.raises(dperf.DperfError, match="overwrite=True"):
         dperf.write_report(decision, page)
     assert page.read_bytes() == edited
     dperf.write_report(decision, page, title="Third", overwrite=True)
