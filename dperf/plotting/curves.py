@@ -9,7 +9,7 @@ from dperf.cluster import compute
 from dperf.measure.identification import IdentificationOptions, from_trials_summary
 from dperf.prediction.predict import predict
 from dperf.prediction.registry import Predictor
-from dperf.prediction.validation import MAX_TIMES
+from dperf.prediction.validation import MAX_EXTRAPOLATION
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 from dperf.scan.identification.summary import Trials
@@ -69,7 +69,7 @@ def predicted_curve(
     sizes = prediction["gallery_size"].values.tolist()
     if "largest_gallery" in prediction:
         largest = int(prediction["largest_gallery"].fillna(2).max())
-        sizes.append(min(largest, MAX_TIMES * tested))
+        sizes.append(min(largest, MAX_EXTRAPOLATION * tested))
     larger_sizes = [size for size in sizes if size > tested]
     on_the_way = log_spaced(tested, max(larger_sizes, default=tested), PREDICTED_POINTS)
     return predict(

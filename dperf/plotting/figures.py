@@ -48,7 +48,7 @@ class PanelInputs:
 
 def panels(results: list[NamedResult]) -> tuple[list[Panel], list[Note]]:
     """The first `MAX_PANELS` plots that suit the results, and a note if there are more."""
-    suitable = []
+    suitable: list[Panel] = []
     for section, members in grouped(results, lambda each: each.section).items():
         inputs = PanelInputs(members, results)
         for make_panels in PANEL_MAKERS:

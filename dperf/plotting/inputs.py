@@ -57,9 +57,7 @@ class NamedResult:
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        settings: Mapping[str, Any]
-        settings = self.result.settings if self.kind == DECISION else self.result.attrs
-        return settings
+        return dict(self.result.settings if self.kind == DECISION else self.result.attrs)
 
     @property
     def notes(self) -> list[Note]:
@@ -108,9 +106,7 @@ def unpacked(results: Results) -> Iterator[NamedResult]:
     elif isinstance(results, xr.Dataset):
         yield _from_dataset(results)
     elif isinstance(results, Mapping):
-        for name, inner in results.items():
-            for each in unpacked(inner):
-                yield _under_name(each, str(name))
+        yield from _from_dict(results)
     elif isinstance(results, list | tuple):
         for inner in results:
             yield from unpacked(inner)
@@ -150,11 +146,13 @@ def _from_tree(tree: xr.DataTree) -> Iterator[NamedResult]:
             )
 
 
-def _under_name(named: NamedResult, name: str) -> NamedResult:
-    """The result with `name` in front of the matcher's name, which becomes its first label."""
-    matcher = comma_joined(name, str(named.labels.get("scores", "")))
-    other_labels = named.without_labels("scores").labels
-    return replace(named, labels={"scores": matcher, **other_labels})
+def _from_dict(by_name: Mapping[Any, Any]) -> Iterator[NamedResult]:
+    """Each key goes in front of the matcher's name, which becomes the first label."""
+    for name, results in by_name.items():
+        for each in unpacked(results):
+            matcher = comma_joined(str(name), str(each.labels.get("scores", "")))
+            other_labels = each.without_labels("scores").labels
+            yield replace(each, labels={"scores": matcher, **other_labels})
 
 
 def of_kind(

@@ -19,7 +19,7 @@ from dperf.messages import report as messages
 from dperf.plotting import drawing
 from dperf.plotting.figures import panels
 from dperf.plotting.inputs import NamedResult, Results, is_sweep, unpacked
-from dperf.prediction.registry import Predictor, chosen
+from dperf.prediction.registry import Predictor, as_predictors
 from dperf.report import opening, tables
 from dperf.report.analyses import AnalysisOptions, analysed
 from dperf.report.kinds import KINDS
@@ -93,7 +93,9 @@ def write_report(
         gallery_sizes = whole_numbers(gallery_sizes, "gallery_size", least=2)
     for_both = _keywords_given(fpir=fpir, ranks=ranks)
     for_evaluate = _keywords_given(by=by, fmr=fmr, thresholds=thresholds)
-    for_predict = _keywords_given(predictors=predictors and chosen(predictors), min_rate=min_rate)
+    for_predict = _keywords_given(
+        predictors=predictors and as_predictors(predictors), min_rate=min_rate
+    )
     options = AnalysisOptions(
         gallery_sizes=gallery_sizes,
         for_evaluate=for_evaluate | for_both,

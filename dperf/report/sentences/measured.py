@@ -4,7 +4,6 @@ import numpy as np
 import xarray as xr
 
 from dperf.formatting import counted, exact_percent, percent
-from dperf.messages import Note
 from dperf.messages import measure as measure_messages
 from dperf.plotting.slices import HEADLINE_TARGETS, headline_point, with_dims
 from dperf.report.sentences.phrases import (
@@ -17,6 +16,13 @@ from dperf.report.sentences.phrases import (
     rate_in_words,
 )
 from dperf.results import notes_of
+
+# Notes that the answer does without. It has its own sentence on an unresolved target, and it says
+# where FPIR is from only if those are other searches than the identification rate's.
+_ONLY_FOR_THE_AUDITOR = (
+    measure_messages.TARGET_UNRESOLVED,
+    measure_messages.FPIR_FROM_MATED_SEARCHES,
+)
 
 
 def verification(result: xr.Dataset) -> Sentences:
@@ -94,18 +100,8 @@ def identification(result: xr.Dataset) -> Sentences:
             target = exact_percent(point["fpir_target"])
             yield f"There are too few searches to show a false positive rate as low as {target}."
     for note in notes_of(result.attrs):
-        if _belongs_in_the_answer(note, result):
+        if not any(message.matches(note) for message in _ONLY_FOR_THE_AUDITOR):
             yield note
-
-
-def _belongs_in_the_answer(note: Note, identification: xr.Dataset) -> bool:
-    """The auditor's part has every note. The answer does without two that would add nothing."""
-    if measure_messages.UNRESOLVED.matches(note):
-        return False  # a sentence above says so, if it matters
-    if measure_messages.FPIR_SOURCE.matches(note):
-        # Worth saying only where FPIR rests on other searches than the rate does.
-        return bool(identification.attrs["searches_without_mate"])
-    return True
 
 
 def identification_cells(result: xr.Dataset) -> SummaryCells:

@@ -7,7 +7,7 @@ import xarray as xr
 from dperf.formatting import counted, exact_percent, percent
 from dperf.plotting.slices import slices_along, with_dims
 from dperf.prediction.method import UNLIMITED
-from dperf.prediction.validation import MAX_TIMES
+from dperf.prediction.validation import MAX_EXTRAPOLATION
 from dperf.report.sentences.phrases import (
     MAX_POINTS,
     NEW_PARAGRAPH,
@@ -90,7 +90,7 @@ def _size_in_words(point: xr.Dataset, field: str, rounding: str) -> str:
     """A size: exact within the tested gallery, then to two digits, and then only as "over"."""
     size = int(point[field])
     tested = point.attrs["tested_gallery_size"]
-    largest_validated = MAX_TIMES * tested
+    largest_validated = MAX_EXTRAPOLATION * tested
     if size > largest_validated or size >= UNLIMITED:
         return f"over {largest_validated:,}"
     if size > tested:
