@@ -21,5 +21,5 @@ def shown(notes: Iterable[Note]) -> list[str]:
 
 
 def public_value(value: object) -> object:
-    """A setting or a field as a report may show it. Some are notes, which say what was tested."""
+    """A setting or a field as a report may show it, in case it is a note."""
     return value.for_report if isinstance(value, Note) else value

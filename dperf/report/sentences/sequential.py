@@ -4,7 +4,6 @@ import xarray as xr
 
 from dperf.formatting import counted, exact_percent, percent
 from dperf.plotting.slices import slices_along
-from dperf.report.notes import public_value
 from dperf.report.sentences.phrases import Sentences
 from dperf.results import notes_of
 from dperf.sequential import Decision
@@ -19,7 +18,7 @@ def verdict(decision: Decision) -> Sentences:
         rate = percent(decision.rate)
         if decision.low is not None and decision.high is not None:
             rate += f" ({percent(decision.low)} to {percent(decision.high)})"
-        yield f"The rate seen was {rate}, on {public_value(decision.tested)}."
+        yield f"The rate seen was {rate}, on {decision.tested}."
     range_passes_limit = decision.high is not None and decision.high > decision.settings["limit"]
     if decision.verdict == "pass" and range_passes_limit:
         yield "That range is more cautious than the verdict, which rests on a one-sided test."
@@ -56,11 +55,11 @@ def _outcome(decision: Decision) -> str:
 
 
 def _assumption(decision: Decision) -> str:
-    """`Decision.assumption` has the form "name: meaning"."""
-    name, _, meaning = str(public_value(decision.assumption)).partition(": ")
+    name = decision.assumption.fields["name"]
+    statement: str = decision.assumption.fields["statement"].for_report
     if name == "none":
-        return meaning[0].upper() + meaning[1:]
-    return f"The test's assumption is “{name}”: {meaning}"
+        return statement[0].upper() + statement[1:]
+    return f"The test's assumption is “{name}”: {statement}"
 
 
 def simulation(result: xr.Dataset) -> Sentences:
