@@ -1,29 +1,40 @@
-"""Which format a file has, from the options given and from its first lines."""
+"""Which format a file has, from the options that were given and from its first lines."""
 
 from dperf.errors import DperfError
-from dperf.readers import vectors
-from dperf.readers.formats import pairs
-from dperf.readers.formats.bee import is_bee
-from dperf.readers.formats.keyed import header_positions, open_key
-from dperf.readers.formats.matrix_labels import text_columns
-from dperf.readers.formats.npy import is_npy, open_npy
+from dperf.messages import readers as messages
+from dperf.readers.embedding_check import with_embeddings_hint
+from dperf.readers.formats import Format, bee, keyed, matrix, pairs
+from dperf.readers.npy import is_npy, open_npy
 from dperf.readers.request import LoadRequest
-from dperf.tables.cells import is_fraction, is_numeric, is_word
-from dperf.tables.names import KNOWN, assign, find
-from dperf.tables.sniff import SAMPLE_COLUMNS
-from dperf.tables.table import Table, cells_at, open_table, require_rows, wrong_width
-from dperf.tables.text import BLANKS, problem
+from dperf.tables.cells import is_fraction, is_mostly_words, is_numeric
+from dperf.tables.interface import (
+    SAMPLE_COLUMNS,
+    Table,
+    require_rows,
+    sample_column,
+    sample_columns,
+    wrong_width_error,
+)
+from dperf.tables.lines import WHITESPACE
+from dperf.tables.roles import assign_roles
+from dperf.tables.table import open_table
+from dperf.tables.text import TextTable
+from dperf.tables.vocabulary import ALL_COLUMN_NAMES, find_name
 
-MAX_PAIR_COLUMNS = 5  # of the formats that have no header
+_MAX_HEADERLESS_PAIR_COLUMNS = 5  # bob's wider format
 
 
-def detect(request: LoadRequest) -> str:
+def detect_format(request: LoadRequest) -> Format:
+    """The format whose reader gets the request. The first rule that applies decides."""
     path = request.paths[0]
+    # These two have one reader each, whatever the user says that they hold.
     if path.is_dir():
         return "bssr1"
     if path.suffix.lower() == ".npz":
         return "npz"
-    if is_bee(path):
+    if request.format:
+        return request.format
+    if bee.is_bee(path):
         return "bee"
     if request.impostors:
         return "lists"
@@ -32,57 +43,83 @@ def detect(request: LoadRequest) -> str:
     if is_npy(path):
         return "lists" if open_npy(path).ndim == 1 else "matrix"
     if request.key:
-        key = open_key(request)
-        marked = header_positions(key, ["probe", "reference", "mated"])
-        return "pyeer" if key.width == 2 and not marked else "kaldi"
+        return "pyeer" if keyed.lists_true_pairs(keyed.open_key(request)) else "kaldi"
     if request.chosen_columns:
         return "pairs"
-    tables = (open_table(shard, KNOWN) for shard in request.paths)
-    filled = next((table for table in tables if table.rows), None)
-    return _table_format(filled or require_rows(open_table(path, KNOWN)), request)
-
-
-def _table_format(table: Table, request: LoadRequest) -> str:
+    table = _first_table_with_rows(request)
     if table.width == 1:
         return "lists"
-    names = table.header.cells[:SAMPLE_COLUMNS] if table.header else []
-    roles = assign(names, pairs.ROLES, {}, table.path)
-    errors = find("errors", names) or find("error", names)
-    if errors and "score" not in roles and is_numeric(cells_at(table, names.index(errors))):
-        raise DperfError(
-            f"{table.path} has a column {errors} and none named score, like a log of attempts. For "
-            "its verdict and a report, use `dperf sequential decide --report FILE`. If it holds "
-            "scores, name their column with --score-column."
-        )
-    if len(roles) > 1 or "score" in roles:
+    return _format_by_header(table) or _format_by_cells(table, request)
+
+
+def _first_table_with_rows(request: LoadRequest) -> Table:
+    for path in request.paths:
+        table = open_table(path, ALL_COLUMN_NAMES)
+        if table.sample:
+            return table
+    return require_rows(open_table(request.paths[0], ALL_COLUMN_NAMES))
+
+
+def _format_by_header(table: Table) -> Format | None:
+    """The format, if the table has a header that settles it."""
+    if table.header is None:
+        return None
+    names = table.header.cells[:SAMPLE_COLUMNS]
+    roles = assign_roles(names, pairs.ROLES, {}, table.path)
+    if "score" in roles:
         return "pairs"
-    if text_columns(table):
+    _refuse_log(table, names)
+    if len(roles) > 1:
+        return "pairs"
+    if matrix.find_text_columns(table):
         return "matrix"
-    columns = [cells_at(table, at) for at in range(min(table.width, SAMPLE_COLUMNS))]
-    words = [2 * sum(map(is_word, cells)) > len(cells) for cells in columns]
-    # Between blanks, a title with the right number of words looks like a header.
-    if table.header and (roles or getattr(table, "separator", None) != BLANKS):
-        return "pairs" if any(words[1:]) else "matrix"
-    if pairs.marked_positions(table):
+    # Between spaces, a title with the right number of words looks like a header.
+    may_be_a_title = not roles and isinstance(table, TextTable) and table.separator == WHITESPACE
+    if may_be_a_title:
+        return None
+    return "pairs" if _has_words_past_first_column(table) else "matrix"
+
+
+def _refuse_log(table: Table, names: list[str]) -> None:
+    """A log's counts of errors would otherwise pass for scores."""
+    errors = find_name("errors", names) or find_name("error", names)
+    if errors and is_numeric(sample_column(table, names.index(errors))):
+        raise DperfError(messages.LOG_AS_SCORES(path=table.path, column=errors))
+
+
+def _format_by_cells(table: Table, request: LoadRequest) -> Format:
+    """The format, from which of the columns hold words and which hold numbers."""
+    if pairs.labelled_score_positions(table):
         return "pairs"
-    if any(words[1:]):
-        if table.width in (4, 5) and is_numeric(columns[-1]):
-            return "bob"
-        if table.width == 3 and not table.header:
-            return "pairs" if request.subject_pattern else "kaldi"
-        if table.header:
-            return "pairs"
-        error = wrong_width(table, "a header that names them, over rows of scores")
-        if table.width > MAX_PAIR_COLUMNS:
-            raise DperfError(f"{error} {vectors.remedy(has_subjects=True)}")
-        raise error
-    tall = len(table.rows) > table.width + 1 and table.width <= MAX_PAIR_COLUMNS
-    ids_first = table.rows[0].cells[0] and not any(map(is_fraction, columns[1]))
-    if tall and ids_first and not table.header and request.probe_subjects is None:
-        raise problem(
-            table.path,
-            table.rows[0].line,
-            f"{table.width} columns of numbers with no header could be several formats. Add a "
-            "header, or pass --format (bob, kaldi, pyeer or labelled-matrix).",
+    if not _has_words_past_first_column(table):
+        _refuse_numbers_that_may_be_pairs(table, request)
+        return "matrix"
+    if table.width in pairs.BOB_COLUMNS and is_numeric(sample_column(table, table.width - 1)):
+        return "bob"
+    if table.header:
+        return "pairs"
+    if table.width == 3:
+        return "pairs" if request.subject_pattern else "kaldi"
+    error = wrong_width_error(table, "a header that names them, over rows of scores")
+    if table.width > _MAX_HEADERLESS_PAIR_COLUMNS:
+        raise with_embeddings_hint(error, has_subjects=True)
+    raise error
+
+
+def _has_words_past_first_column(table: Table) -> bool:
+    """A matrix has none there: it holds words only as the labels of its rows."""
+    return any(map(is_mostly_words, sample_columns(table)[1:]))
+
+
+def _refuse_numbers_that_may_be_pairs(table: Table, request: LoadRequest) -> None:
+    """A long, narrow table of numbers may be a matrix, or pairs whose ids are numbers."""
+    if table.header or request.probe_subjects is not None:
+        return
+    is_narrow = table.width <= _MAX_HEADERLESS_PAIR_COLUMNS
+    is_long = len(table.sample) > table.width + 1
+    first_row = table.sample[0]
+    starts_with_ids = first_row.cells[0] and not any(map(is_fraction, sample_column(table, 1)))
+    if is_narrow and is_long and starts_with_ids:
+        raise DperfError(
+            messages.AMBIGUOUS_FORMAT(path=table.path, line=first_row.line, width=table.width)
         )
-    return "matrix"

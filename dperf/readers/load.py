@@ -1,49 +1,42 @@
-"""`load`: the one way in for score files and stores."""
+"""`load`: the one way in for score files and stores.
 
+The modules that parse files or open stores are imported late, as each is slow to import and a
+call needs only one of them.
+"""
+
+import dataclasses
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
-from importlib import import_module
+import pkgutil
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import TypeAlias, cast, get_args
 
 import dask.array as da
 import xarray as xr
 
 from dperf._files import existing_file
+from dperf._typing import Metric, Polarity
 from dperf._validation import choice, one_or_many
 from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import readers as messages
+from dperf.readers.formats import FORMATS, Format
 from dperf.readers.request import LoadRequest
 from dperf.scores import ids
 from dperf.scores.attributes import attribute_names
 from dperf.scores.checks import declare
 
-Location = str | os.PathLike[str]
+Location: TypeAlias = str | os.PathLike[str]
 
-_SUBJECTS = "subject_pattern probe_subjects reference_subjects"
-# Each format's module in this package, and the options that only some formats take.
-FORMATS = {
-    "matrix": ("matrix", _SUBJECTS),
-    "labelled-matrix": ("matrix", _SUBJECTS),
-    "unlabelled-matrix": ("matrix", _SUBJECTS),
-    "pairs": ("pairs", "score_column columns subject_pattern"),
-    "lists": ("lists", "impostors score_column"),
-    "bob": ("bob", "score_column columns"),
-    "kaldi": ("kaldi", "key subject_pattern score_column columns"),
-    "pyeer": ("pyeer", "key subject_pattern score_column columns"),
-    "bee": ("bee", "key"),
-    "bssr1": ("bssr1", "score_column"),
-    "embeddings": ("embeddings", f"metric references columns {_SUBJECTS}"),
-    "npz": ("npz", f"score_column columns metric references {_SUBJECTS}"),
-}
-CHOICES = {"format": list(FORMATS), "polarity": ["similarity", "distance"]}
-_FOR_ALL = "paths format polarity failed_value same_samples scratch"
+CHOICES = {"format": list(get_args(Format)), "polarity": list(get_args(Polarity))}
+_COMMON_OPTIONS = {"paths", "format", "polarity", "failed_value", "same_samples", "scratch"}
 
 
 def load(
     path: Location | Iterable[Location],
     *,
-    format: str | None = None,
-    polarity: str | None = None,
+    format: Format | None = None,
+    polarity: Polarity | None = None,
     score_column: str | None = None,
     failed_value: float | None = None,
     impostors: Location | None = None,
@@ -51,7 +44,7 @@ def load(
     subject_pattern: str | None = None,
     same_samples: bool | None = None,
     columns: Mapping[str, str] | None = None,
-    metric: str | None = None,
+    metric: Metric | None = None,
     references: Location | None = None,
     probe_subjects: Location | None = None,
     reference_subjects: Location | None = None,
@@ -59,61 +52,88 @@ def load(
     shards: bool = False,
     scratch: Location | None = None,
 ) -> xr.Dataset:
-    """Scores from a file, a list of shards or a store. See docs/getting-scores-in.md.
+    """Read one matcher's scores from a file, a list of shards or a store.
 
-    format: one of `FORMATS`, for a file that is ambiguous.
-    polarity: "similarity" or "distance".
-    score_column: the matcher to read, where a file has several.
-    failed_value: the score that marks a failed comparison.
-    impostors: the list of impostor scores, when `path` lists the genuine ones.
-    key: Kaldi's trials, pyeer's true pairs or a BEE mask.
-    subject_pattern: a regular expression that finds the subject in a sample id.
-    same_samples: whether one set of samples was compared with itself.
-    columns: the file's own names, such as {"probe_subject": "user"}.
-    metric, references: how to compare embeddings, and the file of those enrolled.
-    probe_subjects, reference_subjects: files with an id for each row and each column.
-    attributes: a table of facts about the probes, such as their group, by subject or probe id.
-    shards: pool the files though each has the same ids, as those of different matchers would.
-    scratch: a folder in which text waits as binary, to spare memory. It must outlive the scores.
+    The format is recognised from the file and the options. docs/getting-scores-in.md shows each.
+
+    Args:
+        path: A score file, a store, or several files that each hold some of the rows.
+        format: The format, for a file that could be several.
+        polarity: "similarity" if higher scores are better, or "distance" if lower ones are. If it
+            is not given and mates score worse than non-mates, loading stops.
+        score_column: The matcher to read, where a file has several.
+        failed_value: The score that marks a failed comparison, as NaN always does.
+        impostors: The list of impostor scores, when `path` lists the genuine ones.
+        key: The file that says which pairs are mated: Kaldi's trials, pyeer's true pairs or a
+            BEE mask.
+        subject_pattern: A regular expression that finds the subject in a sample id. The subject
+            is its first group, or else all that it matches.
+        same_samples: Whether one set of samples was compared with itself, so that comparisons of
+            a sample with itself must be dropped.
+        columns: The file's own name for each role, such as `{"probe_subject": "user"}`.
+        metric: How to compare embeddings. Giving it says that the file holds embeddings.
+        references: The file of enrolled embeddings. Without it, those in `path` are compared with
+            each other.
+        probe_subjects: A file with the subject of each row of a matrix, or of each probe embedding.
+        reference_subjects: The same for each column, or each reference embedding.
+        attributes: A table of facts about the probes, such as their group, by subject or probe id.
+        shards: Pool the files even if each has the same ids, as those of different matchers would.
+        scratch: A folder in which to keep parsed scores as binary files, to spare memory. It must
+            exist for as long as the scores are used.
+
+    Returns:
+        The scores, in the layout that `attrs["layout"]` names: "matrix", "trials" or "pairs".
+
+    Raises:
+        DperfError: If a file is missing, damaged or ambiguous, or an option does not apply to it.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import dperf
+        >>> rows = ["probe,ann,bob,cy", "ann,0.9,0.2,0.1", "bob,0.3,0.8,0.4"]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "scores.csv")
+        ...     _ = path.write_text("\\n".join(rows))
+        ...     scores = dperf.load(path)
+        >>> scores.attrs["layout"], scores["score"].shape
+        ('matrix', (2, 3))
+        >>> scores["probe_subject"].values.tolist()
+        ['ann', 'bob']
     """
-
-    def file(name: Location | None) -> Path | None:
-        return None if name is None else existing_file(name)
-
     locations = [os.fspath(each) for each in one_or_many(path)]  # type: ignore[arg-type]
-    stored = any(map(_is_store, locations))
+    is_store = any(map(_is_store, locations))
+    paths = [] if is_store else _existing_paths(locations)
+    if format is not None:
+        format = cast(Format, choice(format, "format", CHOICES["format"]))
+    if polarity:
+        polarity = cast(Polarity, choice(polarity, "polarity", CHOICES["polarity"]))
     request = LoadRequest(
-        paths=[] if stored else _paths(locations),
-        format=None if format is None else choice(format, "format", FORMATS),
-        polarity=polarity and choice(polarity, "polarity", CHOICES["polarity"]),
+        paths=paths,
+        format=format,
+        polarity=polarity,
         failed_value=failed_value,
         same_samples=same_samples,
         score_column=score_column,
         columns=dict(columns or {}),
-        impostors=file(impostors),
-        key=file(key),
+        impostors=_optional_file(impostors),
+        key=_optional_file(key),
         subject_pattern=subject_pattern,
         metric=metric,
-        references=file(references),
-        probe_subjects=file(probe_subjects),
-        reference_subjects=file(reference_subjects),
+        references=_optional_file(references),
+        probe_subjects=_optional_file(probe_subjects),
+        reference_subjects=_optional_file(reference_subjects),
         scratch=None if scratch is None else Path(scratch).resolve(),
     )
     try:
-        scores = _from_store(locations, request) if stored else _from_files(request)
+        scores = _from_store(locations, request) if is_store else _from_files(request)
     except DperfError as error:
-        named = [*request.paths, *locations, impostors, key, references]
-        if any(name and Path(name).name in str(error) for name in named):
+        # The constructors see only arrays, so their errors do not say which file is at fault.
+        files = [file for file in (*paths, *locations, impostors, key, references) if file]
+        if _names_a_file(error.note, {Path(file).name for file in files}):
             raise
-        raise DperfError(f"{locations[0]}: {error}") from error
-    if len(locations) > 1 and not shards and _alike(scores, len(locations)):
-        raise DperfError(
-            f"The {len(locations):,} files, from {locations[0]}, compare the same people, as those "
-            "of different matchers would. To set matchers side by side, use evaluate, predict, "
-            "study or report with --compare; in Python or a sweep, give each its own load or "
-            "source. If they are all from one matcher, pool them with --shards (shards=True in "
-            "Python, shards = true in a sweep)."
-        )
+        raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
+    if len(locations) > 1 and not shards and _files_have_same_ids(scores, len(locations)):
+        raise DperfError(messages.SHARDS_OF_SAME_PEOPLE(count=len(locations), path=locations[0]))
     if attributes is None:
         return scores
     from dperf.readers.metadata import with_attributes
@@ -122,35 +142,43 @@ def load(
 
 
 def _is_store(location: str) -> bool:
-    if Path(location).is_file():  # spares importing Zarr
+    if Path(location).is_file():
         return False
     from dperf.scores.store import is_store
 
     return is_store(location)
 
 
-def _paths(locations: list[str]) -> list[Path]:
+def _optional_file(location: Location | None) -> Path | None:
+    return None if location is None else existing_file(location)
+
+
+def _existing_paths(locations: list[str]) -> list[Path]:
+    """Distinct files, or one folder."""
     if not locations:
-        raise DperfError("Name at least one score file.")
-    paths: dict[Path, Path] = {}
+        raise DperfError(messages.NO_FILES())
+    paths = []
+    seen = set()
     for location in locations:
         path = Path(location).expanduser()
-        if path.resolve() in paths:
-            raise DperfError(f"{location} is named twice, so its scores would count twice.")
-        paths[path.resolve()] = (
-            path if path.is_dir() and len(locations) == 1 else existing_file(path)
-        )
-    return list(paths.values())
+        if path.resolve() in seen:
+            raise DperfError(messages.NAMED_TWICE(path=location))
+        seen.add(path.resolve())
+        is_only_folder = path.is_dir() and len(locations) == 1
+        paths.append(path if is_only_folder else existing_file(path))
+    return paths
 
 
 def _from_files(request: LoadRequest) -> xr.Dataset:
-    from dperf.readers.detect import detect
+    from dperf.readers.detect import detect_format
 
-    whatever_they_hold = request.paths[0].is_dir() or request.paths[0].suffix.lower() == ".npz"
-    name = detect(request) if whatever_they_hold or not request.format else request.format
-    module, options = FORMATS[name]
-    _refuse_unused(request, options, f"the format {name}")
-    scores: xr.Dataset = import_module(f"dperf.readers.formats.{module}").read(request)
+    name = detect_format(request)
+    reader = FORMATS[name]
+    unused = _unused_option(request, reader.options)
+    if unused:
+        raise DperfError(messages.UNUSED_OPTION(option=unused, format=name))
+    read = pkgutil.resolve_name(f"dperf.readers.formats.{reader.function}")
+    scores: xr.Dataset = read(request)
     return scores
 
 
@@ -158,8 +186,10 @@ def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
     from dperf.scores.store import open_store
 
     if len(locations) > 1:
-        raise DperfError("A store cannot be a shard. Import all the score files into one store.")
-    _refuse_unused(request, "", "a store")
+        raise DperfError(messages.STORE_AS_SHARD())
+    unused = _unused_option(request, ())
+    if unused:
+        raise DperfError(messages.UNUSED_STORE_OPTION(option=unused))
     scores = open_store(locations[0])
     if all(value is None for value in request.declared.values()):
         return scores
@@ -170,27 +200,42 @@ def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
     return declare(scores, **request.declared)
 
 
-def _refuse_unused(request: LoadRequest, options: str, what: str) -> None:
-    """An option that changed nothing would leave the user believing that it had."""
-    for name in (field.name for field in fields(request)):
-        if getattr(request, name) and name not in f"{options} {_FOR_ALL}".split():
-            flag = "column" if name == "columns" else name.replace("_", "-")
-            raise DperfError(f"--{flag} ({name} in Python) does not apply to {what}.")
+def _unused_option(request: LoadRequest, taken: Collection[str]) -> str | None:
+    """An option that was given and would change nothing, though the user believes that it does."""
+    for option in dataclasses.fields(request):
+        is_taken = option.name in taken or option.name in _COMMON_OPTIONS
+        if getattr(request, option.name) and not is_taken:
+            return option.name
+    return None
 
 
-def _alike(scores: xr.Dataset, files: int) -> bool:
+def _names_a_file(note: Note, file_names: set[str]) -> bool:
+    """Whether a field of the note, or of a note inside it, is a path with one of the names."""
+    for value in note.fields.values():
+        if isinstance(value, Note):
+            if _names_a_file(value, file_names):
+                return True
+        elif isinstance(value, str | Path) and file_names.intersection(Path(value).parts):
+            return True
+    return False
+
+
+def _files_have_same_ids(scores: xr.Dataset, file_count: int) -> bool:
     """Whether every file brought the same ids, each as often, in whatever order."""
     names = {"probe_subject", "reference_subject", "probe", "reference"}
     names &= set(attribute_names(scores))
     columns = {name: ids.column(scores, name) for name in names}
     if "probe" in columns and columns["probe"].labels.dtype.kind in "iu":
-        del columns["probe"]  # the rows' numbers
+        del columns["probe"]  # These are only the rows' numbers.
     for codes, labels in columns.values():
-        rows, rest = divmod(len(codes), files)
-        if rest:
+        rows_per_file, remainder = divmod(len(codes), file_count)
+        if remainder:
             return False
-        parts = (da.asarray(codes[n * rows : (n + 1) * rows], name=False) for n in range(files))
-        first, *others = da.compute(*(da.bincount(p, minlength=len(labels)) for p in parts))
-        if any((first != counts).any() for counts in others):
+        lazy_counts = []
+        for file in range(file_count):
+            part = codes[file * rows_per_file : (file + 1) * rows_per_file]
+            lazy_counts.append(da.bincount(da.asarray(part, name=False), minlength=len(labels)))
+        first_counts, *other_counts = da.compute(*lazy_counts)
+        if any((counts != first_counts).any() for counts in other_counts):
             return False
     return bool(columns)

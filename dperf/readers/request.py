@@ -1,19 +1,32 @@
-"""What `load` was asked for, as every reader sees it."""
+"""The arguments of `load`, as every format's reader gets them."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
+from dperf._typing import Metric, Polarity
 from dperf.errors import DperfError
+from dperf.messages import readers as messages
+from dperf.readers.formats import Format
+
+
+class DeclaredOptions(TypedDict):
+    """What a user may declare about any scores. The `from_` constructors take these keywords."""
+
+    polarity: Polarity | None
+    failed_value: float | None
+    same_samples: bool | None
 
 
 @dataclass(frozen=True)
 class LoadRequest:
+    """The files to read, which exist, and the options. `load` explains each one."""
+
     paths: list[Path]
-    format: str | None = None
-    polarity: str | None = None
+    format: Format | None = None
+    polarity: Polarity | None = None
     failed_value: float | None = None
     same_samples: bool | None = None
     score_column: str | None = None
@@ -21,37 +34,38 @@ class LoadRequest:
     impostors: Path | None = None
     key: Path | None = None
     subject_pattern: str | None = None
-    metric: str | None = None
+    metric: Metric | None = None
     references: Path | None = None
     probe_subjects: Path | None = None
     reference_subjects: Path | None = None
-    scratch: Path | None = None  # a folder for long arrays, which otherwise stay in memory
+    scratch: Path | None = None
 
     @property
-    def declared(self) -> dict[str, Any]:
-        """The options that every constructor takes."""
-        return {
-            "polarity": self.polarity,
-            "failed_value": self.failed_value,
-            "same_samples": self.same_samples,
-        }
+    def declared(self) -> DeclaredOptions:
+        return DeclaredOptions(
+            polarity=self.polarity, failed_value=self.failed_value, same_samples=self.same_samples
+        )
 
     @property
     def chosen_columns(self) -> dict[str, str]:
-        return {**self.columns, **({"score": self.score_column} if self.score_column else {})}
+        """The column that the user named for each role, the score's included."""
+        chosen = dict(self.columns)
+        if self.score_column:
+            chosen["score"] = self.score_column
+        return chosen
+
+    def only_path(self) -> Path:
+        """The one file, for a format that cannot be read in shards."""
+        if len(self.paths) > 1:
+            raise DperfError(messages.NO_SHARDS(path=self.paths[0]))
+        return self.paths[0]
 
     def require_numeric_order(self) -> None:
-        """Rows without labels are known by their place, and a shell lists part10 before part2."""
-        names = [str(path) for path in self.paths]
-        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
-        if names == sorted(names) and padded != sorted(padded):
-            raise DperfError(
-                f"The shards, from {names[0]}, are in alphabetical order and not in that of their "
-                "numbers, and their rows have no labels. List them in the order of their rows."
-            )
+        """Refuse shards in a shell's order, which puts part10 before part2.
 
-    @property
-    def only_path(self) -> Path:
-        if len(self.paths) > 1:
-            raise DperfError(f"{self.paths[0]} is in a format that cannot be read in shards.")
-        return self.paths[0]
+        It matters where rows have no labels, and so are known by their place.
+        """
+        names = [str(path) for path in self.paths]
+        zero_padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
+        if names == sorted(names) and zero_padded != sorted(zero_padded):
+            raise DperfError(messages.SHARDS_OUT_OF_ORDER(path=self.paths[0]))

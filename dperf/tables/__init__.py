@@ -1,1 +1,14 @@
-"""Files as tables of named columns, and the names and words that give columns their roles."""
+"""Files as tables of named columns, and the names and words that give columns their roles.
+
+Score files and logs are both read here. Nothing in this package knows what a score is.
+
+- `table` is the way in. `open_table` picks the container, and gives an `interface.Table` whose
+  first rows can be looked at before its columns are read in batches.
+- `text` and `parquet` are the containers. A text file is cut into blocks of whole `lines`,
+  `sniff` works out its separator and header from the first of them, and Arrow parses the rest.
+- `cells` tells numbers from words, and converts numbers however they were written.
+- `vocabulary` lists the names and words that files use, and `roles` gives columns their roles.
+
+To add a container, write a class with the members of `interface.Table`, and return it from
+`table.open_table`. Every format that is a table can then be read from it.
+"""

@@ -1,48 +1,144 @@
-"""What a few cells of a table look like."""
+"""Numbers as people write them: telling them from words, and converting whole columns."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any, TypeAlias
 
-from dperf.tables import text
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dperf._typing import FloatArray
+from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import tables as messages
+from dperf.messages.tables import quoted
+from dperf.tables.vocabulary import MISSING_WORDS
+
+ArrowArray: TypeAlias = Any  # pyarrow has no type annotations
 
 _NUMBER = re.compile(
     r"[-+\N{MINUS SIGN}]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf|infinity)", re.I | re.ASCII
 )
+# Such as 1,234, where the comma may mark thousands or decimals.
+_AMBIGUOUS_COMMA = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+# Numbers whose thousands separators cannot be mistaken, and those separators.
+_THOUSANDS_SEPARATORS = {
+    r"^-?\d{1,3}(,\d{3})+\.\d+$": ",",  # 1,234.5
+    r"^-?\d{1,3}(\.\d{3})+,\d+$": r"\.",  # 1.234,5
+    r"^-?\d{1,3}([\x{a0}\x{202f}']\d{3})+([.,]\d+)?$": r"[\x{a0}\x{202f}']",  # 1'234 or 1 234
+}
 
 
 def is_number(cell: str) -> bool:
+    """Whether a cell is a number, with a decimal point or a decimal comma."""
     return _NUMBER.fullmatch(cell) is not None
 
 
 def is_word(cell: str) -> bool:
-    """Whether a cell is neither a number nor a mark for a missing one."""
-    return not is_number(cell) and cell.lower() not in text.MISSING
+    """Whether a cell is neither a number nor a word for a missing one, such as "NA"."""
+    return not is_number(cell) and cell.lower() not in MISSING_WORDS
 
 
 def is_fraction(cell: str) -> bool:
-    return is_number(cell) and float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")) % 1 != 0
+    """Whether a cell is a number that is not whole, and so is no id."""
+    if not is_number(cell):
+        return False
+    value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    return value % 1 != 0
+
+
+def has_decimal_comma(cell: str) -> bool:
+    """Whether a cell is a number whose comma can only mark decimals."""
+    return "," in cell and is_number(cell) and not re.match(_AMBIGUOUS_COMMA, cell)
 
 
 def is_numeric(cells: Collection[str]) -> bool:
-    """Whether a column is of numbers, though a few may be damaged."""
+    """Whether a column is of numbers, though some cells may be missing or damaged."""
     return sum(map(is_number, cells)) > sum(map(is_word, cells))
 
 
-def bare(name: str) -> str:
-    """A column's name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name.lower()) or name
-
-
-def without_zero_decimals(cell: str) -> str:
-    """1.00, and the 1.000e+00 of numpy.savetxt, as 1."""
-    return re.sub(r"(?<=\d)([.,]0*)?([eE]\+?0+)?$", "", cell)
-
-
-def is_total(label: str) -> bool:
-    """Whether a row or column holds a spreadsheet's sums or means."""
-    return bare(label) in ("total", "totals", "grandtotal", "sum", "mean", "average", "median")
+def is_mostly_words(cells: Collection[str]) -> bool:
+    """Whether more than half of the cells are words."""
+    return 2 * sum(map(is_word, cells)) > len(cells)
 
 
 def counts_up(cells: list[str]) -> bool:
     """Whether the cells are row or column numbers, from 0 or from 1."""
-    return any(cells == [str(start + at) for at in range(len(cells))] for start in (0, 1))
+    return any(
+        cells == [str(number) for number in range(start, start + len(cells))] for start in (0, 1)
+    )
+
+
+def to_numbers(
+    cells: ArrowArray, *, decimal_comma: bool, place: Callable[[int], Note]
+) -> FloatArray:
+    """Convert strings to float64, with NaN where a number is missing.
+
+    Args:
+        cells: The strings.
+        decimal_comma: Whether the file is known to write decimal commas.
+        place: Says where in the file the cell with a given index is, for an error.
+    """
+    if not decimal_comma:
+        numbers = _cast(cells)
+        if numbers is not None:
+            return numbers
+
+    written = pc.utf8_trim_whitespace(cells)
+    is_missing = pc.is_in(pc.utf8_lower(written), pa.array(MISSING_WORDS))
+    cells = pc.if_else(is_missing, "nan", written)
+    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    cells = _without_thousands_separators(cells)
+
+    has_comma = pc.match_substring(cells, ",")
+    if pc.any(has_comma).as_py() and not pc.any(pc.match_substring(cells, ".")).as_py():
+        if not decimal_comma and _commas_may_mark_thousands(cells, has_comma):
+            index = pc.index(has_comma, True).as_py()
+            cell = quoted(written[index].as_py())
+            raise DperfError(messages.AMBIGUOUS_COMMA(place=place(index), cell=cell))
+        cells = pc.replace_substring(cells, ",", ".")
+
+    numbers = _cast(cells)
+    if numbers is not None:
+        return numbers
+    index = _first_non_number(cells)
+    cell = written[index].as_py()
+    if re.fullmatch(r"[-+]?[\d.]+,[\d.,]+", cell):
+        raise DperfError(messages.MIXED_DECIMAL_MARKS(place=place(index), cell=quoted(cell)))
+    raise DperfError(messages.NOT_A_NUMBER(place=place(index), cell=quoted(cell)))
+
+
+def _without_thousands_separators(cells: ArrowArray) -> ArrowArray:
+    for number_pattern, separator in _THOUSANDS_SEPARATORS.items():
+        matches = pc.match_substring_regex(cells, number_pattern)
+        if pc.any(matches).as_py():
+            cells = pc.if_else(matches, pc.replace_substring_regex(cells, separator, ""), cells)
+    return cells
+
+
+def _commas_may_mark_thousands(cells: ArrowArray, has_comma: ArrowArray) -> bool:
+    """Whether the cells are like 987 and 1,234: only some have a comma, before three digits."""
+    is_ambiguous = pc.match_substring_regex(cells.filter(has_comma), _AMBIGUOUS_COMMA)
+    return bool(pc.all(is_ambiguous).as_py()) and not pc.all(has_comma).as_py()
+
+
+def _first_non_number(cells: ArrowArray) -> int:
+    """Find it by bisection, as Arrow does not say which cell it refused."""
+    low = 0
+    high = len(cells)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if _cast(cells[low:middle]) is None:
+            high = middle
+        else:
+            low = middle
+    return low
+
+
+def _cast(cells: ArrowArray) -> FloatArray | None:
+    """The cells as float64, or None unless every one is a plain number."""
+    try:
+        return np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None

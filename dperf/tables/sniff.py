@@ -1,4 +1,14 @@
-"""What the first lines say about a text table: its separator, its start and its header."""
+"""Working out a text table's layout from its first lines.
+
+`sniff` takes three steps:
+
+1. The separator is the one that gives most lines the same number of cells.
+2. The header is a row that holds known column names, or else the nearest row above the data that
+   is wide enough. Any lines above it are titles, and are skipped.
+3. The empty columns that a spreadsheet saves on either side are left out.
+
+A doubtful row counts as data, so that a damaged one is reported and not skipped as a title.
+"""
 
 import csv
 import re
@@ -8,207 +18,293 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from dperf.errors import DperfError
-from dperf.tables import text
-from dperf.tables.cells import bare, counts_up, is_fraction, is_number, is_numeric, is_word
+from dperf.messages import tables as messages
+from dperf.tables.cells import counts_up, is_fraction, is_number, is_numeric, is_word
+from dperf.tables.interface import SAMPLE_COLUMNS, SAMPLE_LINES, Row
+from dperf.tables.lines import WHITESPACE, read_blocks
+from dperf.tables.vocabulary import normalised
 
-SAMPLE_LINES = 60
-SAMPLE_BYTES = 100_000  # wide tables are judged by fewer lines
-FEWEST_LINES = 12
-SAMPLE_COLUMNS = 100
-NARROW = 8  # up to this many columns, a title may have as many words as a header
-SEPARATORS = ["\t", ";", ",", "|", text.BLANKS]
-SERIES_HEADER = ",0"  # as pandas saves a Series without a name
+# A wide table is judged by fewer lines: as many as fill this size, but no fewer than the minimum.
+_SAMPLE_CHARACTERS = 100_000
+_MIN_SAMPLE_LINES = 12
+_SAMPLE_BLOCK_BYTES = 2**13
+
+_SEPARATORS = ["\t", ";", ",", "|", WHITESPACE]  # in order of preference
+_CONVINCING_SHARE = 0.9  # of lines with the same width, past which a separator is taken at once
+_NARROW_WIDTH = 8  # up to this many columns, a title may have as many words as a header
+_SERIES_HEADER = ",0"  # as pandas saves a Series without a name
+
 _COMMENT = re.compile(r"#(\s|$)")
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+_CONTENT = re.compile(r'[^\s;,|"]')
+_EXCEL_SEPARATOR_HINT = re.compile(r'"?sep=."?\W*')
+_STARTS_LIKE_A_NUMBER = re.compile(r"[-+.]?\d\S*$")
 
 
 @dataclass(frozen=True)
-class Shape:
+class TextLayout:
+    """How a text file holds its table."""
+
     separator: str
-    margin: int  # empty columns on the left
+    margin: int  # the number of empty columns on the left
     width: int
     header: Row | None
-    rows: list[Row]  # the first rows of data
+    sample: list[Row]  # the first rows of data
 
 
-def sniff(path: Path, names: Collection[str], *, ids_only: bool) -> Shape:
-    """`names` are column names that mark a row as the header."""
+def sniff(path: Path, names: Collection[str], *, ids_only: bool) -> TextLayout:
+    """The layout of a text file. The arguments are those of `open_table`."""
     lines = _first_lines(path)
-    comments = {number for number, line in lines if _COMMENT.match(line)}
-    if len(comments) == len(lines):
-        raise DperfError(f"{path} is empty.")
-    texts = [line for number, line in lines if number not in comments]
-    separator = _separator(texts, ids_only=ids_only)
-    rows = [Row(number, _cells(line, separator)) for number, line in lines]
-    if lines[0][1] == SERIES_HEADER:
-        return _trimmed(separator, rows[0], rows[1:])
-    known = {bare(name) for name in names}
-    start, has_header = _start([row for row in rows if row.line not in comments], known)
-    above = [row for row in rows if row.line < start]
-    body = [row for row in rows if row.line >= start and row.line not in comments]
-    header = body.pop(0) if has_header else None
-    if header is None and above and above[-1].line in comments:  # as numpy.savetxt writes it
-        cells = _cells(dict(lines)[above[-1].line][1:].strip(), separator)
-        if len(cells) == len(body[0].cells) and _names_columns(cells, known):
-            header = Row(above[-1].line, cells)
-    return _trimmed(separator, header, body)
+    comments = {number for number, line in lines.items() if _COMMENT.match(line)}
+    uncommented = [line for number, line in lines.items() if number not in comments]
+    if not uncommented:
+        raise DperfError(messages.EMPTY_FILE(path=path))
+    separator = _choose_separator(uncommented, ids_only=ids_only)
+    all_rows = [Row(number, _split(line, separator)) for number, line in lines.items()]
+    if lines[all_rows[0].line] == _SERIES_HEADER:
+        return _trimmed_layout(separator, all_rows[0], all_rows[1:])
+
+    known_names = {normalised(name) for name in names}
+    rows = [row for row in all_rows if row.line not in comments]
+    header, body = _HeaderSearch(rows, known_names).header_and_body()
+    if header is None:
+        # numpy.savetxt writes the header as a comment.
+        line_above = max((number for number in lines if number < body[0].line), default=0)
+        if line_above in comments:
+            cells = _split(lines[line_above].removeprefix("#").strip(), separator)
+            if len(cells) == len(body[0].cells) and _has_known_names(cells, known_names):
+                header = Row(line_above, cells)
+    return _trimmed_layout(separator, header, body)
 
 
-def _first_lines(path: Path) -> list[tuple[int, str]]:
-    lines: list[tuple[int, str]] = []
-    size = 0
-    with closing(text.blocks(path, 2**13)) as blocks:  # type: ignore[type-var]
+def _first_lines(path: Path) -> dict[int, str]:
+    """The first lines that hold something, by number. Of a run of comments, the last is kept."""
+    lines: dict[int, str] = {}
+    characters = 0
+    with closing(read_blocks(path, _SAMPLE_BLOCK_BYTES)) as blocks:
         for block in blocks:
             for number, line in enumerate(block.data.decode().split("\n"), block.first_line):
-                if _COMMENT.match(line) and lines and _COMMENT.match(lines[-1][1]):
-                    lines.pop()
-                if re.search(r'[^\s;,|"]', line) and not re.fullmatch(r'"?sep=."?\W*', line):
-                    lines.append((number, line))
-                    size += len(line)
-                wide = size > SAMPLE_BYTES and len(lines) >= FEWEST_LINES
-                if wide or len(lines) == SAMPLE_LINES:
+                previous = next(reversed(lines.values()), "")
+                if _COMMENT.match(line) and _COMMENT.match(previous):
+                    lines.popitem()
+                if _CONTENT.search(line) and not _EXCEL_SEPARATOR_HINT.fullmatch(line):
+                    lines[number] = line
+                    characters += len(line)
+                is_large = characters > _SAMPLE_CHARACTERS and len(lines) >= _MIN_SAMPLE_LINES
+                if is_large or len(lines) == SAMPLE_LINES:
                     return lines
     return lines
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == text.BLANKS:
+def _split(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:
         line = line.replace("\t", " ").strip()
-    cells = line.split() if separator == text.BLANKS else line.split(separator)
+        cells = line.split()
+    else:
+        cells = line.split(separator)
     if '"' in line:
-        with suppress(csv.Error):  # reading the row will report it
+        with suppress(csv.Error):  # Reading the row will report it.
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return list(map(str.strip, cells))
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
-    """The commonest width below any titles, and the share of those rows that have it."""
-    later = rows[(len(rows) - 1) // 2 if len(rows) > 2 else -1 :]
-    width, count = Counter(map(len, later)).most_common(1)[0]
-    return width, count / len(later)
+    """The commonest width in the lower half, below any titles, and the share that has it."""
+    lower_half = rows[(len(rows) - 1) // 2 :] if len(rows) > 2 else rows[-1:]
+    width, count = Counter(map(len, lower_half)).most_common(1)[0]
+    return width, count / len(lower_half)
 
 
-def _separator(lines: list[str], *, ids_only: bool) -> str:
-    fits = {}
-    for separator in SEPARATORS:
+def _count_filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+# Step 1: the separator
+
+
+def _choose_separator(lines: list[str], *, ids_only: bool) -> str:
+    shares = {}
+    for separator in _SEPARATORS:
         if separator == "," and not ids_only and _commas_are_decimal(lines):
             continue
-        width, share = _usual_width([_cells(line, separator) for line in lines])
+        width, share = _usual_width([_split(line, separator) for line in lines])
         if width > 1:
-            fits[separator] = share
-            if share > 0.9:
+            if share > _CONVINCING_SHARE:
                 return separator
-    if len(fits) > 1 and fits.get(text.BLANKS, 0) < 1:
-        fits.pop(text.BLANKS, None)
-    return max(fits, key=fits.__getitem__, default=text.BLANKS)
+            shares[separator] = share
+    if len(shares) > 1:
+        shares.pop(WHITESPACE, None)  # Spaces also occur inside cells.
+    return max(shares, key=shares.__getitem__, default=WHITESPACE)
 
 
 def _commas_are_decimal(lines: list[str]) -> bool:
-    """Whether "a b 0,5" or "0,5" is meant, and not "errors,attempts" over "0,5"."""
-    if lines[0] == SERIES_HEADER:
+    """Whether "a b 0,5" or "0,5" holds one number, unlike "0,5" under "errors,attempts"."""
+    middle = len(lines) // 2
+    if lines[0] == _SERIES_HEADER:
         return False
-    if "," not in lines[-1] and "," not in lines[len(lines) // 2]:
+    if "," not in lines[-1] and "," not in lines[middle]:
         return False
-    for at in reversed(range(len(lines))):
-        if not all(is_number(word) for word in lines[at].split() if "," in word):
-            return at < len(lines) // 2 and lines[at].count(",") != lines[-1].count(",")
+    for index, line in reversed(list(enumerate(lines))):
+        if not all(is_number(word) for word in line.split() if "," in word):
+            # Only a title may have other commas. A header would have as many as the data.
+            return index < middle and line.count(",") != lines[-1].count(",")
     return True
 
 
-def _names_columns(cells: list[str], known: Collection[str]) -> bool:
+# Step 2: the header
+
+
+def _has_known_names(cells: list[str], known_names: Collection[str]) -> bool:
+    """Whether a row names columns. Among many cells, or beside a number, one name is too few."""
     filled = [cell for cell in cells[:SAMPLE_COLUMNS] if cell]
     needed = 2 if len(filled) > 2 or any(map(is_number, filled)) else 1
-    return sum(bare(cell) in known for cell in filled) >= needed
+    return sum(normalised(cell) in known_names for cell in filled) >= needed
 
 
-def _start(rows: list[Row], known: Collection[str]) -> tuple[int, bool]:
-    """The table's first line, and whether that is a header. Lines above it are titles."""
-    width, _ = _usual_width([row.cells for row in rows])
-    full = [row.cells for row in rows if len(row.cells) == width]
-    filled = max(sum(map(bool, cells)) for cells in full)
-    columns = zip(*(cells[:SAMPLE_COLUMNS] for cells in full[len(full) // 2 :]), strict=True)
-    numeric = [at for at, column in enumerate(columns) if is_numeric(column)]
+class _HeaderSearch:
+    """Tells titles, the header and data apart, by comparing each row with the usual ones."""
 
-    def spans(cells: list[str]) -> bool:
-        count = sum(map(bool, cells))
-        return count == filled or (count > 1 and 2 * count >= filled)
+    def __init__(self, rows: list[Row], known_names: Collection[str]) -> None:
+        self._rows = rows
+        self._known_names = known_names
+        self._width, _ = _usual_width([row.cells for row in rows])
+        self._usual_rows = [row.cells for row in rows if len(row.cells) == self._width]
+        self._max_filled = max(map(_count_filled, self._usual_rows))
+        lower_half = self._usual_rows[len(self._usual_rows) // 2 :]
+        columns = zip(*(cells[:SAMPLE_COLUMNS] for cells in lower_half), strict=True)
+        self._numeric_positions = [
+            position for position, column in enumerate(columns) if is_numeric(column)
+        ]
 
-    def shares_an_id(cells: list[str]) -> bool:
+    def header_and_body(self) -> tuple[Row | None, list[Row]]:
+        """The header, if there is one, and the rows of data."""
+        header = self._header_with_known_names()
+        if header is None:
+            first_data = self._index_of_first_data()
+            header = self._header_above(first_data)
+            if header is None:
+                return None, self._rows[first_data:]
+        return header, [row for row in self._rows if row.line > header.line]
+
+    def _header_with_known_names(self) -> Row | None:
+        upper_half = self._rows[: len(self._rows) // 2 + 2]
+        candidates = [row for row in upper_half if self._names_the_columns(row.cells)]
+        exact_fits = [row for row in candidates if len(row.cells) == self._width]
+        return next(iter(exact_fits or candidates), None)
+
+    def _names_the_columns(self, cells: list[str]) -> bool:
+        if not self._spans_table(cells) or len(cells) > self._width + 1:
+            return False
+        if not _has_known_names(cells, self._known_names):
+            return False
+        # Ids may happen to be names of columns, such as "test" and "target".
+        return not (any(map(is_number, cells)) and self._shares_an_id(cells))
+
+    def _index_of_first_data(self) -> int:
+        for index, row in enumerate(self._rows):
+            if self._is_data(row.cells):
+                return index
+        return len(self._rows) - 1
+
+    def _header_above(self, first_data: int) -> Row | None:
+        """The nearest row that is wide enough. One with the data's first label is preferred."""
+        label = self._rows[first_data].cells[0]
+        above = sorted(self._rows[:first_data], key=lambda row: (label not in row.cells, -row.line))
+        for row in above:
+            width = len(row.cells)
+            fits = width == self._width
+            nearly_fits_wide_table = self._width > _NARROW_WIDTH and width >= self._width - 2
+            labels_a_matrix = abs(width - self._width) == 1 and label in row.cells
+            if self._spans_table(row.cells) and (fits or nearly_fits_wide_table or labels_a_matrix):
+                return row
+        return None
+
+    def _is_data(self, cells: list[str]) -> bool:
+        if self._shares_an_id(cells):
+            return True
+        if len(cells) != self._width:
+            return 2 * sum(map(is_number, cells)) > len(cells)
+        in_numeric_columns = [cells[position] for position in self._numeric_positions]
+        if any(map(is_number, in_numeric_columns)):
+            return not self._numbers_the_columns(cells)
+        words = [cell for cell in in_numeric_columns if is_word(cell)]
+        if not words:
+            return self._spans_table(cells)
+        # In a plain list, "0.5x" is a damaged score and not a header.
+        return self._max_filled == 1 and _STARTS_LIKE_A_NUMBER.match(words[0]) is not None
+
+    def _numbers_the_columns(self, cells: list[str]) -> bool:
+        """Whether a row is like ",0,1,2" over labelled rows, as pandas saves a matrix."""
+        if cells[0] or not counts_up(cells[1:]):
+            return False
+        return all(other[0] for other in self._usual_rows[1:])
+
+    def _spans_table(self, cells: list[str]) -> bool:
+        """Whether a row fills about as many cells as the data does, which a title does not."""
+        filled = _count_filled(cells)
+        return filled == self._max_filled or (filled > 1 and 2 * filled >= self._max_filled)
+
+    def _shares_an_id(self, cells: list[str]) -> bool:
+        """Whether another row has the same first cell, or the same word in an early column."""
+        early_cells = cells[: min(self._width, _NARROW_WIDTH)]
         return any(
-            cell and cell == other[at] and (is_word(cell) or not at)
-            for other in full
-            if other != cells and spans(other)
-            for at, cell in enumerate(cells[: min(width, NARROW)])
+            cell and cell == other[position] and (position == 0 or is_word(cell))
+            for other in self._usual_rows
+            if other != cells and self._spans_table(other)
+            for position, cell in enumerate(early_cells)
         )
 
-    def is_data(cells: list[str]) -> bool:
-        """Damaged rows count too, so that they are reported and not skipped as titles."""
-        if shares_an_id(cells):
-            return True
-        if len(cells) != width:
-            return 2 * sum(map(is_number, cells)) > len(cells)
-        if any(is_number(cells[at]) for at in numeric):
-            return bool(cells[0]) or not counts_up(cells[1:]) or not all(c[0] for c in full[1:])
-        words = [cells[at] for at in numeric if is_word(cells[at])]
-        return filled == 1 and bool(re.match(r"[-+.]?\d\S*$", words[0])) if words else spans(cells)
 
-    named = [
-        row
-        for row in rows[: len(rows) // 2 + 2]
-        if spans(row.cells) and len(row.cells) <= width + 1 and _names_columns(row.cells, known)
-        if sum(map(is_number, row.cells)) == 0 or not shares_an_id(row.cells)
+# Step 3: the columns
+
+
+def _trimmed_layout(separator: str, header: Row | None, body: list[Row]) -> TextLayout:
+    """Leave out the empty columns on either side, and any repeats of the header."""
+    rows = [header, *body] if header else body
+    width, _ = _usual_width([row.cells for row in body or rows])
+    top, *below = rows
+    is_one_short = 0 < len(top.cells) == width - 1
+    if is_one_short and _lacks_corner(top.cells, below, is_header=header is not None):
+        header = Row(top.line, ["", *top.cells])
+        body = below
+        rows = [header, *body]
+    if header:
+        width = len(header.cells)
+
+    # A lone value does not make the margin a column. It is reported when its row is read.
+    min_filled = 2 if header is None and len(rows) > 2 else 1
+    columns = zip_longest(*(row.cells[:width] for row in rows), fillvalue="")
+    used = [
+        position
+        for position, cells in enumerate(columns)
+        if _count_filled(list(cells)) >= min_filled
     ]
-    if named:
-        return max(named, key=lambda row: (len(row.cells) == width, -row.line)).line, True
-    first = next((at for at, row in enumerate(rows) if is_data(row.cells)), len(rows) - 1)
-    # The nearest row above the data is the header, unless another has the first row's label.
-    label = rows[first].cells[0]
-    for line, cells in sorted(rows[:first], key=lambda row: (label not in row.cells, -row.line)):
-        ragged = width > NARROW and len(cells) >= width - 2
-        labels = abs(len(cells) - width) == 1 and label in cells
-        if spans(cells) and (len(cells) == width or ragged or labels):
-            return line, True
-    return rows[first].line, False
+    start = min(used, default=0)
+    stop = max(used, default=0) + 1
+
+    padding = [""] * width
+    body = [Row(row.line, (row.cells + padding)[start:stop]) for row in body]
+    if header:
+        header = Row(header.line, header.cells[start:stop])
+        body = [row for row in body if row.cells != header.cells]
+    return TextLayout(separator, margin=start, width=stop - start, header=header, sample=body)
 
 
 def _lacks_corner(top: list[str], body: list[Row], *, is_header: bool) -> bool:
     """Whether a first row that is one cell short labels all columns but the first, as in R."""
-    side = [row.cells[0] for row in body]
-    if not top[0] or not any(row.cells[-1] for row in body) or any(map(is_fraction, top)):
+    has_last_column = any(row.cells[-1] for row in body)
+    if not top[0] or not has_last_column or any(map(is_fraction, top)):
         return False
-    shared = set(top) & set(side)
+    row_labels = [row.cells[0] for row in body]
+    shared_labels = set(top) & set(row_labels)
     if is_header:
-        alike = re.sub(r"\d", "", top[0]) == re.sub(r"\d", "", top[-1])
-        return top[0] in side or counts_up(side) or bool(shared and alike)
-    if any(map(is_word, body[0].cells[1:SAMPLE_COLUMNS])):
+        if top[0] in row_labels or counts_up(row_labels):
+            return True
+        first_is_like_last = re.sub(r"\d", "", top[0]) == re.sub(r"\d", "", top[-1])
+        return bool(shared_labels) and first_is_like_last
+    if not shared_labels or any(map(is_word, body[0].cells[1:SAMPLE_COLUMNS])):
         return False
-    fractions = any(is_fraction(row.cells[-1]) for row in body)
-    return bool(shared) and (fractions or (set(side) == shared and len(set(top)) == len(top)))
-
-
-def _trimmed(separator: str, header: Row | None, body: list[Row]) -> Shape:
-    """Leave out the empty columns that a spreadsheet saves on either side."""
-    rows = [header, *body] if header else list(body)
-    width, _ = _usual_width([row.cells for row in body or rows])
-    top = rows[0].cells
-    if 0 < len(top) == width - 1 and _lacks_corner(top, rows[1:], is_header=bool(header)):
-        rows[0] = header = Row(rows[0].line, ["", *top])
-        body = rows[1:]
-    if header:
-        width = len(header.cells)
-    columns = zip_longest(*(row.cells[:width] for row in rows))
-    stray = not header and len(rows) > 2  # a lone value in the margin is reported when it is read
-    used = [at for at, cells in enumerate(columns) if sum(map(bool, cells)) > stray] or [0]
-    part = slice(used[0], used[-1] + 1)
-    if header:
-        header = Row(header.line, header.cells[part])
-    body = [Row(row.line, (row.cells + [""] * width)[part]) for row in body]
-    body = [row for row in body if not header or row.cells != header.cells]
-    return Shape(separator, part.start, part.stop - part.start, header, body)
+    if any(is_fraction(row.cells[-1]) for row in body):
+        return True
+    return set(row_labels) == shared_labels and len(set(top)) == len(top)

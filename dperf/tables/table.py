@@ -1,152 +1,95 @@
-"""The one reader of tables, as people and spreadsheets save them.
+"""The one way to read a table, as people and spreadsheets save them.
 
-`read_table` gives a whole table as a DataFrame. `open_table` gives one that is read in batches.
-Both take text with any common separator, decimal commas, title lines, empty rows and compression,
-and Parquet. Errors name the file, the line and the value.
+`open_table` gives a table that is read in batches, and `read_table` a whole one as a DataFrame.
+Both take Parquet, and text with any common separator, decimal commas, title lines, empty rows and
+compression. Errors name the file, the line and the value.
 """
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from dperf._files import existing_file
-from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.tables.cells import bare
-from dperf.tables.sniff import SAMPLE_COLUMNS, Row
-from dperf.tables.text import problem, quoted
+from dperf.messages import tables as messages
+from dperf.tables.interface import Table, as_strings, column_positions
+from dperf.tables.text import TextTable
+from dperf.tables.vocabulary import normalised
 
-
-class Batch(NamedTuple):
-    """Some rows of a table."""
-
-    lines: IntArray | range
-    texts: list[Any]  # an Arrow dictionary array for each text column
-    numbers: FloatArray  # a row for each line
-
-
-class Table(Protocol):
-    @property
-    def path(self) -> Path: ...
-    @property
-    def width(self) -> int: ...
-    @property
-    def header(self) -> Row | None: ...
-    @property
-    def rows(self) -> list[Row]:
-        """The first rows of data."""
-
-    def headed(self) -> "Table":
-        """The table with its first row as the header, unless it has one."""
-
-    def batches(self, texts: Sequence[int], numbers: Sequence[int]) -> Iterator[Batch]:
-        """The columns at these positions. `numbers` is in rising order."""
-
-
-def read_table(
-    path: str | os.PathLike[str], *, numbers: Collection[str] = (), texts: Collection[str] = ()
-) -> pd.DataFrame:
-    """A table with a header, which may have no rows. The index holds each row's line number.
-
-    Columns named in `numbers` are float64, with NaN for an empty cell. All others are text, so
-    "007" stays "007", with "" for an empty cell. A column that matches a name in `numbers` or
-    `texts` apart from letter case, spaces and punctuation ("Probe Subject") gets that name, and the
-    rest are in lower case. Named columns need not be present.
-    """
-    table = open_table(path, [*numbers, *texts])
-    spelling = {bare(name): name for name in (*numbers, *texts)}
-    if table.header is None and any(bare(cell) in spelling for cell in table.rows[0].cells):
-        table = table.headed()
-    names = {at: spelling.get(bare(name), name.lower()) for at, name in column_names(table).items()}
-    number_columns = [at for at, name in names.items() if name in numbers]
-    text_columns = [at for at in names if at not in number_columns]
-    batches = list(table.batches(text_columns, number_columns))
-    columns: dict[int, Any] = {}
-    for index, at in enumerate(text_columns):
-        parts = [strings(batch.texts[index]) for batch in batches]
-        columns[at] = pd.array(np.concatenate([np.empty(0, object), *parts]), dtype=str)
-    for index, at in enumerate(number_columns):
-        columns[at] = np.concatenate([np.empty(0), *(batch.numbers[:, index] for batch in batches)])
-    lines = np.concatenate([np.empty(0, int), *(batch.lines for batch in batches)])
-    return pd.DataFrame({names[at]: columns[at] for at in names}, pd.Index(lines, name="line"))
+_PARQUET_SIGNATURE = b"PAR1"
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_TEXT_SUFFIXES = (".csv", ".txt", ".tsv")  # whose first cell may happen to be "PAR1"
 
 
 def open_table(
     path: str | os.PathLike[str], names: Collection[str] = (), *, ids_only: bool = False
 ) -> Table:
-    """Look at the first rows. A row that holds some of `names` is the header.
+    """Recognise a file's container, and look at its first rows.
 
-    In a table with `ids_only`, "1,2" is two cells and not a decimal number.
+    Args:
+        path: The file.
+        names: Column names to expect. A row that holds some of them is the header.
+        ids_only: Whether the table holds no scores, so that "1,2" is two cells and not a number.
     """
     file = existing_file(path)
-    if starts_with(file, b"PAR1") and file.suffix.lower() not in (".csv", ".txt", ".tsv"):
-        from dperf.tables.parquet import ParquetTable
+    if has_signature(file, _PARQUET_SIGNATURE) and file.suffix.lower() not in _TEXT_SUFFIXES:
+        from dperf.tables.parquet import ParquetTable  # slow to import
 
         return ParquetTable(file)
-    if starts_with(file, b"PK\x03\x04"):
-        raise DperfError(f"{path} is a workbook or a zip archive. Save it as CSV, or unpack it.")
-    from dperf.tables.text_table import TextTable
-
+    if has_signature(file, _ZIP_SIGNATURE):
+        raise DperfError(messages.WORKBOOK(path=path))
     return TextTable.open(file, names, ids_only=ids_only)
 
 
-def starts_with(path: Path, *marks: bytes) -> bool:
+def has_signature(path: Path, signature: bytes) -> bool:
+    """Whether a file starts with these bytes."""
     with path.open("rb") as file:
-        return file.read(8).startswith(marks)
+        return file.read(len(signature)) == signature
 
 
-def column_names(table: Table) -> dict[int, str]:
-    """The name at each position that has one. A name may occur once."""
+def read_table(
+    path: str | os.PathLike[str], *, numbers: Collection[str] = (), texts: Collection[str] = ()
+) -> pd.DataFrame:
+    """Read a whole table that has a header. It may have no rows.
+
+    Args:
+        path: The file.
+        numbers: The columns to read as float64, with NaN for an empty cell.
+        texts: Other columns to expect. All but `numbers` are read as text, so "007" stays "007",
+            with "" for an empty cell.
+
+    Returns:
+        The table, indexed by line number. A column that matches an expected name apart from letter
+        case, spaces and punctuation ("Probe Subject") gets that name, and the rest are in lower
+        case. Expected columns need not be present.
+    """
+    expected = [*numbers, *texts]
+    spellings = {normalised(name): name for name in expected}
+    table = open_table(path, expected)
     if table.header is None:
-        raise problem(table.path, table.rows[0].line, "a header that names the columns is missing.")
-    seen: dict[str, int] = {}
-    for at, name in enumerate(table.header.cells):
-        if name and (earlier := seen.setdefault(bare(name), at)) != at:
-            raise problem(
-                table.path,
-                table.header.line,
-                f"the column {quoted(name)} occurs twice, as columns {earlier + 1} and {at + 1}. "
-                "Remove or rename one.",
-            )
-    return {at: table.header.cells[at] for at in seen.values()}
+        first_row = table.sample[0].cells
+        if any(normalised(cell) in spellings for cell in first_row):
+            table = table.with_header()
+    names = {
+        position: spellings.get(normalised(name), name.lower())
+        for name, position in column_positions(table).items()
+    }
+    number_positions = [position for position, name in names.items() if name in numbers]
+    text_positions = [position for position in names if position not in number_positions]
+    batches = list(table.batches(text_positions, number_positions))
 
-
-def strings(column: Any) -> Any:
-    """A text column of a batch as an array of Python strings."""
-    return column.dictionary.to_numpy(zero_copy_only=False)[column.indices.to_numpy()]
-
-
-def cells_at(table: Table, at: int) -> list[str]:
-    """The first cells of a column."""
-    return [row.cells[at] for row in table.rows]
-
-
-def require_rows(table: Table) -> Table:
-    if not table.rows:
-        raise DperfError(f"{table.path} has no rows of data.")
-    return table
-
-
-def require_filled(table: Table, batch: Batch, index: int, name: str) -> None:
-    """Refuse an empty cell in one of a batch's text columns."""
-    column = batch.texts[index]
-    empty = pc.equal(column.dictionary, "")
-    if pc.any(empty).as_py() and (at := pc.index(empty.take(column.indices), True).as_py()) >= 0:
-        raise problem(table.path, batch.lines[at], f"{name} is missing.")
-
-
-def wrong_width(table: Table, expected: str) -> DperfError:
-    columns = [cells_at(table, at) for at in range(min(table.width, SAMPLE_COLUMNS))]
-    pasted = [
-        f" Columns {columns.index(cells) + 1} and {at + 1} are the same: was {quoted(cells[0])} "
-        "pasted twice?"
-        for at, cells in enumerate(columns)
-        if columns.index(cells) != at
-    ]
-    found = f"there are {table.width:,} columns. Expected: {expected}."
-    return problem(table.path, table.rows[0].line, found + "".join(pasted[-1:]))
+    # Each column starts from an empty array, which gives its type to a table with no rows.
+    columns: dict[int, Any] = {}
+    for index, position in enumerate(text_positions):
+        parts = [as_strings(batch.texts[index]) for batch in batches]
+        columns[position] = pd.array(np.concatenate([np.empty(0, object), *parts]), dtype=str)
+    for index, position in enumerate(number_positions):
+        parts = [batch.numbers[:, index] for batch in batches]
+        columns[position] = np.concatenate([np.empty(0), *parts])
+    lines = np.concatenate([np.empty(0, int), *(batch.lines for batch in batches)])
+    named_columns = {name: columns[position] for position, name in names.items()}
+    return pd.DataFrame(named_columns, pd.Index(lines, name="line"))

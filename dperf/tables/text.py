@@ -1,174 +1,231 @@
-"""A text file as blocks of whole lines, and a block as cells and numbers."""
+"""A table in a text file, parsed by Arrow a block of lines at a time.
 
-import bz2
-import csv
-import gzip
-import io
-import lzma
-import re
-import unicodedata
-import zlib
-from collections.abc import Callable, Iterator
+A block in which every line is a full row goes to Arrow's CSV reader. Any other block is split into
+cells first, which is slower, but copes with comments, empty rows and odd numbers, and can say
+which cell is wrong.
+"""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
-from dperf._typing import FloatArray, IntArray
+from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import tables as messages
+from dperf.messages.tables import quoted
+from dperf.tables.cells import ArrowArray, has_decimal_comma, is_number, to_numbers
+from dperf.tables.interface import SAMPLE_COLUMNS, Batch, Row
+from dperf.tables.lines import TextBlock, read_blocks, split_rows
+from dperf.tables.sniff import TextLayout, sniff
 
-BLOCK_BYTES = 2**23
-LONGEST_LINE = 2**28
-BLANKS = " "  # as a separator: any run of spaces and tabs
-MISSING = ["", "na", "nan", "n/a", "#n/a", "null", "none"]
-THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
-# Numbers whose thousands marks cannot be mistaken, and those marks.
-_GROUPED = {
-    r"^-?\d{1,3}(,\d{3})+\.\d+$": ",",
-    r"^-?\d{1,3}(\.\d{3})+,\d+$": r"\.",
-    r"^-?\d{1,3}([\x{a0}\x{202f}']\d{3})+([.,]\d+)?$": r"[\x{a0}\x{202f}']",
-}
-COMPRESSIONS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zst": lambda path, _: io.BufferedReader(pa.input_stream(path, compression="zstd")),
-}
+MAX_THREADS = 8
+# Past this many columns, one long array of cells is quicker than an array for each column.
+_MAX_CSV_READER_WIDTH = 64
+# Among this many numbers or fewer, the last may be the shortest by chance.
+_FEW_NUMBERS = 20
 
 
-class Block(NamedTuple):
-    """Whole lines in UTF-8. Only the file's last line may lack its line feed."""
+@dataclass(frozen=True)
+class TextTable(TextLayout):
+    """A text file as an `interface.Table`."""
 
     path: Path
-    first_line: int
-    line_count: int
-    data: bytes
 
-    def from_line(self, line: int) -> "Block":
-        if (skipped := line - self.first_line) <= 0:
+    @classmethod
+    def open(cls, path: Path, names: Collection[str], *, ids_only: bool) -> "TextTable":
+        layout = sniff(path, names, ids_only=ids_only)
+        return cls(**vars(layout), path=path)
+
+    def with_header(self) -> "TextTable":
+        if self.header:
             return self
-        rest = self.data.split(b"\n", skipped)[-1] if skipped < self.line_count else b""
-        return Block(self.path, line, max(0, self.line_count - skipped), rest)
+        return replace(self, header=self.sample[0], sample=self.sample[1:])
 
+    def batches(self, texts: Sequence[int], numbers: Sequence[int]) -> Iterator[Batch]:
+        if not self.sample:
+            return
+        has_rows = False
+        for batch in self._parse_in_threads(texts, numbers):
+            if len(batch.lines):
+                has_rows = True
+                yield batch
+        if not has_rows:
+            raise DperfError(messages.ONLY_HEADERS(path=self.path, line=self.sample[0].line))
 
-def problem(path: Path, line: int, what: str) -> DperfError:
-    return DperfError(f"{path}, line {line:,}: {what}")
+    def _parse_in_threads(self, texts: Sequence[int], numbers: Sequence[int]) -> Iterator[Batch]:
+        """A batch for each block, in order. Only a few blocks are in memory at a time."""
+        threads = min(MAX_THREADS, pa.cpu_count())
+        pending: deque[Future[Batch]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for whole_block in read_blocks(self.path):
+                block = whole_block.from_line(self.sample[0].line)
+                pending.append(pool.submit(self._parse, block, texts, numbers))
+                if len(pending) > threads:
+                    yield pending.popleft().result()
+            for future in pending:
+                yield future.result()
 
+    @cached_property
+    def _decimal_comma(self) -> bool:
+        cells = (cell for row in self.sample for cell in row.cells[:SAMPLE_COLUMNS])
+        return any(map(has_decimal_comma, cells))
 
-def quoted(cell: str) -> str:
-    return f'"{cell}"' if len(cell) <= 60 else f'"{cell[:60]}..."'
+    def _parse(self, block: TextBlock, texts: Sequence[int], numbers: Sequence[int]) -> Batch:
+        batch = self._parse_with_csv_reader(block, texts, numbers)
+        if batch is None:
+            batch = self._parse_cell_by_cell(block, texts, numbers)
+        ends_in_a_number = self.width - 1 in numbers
+        if ends_in_a_number and not block.data.endswith(b"\n"):
+            self._refuse_cut_number(block, numbers)
+        return batch._replace(texts=[_with_trimmed_labels(column) for column in batch.texts])
 
+    def _parse_with_csv_reader(
+        self, block: TextBlock, texts: Sequence[int], numbers: Sequence[int]
+    ) -> Batch | None:
+        """The quick way. It gives None unless every line is a full row with plain numbers."""
+        data = block.data
+        if self.width > _MAX_CSV_READER_WIDTH or self.margin or not numbers:
+            return None
+        # To search for one byte is much quicker than to search for two.
+        may_have_comments = b"#" in data and (data.startswith(b"#") or b"\n#" in data)
+        if may_have_comments:
+            return None
+        types = {str(position): pa.dictionary(pa.int32(), pa.string()) for position in texts}
+        types |= {str(position): pa.float64() for position in numbers}
+        read_options = csv.ReadOptions(
+            use_threads=False,
+            block_size=len(data) + 1,
+            column_names=[str(position) for position in range(self.width)],
+        )
+        parse_options = csv.ParseOptions(
+            delimiter=self.separator, quote_char='"' if b'"' in data else False
+        )
+        convert_options = csv.ConvertOptions(
+            check_utf8=False,
+            column_types=types,
+            include_columns=list(types),
+            null_values=[],
+            decimal_point="," if self._decimal_comma else ".",
+        )
+        try:
+            table = csv.read_csv(pa.py_buffer(data), read_options, parse_options, convert_options)
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != block.line_count:  # The rows' line numbers would be unknown.
+            return None
+        columns = [_as_one_array(column) for column in table]
+        values = [column.to_numpy() for column in columns[len(texts) :]]
+        return Batch(
+            lines=range(block.first_line, block.last_line + 1),
+            texts=columns[: len(texts)],
+            numbers=values[0][:, None] if len(values) == 1 else np.column_stack(values),
+        )
 
-def blocks(path: Path, size: int | None = None) -> Iterator[Block]:
-    line = 1
-    with COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb") as file:
-        while True:
-            try:
-                data, rest = file.read(size or BLOCK_BYTES), file.readline(LONGEST_LINE)
-            except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-                raise DperfError(
-                    f"{path} is damaged or cut short, at line {line:,} or later ({error}). "
-                    "Copy it again."
-                ) from error
-            if not data:
-                return
-            if len(rest) == LONGEST_LINE:
-                raise DperfError(f"{path} has a line past the limit of {LONGEST_LINE >> 20} MiB.")
-            data = _plain(data + rest, path)
-            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            yield Block(path, line, count + (not data.endswith(b"\n")), data)
-            line += count
+    def _parse_cell_by_cell(
+        self, block: TextBlock, texts: Sequence[int], numbers: Sequence[int]
+    ) -> Batch:
+        lines, rows = split_rows(block, self.separator)
+        cells = self._flat_cells(block, lines, rows)
+        if self.header:
+            # Files that were joined end to end each bring their header.
+            is_header = self._repeats_header(cells, self.header)
+            if is_header.any():
+                lines = lines[~is_header]
+                cells = cells.filter(np.repeat(~is_header, self.width))
 
+        def place(index: int) -> Note:
+            row, nth_number = divmod(index, len(numbers))
+            position = numbers[nth_number]
+            name = self.header.cells[position] if self.header else ""
+            column = name or position + 1
+            return messages.LINE_AND_COLUMN(path=self.path, line=lines[row], column=column)
 
-def _plain(data: bytes, path: Path) -> bytes:
-    if b"\0" in data:
-        raise DperfError(f"{path} is binary or UTF-16, not UTF-8 text. Save it as UTF-8.")
-    if not data.isascii():
-        # Escapes keep ids in another encoding apart.
-        data = unicodedata.normalize("NFC", data.decode("utf-8-sig", "backslashreplace")).encode()
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        number_cells = self._columns(cells, numbers)
+        values = to_numbers(number_cells, decimal_comma=self._decimal_comma, place=place)
+        return Batch(
+            lines=lines,
+            texts=[self._column(cells, position).dictionary_encode() for position in texts],
+            numbers=values.reshape(len(lines), len(numbers)),
+        )
 
+    def _flat_cells(self, block: TextBlock, lines: IntArray, rows: ArrowArray) -> ArrowArray:
+        """All cells in one array, `width` to a row. Cells outside the table must be empty."""
+        cell_counts = rows.value_lengths().to_numpy()
+        cells = rows.flatten()
+        end = self.margin + self.width
+        if not self.margin and (cell_counts == end).all():
+            return cells
 
-def split(block: Block, separator: str) -> tuple[IntArray, Any]:
-    """The line numbers and the cells, as an Arrow list array, of the rows that hold something."""
-    if b'"' in block.data:
-        lines, rows = _split_quoted(block, separator)
-        return np.array(lines, np.int64), pa.array(rows, pa.list_(pa.string()))
-    ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n")) + 1
-    offsets = pa.py_buffer(np.concatenate([[0], ends, [len(block.data)]], dtype=np.int32))
-    texts = pa.StringArray.from_buffers(len(ends) + 1, offsets, pa.py_buffer(block.data))
-    texts = pc.ascii_rtrim(texts[: len(texts) - block.data.endswith(b"\n")], "\n")
-    empty = rf"^(?:[\s{re.escape(separator)}]*$|#\s|#$)"
-    filled = pc.invert(pc.match_substring_regex(texts, empty))
-    texts = texts.filter(filled) if filled.false_count else texts
-    numbers = block.first_line + np.flatnonzero(filled.to_numpy(zero_copy_only=False))
-    if separator == BLANKS:
-        return numbers, pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts))
-    return numbers, pc.split_pattern(texts, separator)
+        row_of_cell = np.repeat(np.arange(len(cell_counts)), cell_counts)
+        position_of_cell = np.arange(len(cells)) - rows.offsets.to_numpy()[row_of_cell]
+        is_inside = (position_of_cell >= self.margin) & (position_of_cell < end)
+        outside_cells = pc.utf8_trim_whitespace(cells.filter(~is_inside))
+        is_stray = np.asarray(pc.not_equal(outside_cells, ""))
+        is_ragged = cell_counts < end
+        is_ragged[row_of_cell[~is_inside][is_stray]] = True
+        if not is_ragged.any():
+            return cells.filter(is_inside)
 
+        row = is_ragged.argmax()
+        is_cut_short = lines[row] == block.last_line and cell_counts[row] < end
+        message = messages.SHORT_LAST_ROW if is_cut_short else messages.RAGGED_ROW
+        text = quoted(self.separator.join(rows[row].as_py()))
+        raise DperfError(
+            message(path=self.path, line=lines[row], row=text, cells=cell_counts[row], width=end)
+        )
 
-def _split_quoted(block: Block, separator: str) -> tuple[list[int], list[list[str]]]:
-    texts = [re.sub(r"^#(\s.*)?$", "", text) for text in block.data.decode().split("\n")]
-    if separator == BLANKS:
-        texts = [text.replace("\t", " ").strip() for text in texts]
-    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
-    lines, rows, line = [], [], block.first_line
-    try:
-        for row in reader:
-            if "".join(row).strip():
-                lines.append(line)
-                rows.append(row)
-            line = block.first_line + reader.line_num
-    except csv.Error as error:
-        raise problem(block.path, line, f"a quotation mark is out of place ({error}).") from error
-    return lines, rows
+    def _column(self, flat_cells: ArrowArray, position: int) -> ArrowArray:
+        return flat_cells.take(np.arange(position, len(flat_cells), self.width))
 
+    def _columns(self, flat_cells: ArrowArray, positions: Sequence[int]) -> ArrowArray:
+        """The cells of several columns, still in one array, row after row."""
+        is_wanted = np.zeros(self.width, bool)
+        is_wanted[positions] = True
+        if is_wanted.all():
+            return flat_cells
+        return flat_cells.filter(np.tile(is_wanted, len(flat_cells) // self.width))
 
-def to_numbers(cells: Any, *, decimal_comma: bool, where: Callable[[int], str]) -> FloatArray:
-    """Cells as float64, NaN where one is empty. `where` names the place of a cell for an error."""
-    if not decimal_comma and (numbers := _cast(cells)) is not None:
-        return numbers
-    written = pc.utf8_trim_whitespace(cells)
-    cells = pc.if_else(pc.is_in(pc.utf8_lower(written), pa.array(MISSING)), "nan", written)
-    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
-    for grouped, marks in _GROUPED.items():
-        if pc.any(found := pc.match_substring_regex(cells, grouped)).as_py():
-            cells = pc.if_else(found, pc.replace_substring_regex(cells, marks, ""), cells)
-    commas = pc.match_substring(cells, ",")
-    if pc.any(commas).as_py() and not pc.any(pc.match_substring(cells, ".")).as_py():
-        thousands = pc.all(pc.match_substring_regex(cells.filter(commas), THOUSANDS)).as_py()
-        if thousands and not decimal_comma and not pc.all(commas).as_py():
-            at = pc.index(commas, True).as_py()
+    def _repeats_header(self, flat_cells: ArrowArray, header: Row) -> BoolArray:
+        is_same = np.ones(len(flat_cells) // self.width, bool)
+        for position, name in enumerate(header.cells):
+            column = pc.utf8_trim_whitespace(self._column(flat_cells, position))
+            is_same &= np.asarray(pc.equal(column, name))
+            if not is_same.any():
+                break
+        return is_same
+
+    def _refuse_cut_number(self, block: TextBlock, numbers: Sequence[int]) -> None:
+        """Refuse an unfinished last line whose number has fewer decimals than all before it."""
+        lines, rows = split_rows(block, self.separator)
+        if len(lines) < 2 or lines[-1] != block.last_line:
+            return
+        flat_cells = self._flat_cells(block, lines, rows)
+        cells = pc.utf8_trim_whitespace(self._columns(flat_cells, numbers))
+        last_cell = cells[-1].as_py()
+        decimal_parts = pc.replace_substring_regex(cells, r"^[-+]?\d+", "")
+        lengths = np.asarray(pc.utf8_length(decimal_parts))
+        is_shortest = len(cells) > _FEW_NUMBERS and lengths[-1] < lengths[:-1].min()
+        is_only_empty_cell = pc.index(cells, "").as_py() == len(cells) - 1
+        if (is_shortest and is_number(last_cell)) or is_only_empty_cell:
             raise DperfError(
-                f"{where(at)}: the comma in {quoted(written[at].as_py())} may mark thousands or "
-                "decimals. Save the numbers with decimal points and no thousands separators."
+                messages.CUT_NUMBER(path=self.path, line=lines[-1], cell=quoted(last_cell))
             )
-        cells = pc.replace_substring(cells, ",", ".")
-    if (numbers := _cast(cells)) is not None:
-        return numbers
-    low, high = 0, len(cells)
-    while high - low > 1:  # Arrow does not say which cell it refused
-        middle = (low + high) // 2
-        low, high = (low, middle) if _cast(cells[low:middle]) is None else (middle, high)
-    value = written[low].as_py()
-    mixed = " like the others: the file mixes commas and points" * bool(
-        re.fullmatch(r"[-+]?[\d.]+,[\d.,]+", value)
-    )
-    raise DperfError(f"{where(low)}: {quoted(value)} is not a number{mixed}.")
 
 
-def _cast(cells: Any) -> FloatArray | None:
-    try:
-        return np.asarray(cells.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return None
+def _as_one_array(chunked: ArrowArray) -> ArrowArray:
+    """`combine_chunks` would copy even a single chunk."""
+    return chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
 
 
-def first_line_like(path: Path, pattern: bytes, start: int) -> int | None:
-    """The first line from `start` on that the pattern matches whole."""
-    for block in (each.from_line(start) for each in blocks(path)):
-        if found := re.search(b"^(?:%s)$" % pattern, block.data, re.MULTILINE):
-            return block.first_line + block.data.count(b"\n", 0, found.start())
-    return None
+def _with_trimmed_labels(column: ArrowArray) -> ArrowArray:
+    labels = pc.utf8_trim_whitespace(column.dictionary)
+    return pa.DictionaryArray.from_arrays(column.indices, labels, safe=False)

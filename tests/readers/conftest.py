@@ -63,7 +63,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("dperf.tables.text.BLOCK_BYTES", 150)
+    monkeypatch.setattr("dperf.tables.lines.BLOCK_BYTES", 150)
 
 
 @pytest.fixture

@@ -70,8 +70,8 @@ def test_a_store_of_embeddings_keeps_resting_on_its_vectors(cli, tmp_path):
 
 @pytest.mark.parametrize("name", ["matrix.csv", "matrix.npy", "pairs.csv"])
 def test_reading_for_an_import_does_not_hold_the_scores(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("dperf.tables.text.BLOCK_BYTES", 2**15)
-    monkeypatch.setattr("dperf.tables.text_table.MAX_THREADS", 2)
+    monkeypatch.setattr("dperf.tables.lines.BLOCK_BYTES", 2**15)
+    monkeypatch.setattr("dperf.tables.text.MAX_THREADS", 2)
     if name != "pairs.csv":  # one block is read, to tell a matrix from embeddings
         monkeypatch.setattr("dperf.scores.chunks.BLOCK_SCORES", 2**15)
     values = np.random.default_rng(0).integers(0, 9, (4000, 200)) + 0.5 + 5 * np.eye(4000, 200)

@@ -57,7 +57,7 @@ def test_labels_are_found_or_the_format_is_asked_for(tmp_path_factory, seed, siz
     try:
         load(path, **options)
     except DperfError as error:
-        assert whole and corner != "" and "--format" in str(error)  # noqa: PT017, PT018
+        assert whole and corner != "" and "--format" in error.note.for_shell  # noqa: PT017, PT018
         options["format"] = "un" * (corner is None) + "labelled-matrix"
     np.testing.assert_array_equal(load(path, **options)["score"], values)
 
@@ -119,7 +119,7 @@ def test_a_first_row_of_failures_is_not_a_header(write):
         (",a,b\n,cm,cm\na,9,1\nb,2,7\n", 'line 2, column a: "cm" is not a number'),
         (",a,b\nc,9,1\nd,2,7\n", "no mated pairs"),
         ("9.5,0.1\n0.2,8.5\n0.3,0.4\n", "3 probes, 2 references"),
-        ("0,1,2,3\n1,90,5,6\n2,7,80,4\n3,6,5,70\n", "--format labelled-matrix"),
+        ("0,1,2,3\n1,90,5,6\n2,7,80,4\n3,6,5,70\n", 'format="labelled-matrix"'),
         (",a,b\na,9,inf\nb,2,7\n", "failed_value=inf"),
         (",a,b\na,1,9\nb,8,2\n", 'polarity="distance"'),
     ],
@@ -170,9 +170,9 @@ def test_npz_with_subjects_a_mask_and_an_attribute(tmp_path, sample):
         "Site": list("xxxyyyy"),
     }
     np.savez(tmp_path / "m.npz", face=values, iris=-values, compared=values != 0.13125, **arrays)
-    with pytest.raises(DperfError, match="--score-column: face, iris"):
+    with pytest.raises(DperfError, match="score_column: face, iris"):
         load(tmp_path / "m.npz")
-    with pytest.raises(DperfError, match="--column probe_subject=NAME"):
+    with pytest.raises(DperfError, match='"probe_subject": NAME'):
         load(tmp_path / "m.npz", score_column="face")
     columns = {"probe_subject": "rows", "reference_subject": "columns"}
     scores = load(tmp_path / "m.npz", score_column="face", columns=columns)
@@ -193,7 +193,7 @@ def test_pickles_and_cut_arrays_are_refused(tmp_path, name, save):
 
 
 def test_an_option_that_would_do_nothing_is_refused(write):
-    with pytest.raises(DperfError, match=r"--impostors.*format matrix"):
+    with pytest.raises(DperfError, match=r"impostors.*format matrix"):
         load(write(",a,b\na,9,1\n"), format="matrix", impostors=write("1\n", "other.txt"))
 
 

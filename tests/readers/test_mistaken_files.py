@@ -22,14 +22,14 @@ def vectors(seed=0, shape=(300, 512)):
 @pytest.mark.parametrize("shape", [(300, 512), (128, 128), (40, 64)])
 @pytest.mark.parametrize("seed", range(4))
 def test_embeddings_do_not_pass_for_a_matrix(tmp_path, seed, shape):
-    with pytest.raises(DperfError, match=r"no differently.*--metric.*--similarity"):
+    with pytest.raises(DperfError, match=r"no differently.*metric=.*polarity=.similarity"):
         load(saved(tmp_path, vectors(seed, shape)))
 
 
 @pytest.mark.parametrize("index", [True, False])
 def test_nor_do_those_that_pandas_numbered(tmp_path, index):
     pd.DataFrame(vectors(shape=(50, 64))).to_csv(tmp_path / "w.csv", index=index)
-    with pytest.raises(DperfError, match=r"no differently.*--metric"):
+    with pytest.raises(DperfError, match=r"no differently.*metric="):
         load(tmp_path / "w.csv")
 
 
@@ -81,8 +81,9 @@ def test_the_remedy_for_embeddings_works(cli, tmp_path, monkeypatch, file):
     "log", ["Date;Subject;Errors;Attempts\n2026-03-02;89;0;3\n", "subject,error\nann,0\nann,1\n"]
 )
 def test_a_log_of_attempts_is_sent_to_its_verb(write, log):
-    with pytest.raises(DperfError, match="dperf sequential decide --report"):
+    with pytest.raises(DperfError, match=r"dperf\.sequential\.decide") as refusal:
         load(write(log))
+    assert "dperf sequential decide --report" in refusal.value.note.for_shell
 
 
 def test_several_matchers_are_pooled_only_if_insisted_on(tmp_path):
@@ -96,6 +97,6 @@ def test_several_matchers_are_pooled_only_if_insisted_on(tmp_path):
 
 def test_a_row_of_totals_is_not_another_persons_embedding(write):
     file = write("subject,e0,e1\nann,0.9,0.1\nann,0.8,0.2\nbob,0.1,0.7\nTotal,1.8,1.0\n")
-    with pytest.raises(DperfError, match=r'line 5: "Total".*--format embeddings'):
+    with pytest.raises(DperfError, match=r'line 5: "Total".*format="embeddings"'):
         load(file, metric="cosine")
     assert load(file, format="embeddings").sizes["probe"] == 4

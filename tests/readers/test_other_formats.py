@@ -44,7 +44,7 @@ def test_bee(tmp_path, sample, lazy):
         ([[255, 127], [127, 255]], -1, "cut short"),
         ([[255, 127], [3, 255]], None, "row 2, column 1 is not ff"),
         ([[255, 255], [127, 255]], None, "row 2, column 1 is an impostor pair"),
-        ([[0, 255], [255, 0]], None, "--same-samples"),
+        ([[0, 255], [255, 0]], None, "same_samples=True"),
         ([[255, 127]], None, "shape"),
     ],
 )
@@ -84,7 +84,7 @@ def test_bssr1(tmp_path, sample, lists):
         np.testing.assert_array_equal(scores["score"], np.where(values == -1, np.nan, values))
         assert scores["probe_subject"].values.tolist() == probes.tolist()
         assert scores["reference_subject"].values.tolist() == references.tolist()
-    with pytest.raises(DperfError, match="--score-column: li/V, ri/V"):
+    with pytest.raises(DperfError, match="score_column: li/V, ri/V"):
         load(tmp_path)
 
 

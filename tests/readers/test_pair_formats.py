@@ -55,9 +55,9 @@ def test_own_names_several_matchers_and_attributes(tmp_path, pairs, check, texts
     frame = frame.astype({"face": float}).assign(iris=0.5, Site=list("xyz") * 21)
     getattr(frame, f"to_{name.partition('.')[2]}")(tmp_path / name)
     columns = {"probe_subject": "User", "reference_subject": "claim"}
-    with pytest.raises(DperfError, match=r"--score-column.*face, iris"):
+    with pytest.raises(DperfError, match=r"score_column.*face, iris"):
         load(tmp_path / name, columns=columns)
-    with pytest.raises(DperfError, match="--column probe_subject=NAME"):
+    with pytest.raises(DperfError, match='"probe_subject": NAME'):
         load(tmp_path / name, score_column="face")
     scores = load(tmp_path / name, columns=columns, score_column="FACE")
     check(scores, "probe_subject", "reference_subject")
@@ -88,7 +88,7 @@ def test_bob_columns_in_every_style(write, style, pairs, check, order):
 
 def test_columns_of_numbers_need_a_format(write):
     path = write([[str(n % 2), str(n % 3), str(n), str(1.5 - n % 6 // 2)] for n in range(12)])
-    with pytest.raises(DperfError, match="--format"):
+    with pytest.raises(DperfError, match="pass format"):
         load(path)
     assert load(path, format="bob")["mated"].sum() == 4
 
@@ -187,7 +187,7 @@ def test_lists_and_trials_in_numpy_files(tmp_path):
     assert scores["mated"].values.tolist() == [True] * 2 + [False] * 6
     np.savez(tmp_path / "trials.npz", genuine=genuine, impostors=impostors)
     np.testing.assert_array_equal(load(tmp_path / "trials.npz")["impostor"], impostors)
-    with pytest.raises(DperfError, match="--impostors"):
+    with pytest.raises(DperfError, match="with impostors"):
         load(tmp_path / "genuine.npy")
 
 
@@ -211,8 +211,8 @@ def test_lists_as_pandas_writes_them(tmp_path, write):
             "probe_subject,reference_subject,score,score\na,a,9,9\n",
             'line 1: .*"score" occurs twice',
         ),
-        ("probe,reference,score\na,a,9\na,b,1\n", "--subject-pattern"),
-        ("a b 9\na c 1\nb c 2\n", "--key"),
+        ("probe,reference,score\na,a,9\na,b,1\n", "subject_pattern"),
+        ("a b 9\na c 1\nb c 2\n", "with key"),
         ("probe_subject,reference_subject,score\na,b,9\n", "no mated pairs"),
     ],
 )

@@ -1,93 +1,134 @@
-"""OpenBR's BEE format: a binary matrix of scores, and a mask that says which pairs are mated."""
+"""OpenBR's BEE format: a binary matrix of scores, and a mask that says which pairs are mated.
+
+Both files have four lines of header and then raw values, row after row. Line 1 is S2 for
+similarities or D2 for distances. Line 4 is MF for floats or MB for bytes, then the numbers of rows
+and columns, and then 0x12345678 in the file's byte order.
+"""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
-from dperf.readers import metadata as subjects
-from dperf.readers.formats.npy import whole_or_lazy
+from dperf.messages import Message
+from dperf.messages import readers as messages
+from dperf.readers import subjects
+from dperf.readers.npy import in_memory_or_lazy
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import FileArray
 from dperf.scores.chunks import row_chunks
 from dperf.scores.model import from_matrix
 
-GENUINE, IMPOSTOR, IGNORED = 0xFF, 0x7F, 0x00
-_HEADER = re.compile(rb"([SD])2\r?\n.*\n.*\nM([FB]) ([1-9]\d*) ([1-9]\d*) (xV4\x12|\x124Vx)\n")
+# The values of a mask.
+_GENUINE = 0xFF
+_IMPOSTOR = 0x7F
+_IGNORED = 0x00
+
+_HEADER = re.compile(
+    rb"(?P<polarity>[SD])2\r?\n.*\n.*\n"
+    rb"M(?P<type>[FB]) (?P<rows>[1-9]\d*) (?P<columns>[1-9]\d*) "
+    rb"(?:(?P<little_endian>\x78\x56\x34\x12)|\x12\x34\x56\x78)\n"
+)
+_MAX_HEADER_BYTES = 2**14
+
+
+class _BeeFile(NamedTuple):
+    values: FileArray
+    holds_distances: bool
 
 
 def is_bee(path: Path) -> bool:
-    return _header(path) is not None
+    return _read_header(path) is not None
 
 
 def read(request: LoadRequest) -> xr.Dataset:
+    """Read the format "bee". The subjects are the groups of samples that genuine pairs connect."""
     if request.key is None:
-        raise DperfError("A BEE matrix needs its mask. Name it with --key (key in Python).")
-    scores, distance = _open(request.only_path, "F")
-    mask, _ = _open(request.key, "B")
+        raise DperfError(messages.NO_BEE_MASK())
+    scores, holds_distances = _open(request.only_path(), "matrix")
+    mask = _open(request.key, "mask").values
     if mask.shape != scores.shape:
-        raise DperfError(f"{request.key} has the shape {mask.shape}, not {scores.shape}.")
-    height = row_chunks(mask.shape)[0]
-    starts = range(0, mask.shape[0], height)
-    mates = np.concatenate([_mates(mask, start, height) for start in starts])
-    square = mask.shape[0] == mask.shape[1]
-    diagonal = (np.arange(mask.shape[0]),) * 2
-    if square and request.same_samples is None and not mask[diagonal].any():
         raise DperfError(
-            f"{request.key} ignores the diagonal, as when one set of samples is compared with "
-            "itself. Pass --same-samples or --no-same-samples."
+            messages.BEE_MASK_SHAPE(path=request.key, found=mask.shape, expected=scores.shape)
         )
-    one_set = square and bool(request.same_samples)
-    probes, references = subjects.by_mates(mates[:, 0], mates[:, 1], mask.shape, one_set=one_set)
-    ignores = False
-    for start in starts:
-        marks = mask[start : start + height]
-        ignores |= not marks.all()
-        wrong = (marks == IMPOSTOR) & (probes[start : start + height, None] == references)
-        _refuse(mask, wrong, start, "is an impostor pair, but genuine pairs make it one person's")
-    if distance and request.polarity is None:
+    mated_pairs = _mated_pairs(mask)
+    rows, columns = mask.shape
+    if rows == columns and request.same_samples is None:
+        diagonal = mask[np.diag_indices(rows)]
+        if (diagonal == _IGNORED).all():
+            raise DperfError(messages.BEE_IGNORED_DIAGONAL(path=request.key))
+    probe_subjects, reference_subjects = subjects.from_mated_pairs(
+        mated_pairs[:, 0],
+        mated_pairs[:, 1],
+        probe_count=rows,
+        reference_count=columns,
+        same_samples=rows == columns and bool(request.same_samples),
+    )
+
+    ignores_some = False
+    for first_row, block in _row_blocks(mask):
+        ignores_some |= not block.all()
+        is_one_person = (
+            probe_subjects[first_row : first_row + len(block), None] == reference_subjects
+        )
+        _refuse((block == _IMPOSTOR) & is_one_person, messages.BEE_CONTRADICTION, mask, first_row)
+    compared = in_memory_or_lazy(mask, request) != _IGNORED if ignores_some else None
+
+    if holds_distances and request.polarity is None:
         request = replace(request, polarity="distance")
-    compared = whole_or_lazy(mask, request) != IGNORED if ignores else None
-    values = whole_or_lazy(scores, request)
-    return from_matrix(values, probes, references, compared=compared, **request.declared)
+    values = in_memory_or_lazy(scores, request)
+    return from_matrix(
+        values, probe_subjects, reference_subjects, compared=compared, **request.declared
+    )
 
 
-def _header(path: Path) -> re.Match[bytes] | None:
+def _read_header(path: Path) -> re.Match[bytes] | None:
     with path.open("rb") as file:
-        return _HEADER.match(file.read(2**14))
+        return _HEADER.match(file.read(_MAX_HEADER_BYTES))
 
 
-def _open(path: Path, kind: str) -> tuple[FileArray, bool]:
-    """The matrix of floats ("F") or bytes ("B") in a file, and whether it holds distances."""
-    header = _header(path)
-    if header is None or header[2].decode() != kind:
-        raise DperfError(
-            f"{path} is not a BEE {'matrix' if kind == 'F' else 'mask'}: line 4 must start with "
-            f"M{kind}. The scores come first, and --key names the mask."
-        )
-    order = "<" if header[5].startswith(b"x") else ">"
-    dtype, shape = np.dtype(f"{order}f4" if kind == "F" else "u1"), (int(header[3]), int(header[4]))
-    found, expected = path.stat().st_size - header.end(), shape[0] * shape[1] * dtype.itemsize
-    if found != expected:
-        raise DperfError(
-            f"{path} has {found:,} bytes of values, and line 4 promises {expected:,}. It is "
-            "damaged or cut short: copy it again."
-        )
-    return FileArray(path.resolve(), dtype, shape, header.end()), header[1] == b"D"
+def _open(path: Path, kind: Literal["matrix", "mask"]) -> _BeeFile:
+    type_letter = "F" if kind == "matrix" else "B"
+    header = _read_header(path)
+    if header is None or header["type"].decode() != type_letter:
+        raise DperfError(messages.NOT_BEE(path=path, kind=kind, letter=type_letter))
+    byte_order = "<" if header["little_endian"] else ">"
+    dtype = np.dtype(f"{byte_order}f4" if kind == "matrix" else "u1")
+    rows = int(header["rows"])
+    columns = int(header["columns"])
+    found_bytes = path.stat().st_size - header.end()
+    expected_bytes = rows * columns * dtype.itemsize
+    if found_bytes != expected_bytes:
+        raise DperfError(messages.BEE_SIZE(path=path, found=found_bytes, expected=expected_bytes))
+    values = FileArray(path.resolve(), dtype, (rows, columns), offset=header.end())
+    return _BeeFile(values, holds_distances=header["polarity"] == b"D")
 
 
-def _mates(mask: FileArray, start: int, height: int) -> Any:
-    marks = mask[start : start + height]
-    unknown = (marks != GENUINE) & (marks != IMPOSTOR) & (marks != IGNORED)
-    _refuse(mask, unknown, start, "is not ff (genuine), 7f (impostor) or 00 (ignored)")
-    return np.argwhere(marks == GENUINE) + np.array([start, 0])
+def _row_blocks(mask: FileArray) -> Iterator[tuple[int, AnyArray]]:
+    """Each block of rows with the index of its first, so that a mask need not fit in memory."""
+    height = row_chunks(mask.shape)[0]
+    for first_row in range(0, mask.shape[0], height):
+        yield first_row, mask[first_row : first_row + height]
 
 
-def _refuse(mask: FileArray, wrong: Any, start: int, what: str) -> None:
-    if wrong.any():
-        row, column = divmod(int(wrong.argmax()), mask.shape[1])
-        raise DperfError(f"{mask.path}: row {start + row + 1:,}, column {column + 1:,} {what}.")
+def _mated_pairs(mask: FileArray) -> IntArray:
+    """The row and the column of each genuine pair, as (pairs, 2)."""
+    parts = []
+    for first_row, block in _row_blocks(mask):
+        is_unknown = (block != _GENUINE) & (block != _IMPOSTOR) & (block != _IGNORED)
+        _refuse(is_unknown, messages.BEE_UNKNOWN_VALUE, mask, first_row)
+        parts.append(np.argwhere(block == _GENUINE) + np.array([first_row, 0]))
+    return np.concatenate(parts)
+
+
+def _refuse(is_wrong: BoolArray, message: Message, mask: FileArray, first_row: int) -> None:
+    """Raise `message` for the first wrong value in a block of the mask, if there is one."""
+    if is_wrong.any():
+        row, column = divmod(int(is_wrong.argmax()), mask.shape[1])
+        raise DperfError(message(path=mask.path, row=first_row + row + 1, column=column + 1))

@@ -1,84 +1,111 @@
-"""NIST's Biometric Scores Set 1 as it is shipped: two XML lists, and a text file for each probe."""
+"""NIST's Biometric Scores Set 1 (BSSR1), in the folders in which it is shipped.
+
+SUBSET/sets/dos/[MODALITY/]users.xml        the probes: a file name and a subject for each
+SUBSET/sets/dos/[MODALITY/]enrollees.xml    the references
+SUBSET/sims/dos/MODALITY/MATCHER/...        a text file for each probe, with its row of scores
+"""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
-import numpy as np
 import pyarrow.compute as pc
 import xarray as xr
 
 from dperf._files import existing_file
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import readers as messages
+from dperf.messages import tables as table_messages
+from dperf.messages.tables import listed
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import Spool
 from dperf.scores.model import from_matrix
-from dperf.tables import text
-from dperf.tables.names import find, listed
+from dperf.tables.cells import to_numbers
+from dperf.tables.lines import TextBlock, read_blocks, split_rows
+from dperf.tables.vocabulary import find_name
 
-FAILURE = -1.0
+_FAILED_VALUE = -1.0
+_NO_SEPARATOR = "\x1f"  # It is in no file, so each line is one cell.
+
+
+class _Signatures(NamedTuple):
+    """The samples that an XML file lists."""
+
+    file_names: list[str]
+    subjects: list[str]
 
 
 def read(request: LoadRequest) -> xr.Dataset:
-    folder = _matcher_folder(request.only_path.resolve(), request.score_column)
-    sets = folder.parents[3] / "sets" / "dos"
-    if (sets / folder.parent.name).is_dir():  # each finger has its own lists
-        sets /= folder.parent.name
-    files, probes = _signatures(sets / "users.xml")
-    _, references = _signatures(sets / "enrollees.xml")
+    """Read the format "bssr1"."""
+    matcher_folder = _matcher_folder(request.only_path().resolve(), request.score_column)
+    subset_folder = matcher_folder.parents[3]
+    modality = matcher_folder.parent.name
+    list_folder = subset_folder / "sets" / "dos"
+    if (list_folder / modality).is_dir():  # Each finger has its own lists.
+        list_folder /= modality
+    probe_list = list_folder / "users.xml"
+    probes = _read_signatures(probe_list)
+    references = _read_signatures(list_folder / "enrollees.xml")
+
     rows = Spool(request.scratch)
-    for name in files:
+    for name in probes.file_names:
         if ".." in Path(name).parts or Path(name).is_absolute():
-            raise DperfError(f"{sets / 'users.xml'} names {name}, which is outside {folder}.")
-        rows.add(_scores(existing_file(folder / name), len(references))[None])
+            raise DperfError(
+                messages.BSSR1_FILE_OUTSIDE(path=probe_list, name=name, folder=matcher_folder)
+            )
+        row = _read_scores(existing_file(matcher_folder / name), len(references.subjects))
+        rows.add(row[None, :])
     if request.failed_value is None:
-        request = replace(request, failed_value=FAILURE)
-    return from_matrix(rows.finish(), probes, references, **request.declared)
+        request = replace(request, failed_value=_FAILED_VALUE)
+    return from_matrix(rows.finish(), probes.subjects, references.subjects, **request.declared)
 
 
 def _matcher_folder(path: Path, chosen: str | None) -> Path:
-    """SUBSET/sims/dos/MODALITY/MATCHER, from that folder or from SUBSET."""
+    """SUBSET/sims/dos/MODALITY/MATCHER, from that folder itself or from SUBSET."""
     if path.parts[-4:-2] == ("sims", "dos") and chosen is None:
         return path
     root = path / "sims" / "dos"
-    matchers = sorted(each.relative_to(root).as_posix() for each in root.glob("*/*/"))
+    matchers = sorted(folder.relative_to(root).as_posix() for folder in root.glob("*/*/"))
     if not matchers:
-        raise DperfError(
-            f"{path} is a folder, but not a store or a subset of BSSR1. Name the score files."
-        )
-    only = matchers[0] if len(matchers) == 1 else None
-    if (name := only if chosen is None else find(chosen, matchers)) is None:
-        raise DperfError(f"Choose a matcher of {path} with --score-column: {listed(matchers)}.")
-    return root / name
+        raise DperfError(messages.UNKNOWN_FOLDER(path=path))
+    if chosen is None and len(matchers) == 1:
+        return root / matchers[0]
+    matcher = None if chosen is None else find_name(chosen, matchers)
+    if matcher is None:
+        raise DperfError(messages.CHOOSE_BSSR1_MATCHER(path=path, matchers=listed(matchers)))
+    return root / matcher
 
 
-def _signatures(path: Path) -> tuple[list[str], list[str]]:
-    """The file names and the subjects in a list."""
+def _read_signatures(path: Path) -> _Signatures:
     try:
         elements = ElementTree.parse(existing_file(path)).findall(".//{*}signature")
     except ElementTree.ParseError as error:
-        raise DperfError(f"{path} is damaged or cut short: {error}.") from error
-    names, people = ([each.get(key, "") for each in elements] for key in ("name", "subject_id"))
-    if not elements or not all(names + people):
-        raise DperfError(f"{path} must list signature elements with a name and a subject_id.")
-    return names, people
+        raise DperfError(messages.DAMAGED_XML(path=path, reason=str(error))) from error
+    file_names = [element.get("name", "") for element in elements]
+    subjects = [element.get("subject_id", "") for element in elements]
+    if not elements or not all(file_names) or not all(subjects):
+        raise DperfError(messages.NO_SIGNATURES(path=path))
+    return _Signatures(file_names, subjects)
 
 
-def _scores(path: Path, count: int) -> FloatArray:
-    """A header line, the count, a score a line and a footer line."""
-    whole = text.Block(path, 1, 0, b"".join(block.data for block in text.blocks(path)))
-    header, _, rest = whole.data.partition(b"\n")
-    lines, rows = text.split(whole._replace(first_line=2, data=rest), "\x1f")
+def _read_scores(path: Path, count: int) -> FloatArray:
+    """One probe's file: a header line, the count, a score on each line, and a footer line."""
+    text = b"".join(block.data for block in read_blocks(path))
+    header, _, body = text.partition(b"\n")
+    block = TextBlock(path, first_line=2, line_count=body.count(b"\n"), data=body)
+    lines, rows = split_rows(block, _NO_SEPARATOR)
     cells = pc.utf8_trim_whitespace(rows.flatten())
     if len(cells) != count + 2 or cells[0].as_py() != str(count):
-        raise text.problem(
-            path,
-            lines[-1] if len(lines) else 1,
-            f"expected a header, the count {count}, that many scores and a footer, not "
-            f"{len(cells) + bool(header):,} lines. The file may be cut short.",
+        last_line = lines[-1] if len(lines) else 1
+        found = len(cells) + 1 if header else len(cells)
+        raise DperfError(
+            messages.BSSR1_LINE_COUNT(path=path, line=last_line, count=count, found=found)
         )
-    scores = text.to_numbers(
-        cells[1:-1], decimal_comma=False, where=lambda at: f"{path}, line {lines[at + 1]:,}"
-    )
-    return np.asarray(scores)
+
+    def place(score_index: int) -> Note:
+        return table_messages.LINE(path=path, line=lines[score_index + 1])
+
+    return to_numbers(cells[1:-1], decimal_comma=False, place=place)

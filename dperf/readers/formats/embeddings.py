@@ -1,63 +1,63 @@
-"""Embeddings, one to a row: .npy files, and tables with a column of subjects."""
+"""Embeddings, one to a row: .npy files, and tables that may have a column of subjects."""
 
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
 import xarray as xr
 
+from dperf._typing import Polarity
 from dperf.errors import DperfError
-from dperf.readers import metadata as subjects
-from dperf.readers.formats.matrix_checks import refuse_totals
-from dperf.readers.formats.npy import is_npy, read_npy
+from dperf.messages import readers as messages
+from dperf.messages.tables import listed
+from dperf.readers import subjects
+from dperf.readers.labelled_rows import (
+    LabelledRows,
+    RowColumns,
+    join_shards,
+    read_labelled_rows,
+    refuse_total,
+)
+from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import LoadRequest
-from dperf.readers.spool import Spool, stacked
 from dperf.scores.embeddings import from_embeddings
 from dperf.scores.model import numbers
 from dperf.tables.cells import counts_up, is_fraction, is_number, is_numeric
-from dperf.tables.names import KNOWN, assign, attribute_name, joined_attributes, listed
-from dperf.tables.table import (
-    Table,
-    cells_at,
-    column_names,
-    open_table,
-    require_filled,
-    require_rows,
-    strings,
-)
-from dperf.tables.text import problem
-
-
-class Side(NamedTuple):
-    vectors: Any
-    ids: Any
-    attributes: dict[str, Any]
+from dperf.tables.interface import Table, column_positions, require_rows, sample_column
+from dperf.tables.roles import assign_roles, attribute_name
+from dperf.tables.table import open_table
+from dperf.tables.vocabulary import ALL_COLUMN_NAMES, SUBJECT_ROLES
 
 
 def read(request: LoadRequest) -> xr.Dataset:
-    shards = [_read(path, request) for path in request.paths]
-    if len({(s.vectors.shape[1], s.ids is None) for s in shards}) > 1:
-        raise DperfError(f"The shards {listed(map(str, request.paths))} differ in their columns.")
-    if shards[0].ids is None:
+    """Read the format "embeddings"."""
+    shards = [_read_file(path, request) for path in request.paths]
+    first = shards[0]
+    for path, shard in zip(request.paths, shards, strict=True):
+        has_same_length = shard.values.shape[1] == first.values.shape[1]
+        if not has_same_length or (shard.labels is None) != (first.labels is None):
+            raise DperfError(messages.EMBEDDING_SHARDS_DIFFER(first=request.paths[0], path=path))
+    if first.labels is None:
         request.require_numeric_order()
-    probes = Side(
-        stacked([shard.vectors for shard in shards]),
-        None if shards[0].ids is None else stacked([shard.ids for shard in shards]),
-        joined_attributes([shard.attributes for shard in shards]),
-    )
-    return from_sides(probes, None, request)
+    return to_scores(join_shards(shards), None, request)
 
 
-def from_sides(probes: Side, references: Side | None, request: LoadRequest) -> xr.Dataset:
+def to_scores(
+    probes: LabelledRows, references: LabelledRows | None, request: LoadRequest
+) -> xr.Dataset:
+    """Scores from embeddings. A file of references in the request replaces `references`."""
     check_declared(request, request.polarity)
     if request.references is not None:
-        references = _read(request.references, request)
+        references = _read_file(request.references, request)
+    reference_labels = None if references is None else references.labels
+    probe_subjects, reference_subjects = subjects.from_labels(
+        probes.labels, reference_labels, request
+    )
     return from_embeddings(
-        probes.vectors,
-        references and references.vectors,
-        *subjects.of_sides(request, probes.ids, references and references.ids),
+        probes.values,
+        None if references is None else references.values,
+        probe_subjects,
+        reference_subjects,
         metric=request.metric or "cosine",
         same_samples=request.same_samples,
         polarity=request.polarity,
@@ -65,79 +65,85 @@ def from_sides(probes: Side, references: Side | None, request: LoadRequest) -> x
     )
 
 
-def check_declared(request: LoadRequest, polarity: str | None) -> None:
-    """Refuse what cannot be declared of scores that come from vectors."""
+def check_declared(request: LoadRequest, polarity: Polarity | None) -> None:
+    """Refuse what a user cannot declare of embeddings whose metric has this polarity."""
     if request.failed_value is not None:
-        raise DperfError("Embeddings have no failed value. Fill a failed sample's vector with NaN.")
+        raise DperfError(messages.EMBEDDINGS_WITH_FAILED_VALUE())
     if request.polarity not in (None, polarity):
-        raise DperfError(f"The metric of these embeddings gives a {polarity}.")
+        raise DperfError(messages.POLARITY_OF_METRIC(polarity=polarity))
 
 
-def _read(path: Path, request: LoadRequest) -> Side:
+def _read_file(path: Path, request: LoadRequest) -> LabelledRows:
     if is_npy(path):
-        return Side(numbers(read_npy(path, request), str(path), ndim=2), None, {})
-    table = require_rows(open_table(path, [*KNOWN, *request.columns.values()]))
-    numbered = [cell for cell in table.rows[0].cells if is_number(cell)]
-    if not table.header and len(numbered) > 2 and counts_up(numbered):  # as pandas names columns
-        table = require_rows(table.headed())
-    texts, features = (_named_columns if table.header else _plain_columns)(table, request)
-    if not features:
-        raise DperfError(f"{path} has no columns of numbers to be the vectors.")
-    vectors = Spool(request.scratch)
-    parts: dict[str, list[Any]] = {name: [] for name in texts}
-    lines = []
-    for batch in table.batches(list(texts.values()), features):
-        vectors.add(batch.numbers)
-        lines.append(np.asarray(batch.lines))
-        for index, name in enumerate(texts):
-            if name == "subject":
-                require_filled(table, batch, index, "the subject")
-            parts[name].append(strings(batch.texts[index]))
-    columns = {name: np.concatenate(values) for name, values in parts.items()}
+        vectors = numbers(read_npy(path, request), str(path), ndim=2)
+        return LabelledRows(vectors, labels=None, attributes={})
+    table = require_rows(open_table(path, [*ALL_COLUMN_NAMES, *request.columns.values()]))
+    if not table.header and _numbers_the_columns(table.sample[0].cells):
+        table = require_rows(table.with_header())
+    columns = _named_columns(table, request) if table.header else _unnamed_columns(table, request)
+    if not columns.numbers:
+        raise DperfError(messages.NO_VECTOR_COLUMNS(path=path))
+    rows = read_labelled_rows(table, columns, label_name="the subject", scratch=request.scratch)
     if request.format != "embeddings":
-        refuse_totals(table, columns.get("subject"), None, np.concatenate(lines), "embeddings")
-    return Side(vectors.finish(), columns.pop("subject", None), columns)
+        refuse_total(rows.labels, table.path, rows.last_line, insist_with="embeddings")
+    return rows
 
 
-def _named_columns(table: Table, request: LoadRequest) -> tuple[dict[str, int], list[int]]:
-    """The vector is the columns that are numbered alike, such as e0, e1, e2, and not `age`."""
-    at = {name: at for at, name in column_names(table).items()}
-    roles = assign(
-        at, ["subject", "probe_subject", "reference_subject"], request.columns, table.path
-    )
-    subject = next(iter(roles.values()), None)
-    others = {name: position for name, position in at.items() if name != subject}
-    stems = {n: re.sub(r"\d+", "0", n) for n in others if is_numeric(cells_at(table, at[n]))}
-    stem, count = Counter(stems.values()).most_common(1)[0] if stems else ("", 0)
-    features = [at[name] for name in stems if count == 1 or stems[name] == stem]
-    texts = {
-        name: position
-        for own, position in others.items()
-        if position not in features and (name := attribute_name(own))
+def _numbers_the_columns(cells: list[str]) -> bool:
+    """Whether a row is the header 0, 1, 2 and so on that pandas gives to an array."""
+    number_cells = [cell for cell in cells if is_number(cell)]
+    return len(number_cells) > 2 and counts_up(number_cells)
+
+
+def _named_columns(table: Table, request: LoadRequest) -> RowColumns:
+    positions = column_positions(table)
+    has_unnamed_index = 0 not in positions.values()  # as pandas saves it
+    roles = assign_roles(positions, SUBJECT_ROLES, request.columns, table.path)
+    subject_name = next(iter(roles.values()), None)
+    subject = None if subject_name is None else positions.pop(subject_name)
+    features = _feature_positions(table, positions)
+    is_feature = set(features)
+    attributes = {}
+    for name, position in positions.items():
+        attribute = None if position in is_feature else attribute_name(name)
+        if attribute:
+            attributes[attribute] = position
+    # If the user chose another column for the subjects, one named "subject" is not kept.
+    attributes.pop("subject", None)
+    if subject is None and has_unnamed_index:
+        subject = 0
+    if subject is None and attributes and request.probe_subjects is None:
+        raise DperfError(messages.NO_SUBJECT_COLUMN(path=table.path, columns=listed(attributes)))
+    return RowColumns(numbers=features, label=subject, attributes=attributes)
+
+
+def _feature_positions(table: Table, positions: dict[str, int]) -> list[int]:
+    """The numeric columns that are named alike but for their digits: e0, e1 and e2, not `age`.
+
+    If no two are named alike, all numeric columns are features.
+    """
+    name_patterns = {
+        position: re.sub(r"\d+", "0", name)
+        for name, position in positions.items()
+        if is_numeric(sample_column(table, position))
     }
-    if subject is not None:
-        return {**texts, "subject": at[subject]}, features
-    if 0 not in at.values():  # an index, as pandas saves it
-        return {**texts, "subject": 0}, features
-    if texts and request.probe_subjects is None:
-        raise DperfError(
-            f"Name the column of subjects in {table.path} with --column subject=NAME: "
-            f"{listed(texts)}."
-        )
-    return texts, features
+    if not name_patterns:
+        return []
+    commonest, count = Counter(name_patterns.values()).most_common(1)[0]
+    if count == 1:
+        return list(name_patterns)
+    return [position for position, pattern in name_patterns.items() if pattern == commonest]
 
 
-def _plain_columns(table: Table, request: LoadRequest) -> tuple[dict[str, int], list[int]]:
+def _unnamed_columns(table: Table, request: LoadRequest) -> RowColumns:
     """With no header, the first column holds the subjects, unless it has fractions."""
-    first = cells_at(table, 0)
-    whole = is_numeric(first) and not any(is_fraction(c) for row in table.rows for c in row.cells)
-    if any(map(is_fraction, first)) or (whole and request.probe_subjects):
-        return {}, list(range(table.width))
-    if whole:
-        raise problem(
-            table.path,
-            table.rows[0].line,
-            "the first column could hold subjects or be part of the vectors. Add a header, such "
-            "as subject,e0,e1 or e0,e1,e2.",
+    first_column = sample_column(table, 0)
+    has_fractions = any(is_fraction(cell) for row in table.sample for cell in row.cells)
+    all_whole_numbers = is_numeric(first_column) and not has_fractions
+    if any(map(is_fraction, first_column)) or (all_whole_numbers and request.probe_subjects):
+        return RowColumns(numbers=list(range(table.width)), label=None, attributes={})
+    if all_whole_numbers:
+        raise DperfError(
+            messages.AMBIGUOUS_FIRST_COLUMN(path=table.path, line=table.sample[0].line)
         )
-    return {"subject": 0}, list(range(1, table.width))
+    return RowColumns(numbers=list(range(1, table.width)), label=0, attributes={})

@@ -1,91 +1,108 @@
-"""A list of genuine scores and a list of impostor scores, as text or .npy."""
+"""A list of genuine scores and a list of impostor scores, each as a table or as .npy."""
 
 from pathlib import Path
-from typing import Any
 
 import dask.array as da
 import numpy as np
 import xarray as xr
 
 from dperf.errors import DperfError
-from dperf.readers.formats.npy import is_npy, read_npy
+from dperf.messages import readers as messages
+from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import LoadRequest
-from dperf.readers.spool import Spool, stacked
+from dperf.readers.spool import NumpyOrDask, Spool, concatenate
 from dperf.scores.model import from_coded_pairs, from_trials, numbers
 from dperf.tables.cells import counts_up, is_fraction, is_numeric
-from dperf.tables.names import KNOWN, assign
-from dperf.tables.table import Table, cells_at, column_names, open_table, require_rows, wrong_width
-from dperf.tables.text import first_line_like, problem
-from dperf.tables.text_table import TextTable
+from dperf.tables.interface import (
+    Table,
+    column_positions,
+    require_rows,
+    sample_column,
+    wrong_width_error,
+)
+from dperf.tables.lines import find_line
+from dperf.tables.roles import assign_roles
+from dperf.tables.table import open_table
+from dperf.tables.text import TextTable
+from dperf.tables.vocabulary import ALL_COLUMN_NAMES
+
+_MIN_SCORES_TO_DOUBT_A_ZERO = 10
 
 
 def read(request: LoadRequest) -> xr.Dataset:
+    """Read the format "lists"."""
     if request.impostors is None:
-        raise DperfError(
-            f"{request.paths[0]} is one list of scores. If they are the genuine ones, name the "
-            "others with --impostors (impostors in Python)."
-        )
-    genuine = [numbers(_read(path, request), str(path), ndim=1) for path in request.paths]
-    return from_arrays(stacked(genuine), _read(request.impostors, request), request)
+        raise DperfError(messages.NO_IMPOSTOR_LIST(path=request.paths[0]))
+    shards = [numbers(_read_list(path, request), str(path), ndim=1) for path in request.paths]
+    return to_scores(concatenate(shards), _read_list(request.impostors, request), request)
 
 
-def from_arrays(genuine: Any, impostors: Any, request: LoadRequest) -> xr.Dataset:
+def to_scores(genuine: NumpyOrDask, impostors: NumpyOrDask, request: LoadRequest) -> xr.Dataset:
     """Trials if there is a row of impostors for each genuine score, and otherwise plain pairs."""
     if impostors.ndim == 2:
-        declared = {"polarity": request.polarity, "failed_value": request.failed_value}
-        return from_trials(genuine, impostors, **declared)  # type: ignore[arg-type]
-    score = stacked([numbers(genuine, "genuine", ndim=1), numbers(impostors, "impostors", ndim=1)])
-    if isinstance(score, da.Array):
-        mated = da.arange(len(score), chunks=score.chunks) < len(genuine)
+        return from_trials(
+            genuine, impostors, polarity=request.polarity, failed_value=request.failed_value
+        )
+    genuine = numbers(genuine, "genuine", ndim=1)
+    impostors = numbers(impostors, "impostors", ndim=1)
+    scores = concatenate([genuine, impostors])
+    if isinstance(scores, da.Array):
+        mated = da.arange(len(scores), chunks=scores.chunks) < len(genuine)
     else:
         mated = np.repeat([True, False], [len(genuine), len(impostors)])
-    return from_coded_pairs(score, {}, mated=mated, **request.declared)
+    return from_coded_pairs(scores, {}, mated=mated, **request.declared)
 
 
-def _read(path: Path, request: LoadRequest) -> Any:
+def _read_list(path: Path, request: LoadRequest) -> NumpyOrDask:
     if is_npy(path):
         values = read_npy(path, request)
-        return values[:, 0] if values.shape[1:] == (1,) else values
-    table = require_rows(open_table(path, [*KNOWN, *request.chosen_columns.values()]))
+        is_one_column = values.shape[1:] == (1,)
+        return values[:, 0] if is_one_column else values
+    table = require_rows(open_table(path, [*ALL_COLUMN_NAMES, *request.chosen_columns.values()]))
     if table.width == 1 and isinstance(table, TextTable):
-        _refuse_doubtful_lines(table, request)
+        _refuse_zero_that_may_be_a_header(table, request)
+        _refuse_empty_quotes(table)
     scores = Spool(request.scratch)
-    for batch in table.batches([], _score_columns(table, request)):
+    for batch in table.batches([], _score_positions(table, request)):
         scores.add(batch.numbers.ravel())
     return scores.finish()
 
 
-def _refuse_doubtful_lines(table: TextTable, request: LoadRequest) -> None:
-    first, *later = cells_at(table, 0)
-    if first == "0" and not table.header and not request.format and len(later) > 9:
-        among_genuine = table.path in request.paths and "0" not in later
-        if among_genuine or all(map(is_fraction, later)):
-            raise problem(
-                table.path,
-                table.rows[0].line,
-                "0 may be a score, or the header that pandas writes. Remove the line, or pass "
-                "--format lists to keep it as a score.",
-            )
-    if line := first_line_like(table.path, b'""', 1):
-        raise problem(
-            table.path,
-            line,
-            '"" may be an empty row, or a failed comparison as pandas writes it. Delete the line, '
-            "or write nan.",
-        )
+def _refuse_zero_that_may_be_a_header(table: Table, request: LoadRequest) -> None:
+    """pandas heads a column that has no name with "0", which would be read as one more score."""
+    first, *later = sample_column(table, 0)
+    if first != "0" or table.header or request.format or len(later) < _MIN_SCORES_TO_DOUBT_A_ZERO:
+        return
+    is_only_genuine_zero = table.path in request.paths and "0" not in later
+    is_only_whole_number = all(map(is_fraction, later))
+    if is_only_genuine_zero or is_only_whole_number:
+        raise DperfError(messages.ZERO_OR_HEADER(path=table.path, line=table.sample[0].line))
 
 
-def _score_columns(table: Table, request: LoadRequest) -> list[int]:
+def _refuse_empty_quotes(table: Table) -> None:
+    """pandas writes NaN in a lone column as "", which would be skipped as an empty row."""
+    line = find_line(table.path, b'""')
+    if line is not None:
+        raise DperfError(messages.EMPTY_OR_FAILED(path=table.path, line=line))
+
+
+def _score_positions(table: Table, request: LoadRequest) -> list[int]:
+    """The column of scores, or all columns if the list is written along one line."""
     if table.header or request.score_column:
-        at = {name: at for at, name in column_names(table).items()}
-        if name := assign(at, ["score"], request.chosen_columns, table.path).get("score"):
-            return [at[name]]
-    numeric = [at for at in range(table.width) if is_numeric(cells_at(table, at))]
-    if len(table.rows) == 1 and len(numeric) == table.width:
+        positions = column_positions(table)
+        roles = assign_roles(positions, ["score"], request.chosen_columns, table.path)
+        if "score" in roles:
+            return [positions[roles["score"]]]
+    numeric = [
+        position for position in range(table.width) if is_numeric(sample_column(table, position))
+    ]
+    if len(table.sample) == 1 and len(numeric) == table.width:
         return numeric
-    index = counts_up(cells_at(table, 0)) or (table.header and not table.header.cells[0])
-    if len(numeric) > 1 and index and 0 in numeric:
+    first_is_unnamed = table.header is not None and not table.header.cells[0]
+    first_is_index = first_is_unnamed or counts_up(sample_column(table, 0))
+    if len(numeric) > 1 and first_is_index and 0 in numeric:
         numeric.remove(0)
     if len(numeric) > 1:
-        raise wrong_width(table, "one score a line")
+        raise wrong_width_error(table, "one score a line")
+    # With no column of numbers, reading the last one reports the cell that is wrong.
     return numeric or [table.width - 1]

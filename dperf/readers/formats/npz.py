@@ -1,124 +1,180 @@
-"""NumPy's .npz archives: a matrix, embeddings, trials, two lists or the columns of a pair table."""
+"""NumPy's .npz archives. The names and shapes of the arrays say what an archive holds.
+
+- `genuine` and `impostors`: two lists of scores, or trials.
+- No two-dimensional array: the columns of a table of pairs.
+- `probes` or `embeddings`, or an option that is only for embeddings: embeddings.
+- Otherwise: a score matrix.
+
+Each array is taken out of the archive as it gets its role. Those left over may be attributes.
+"""
 
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import xarray as xr
 
 from dperf._typing import AnyArray
 from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import readers as messages
+from dperf.messages.tables import listed
 from dperf.readers.formats import embeddings, lists, matrix, pairs
-from dperf.readers.formats.npy import unreadable
+from dperf.readers.labelled_rows import LabelledRows
+from dperf.readers.npy import unreadable_error
 from dperf.readers.request import LoadRequest
 from dperf.scores.model import from_pairs
-from dperf.tables.names import assign, attribute_name, find, listed
+from dperf.tables.roles import assign_roles, attribute_name
+from dperf.tables.vocabulary import SUBJECT_ROLES, find_name
 
 MAX_BYTES = 2**33  # unpacked, as an archive is read whole
+_PROBE_EMBEDDING_NAMES = ("probes", "embeddings")
+
+Arrays: TypeAlias = dict[str, AnyArray]
+
+
+class _SampleCounts(NamedTuple):
+    probes: int
+    references: int
 
 
 def read(request: LoadRequest) -> xr.Dataset:
-    path = request.only_path
-    arrays = _arrays(path)
-
-    def take(*names: str) -> Any:
-        own = next(filter(None, (find(name, arrays) for name in names)), None)
-        return None if own is None else arrays.pop(own)
-
-    if find("genuine", arrays) and (impostors := take("impostor", "impostors")) is not None:
-        return lists.from_arrays(take("genuine"), impostors, request)
-    compared = take("compared")
-    wide = [name for name, array in arrays.items() if array.ndim == 2]
-    if not wide:
-        roles = assign(arrays, pairs.ROLES, request.chosen_columns, path)
-        columns = {role: arrays.pop(name) for role, name in roles.items()}
-        return from_pairs(columns | _attributes(arrays, columns.get("score")), **request.declared)
-    named = any(find(name, wide) for name in ("probes", "embeddings"))
-    vectors = named or request.format == "embeddings"
-    if request.score_column is None and (vectors or request.metric or request.references):
-        probes = take("probes", "embeddings", *wide[:1] * (len(wide) == 1))
-        references = take("references", "gallery") if len(wide) > 1 else None
-        if probes is None or (references is None and len(wide) > 1):
-            raise DperfError(f"Name the arrays probes and references, not {listed(wide)}.")
-        ids = _ids(
-            arrays, request, [len(probes), len(probes if references is None else references)]
-        )
-        other = None if references is None else embeddings.Side(references, ids[1], {})
-        own = embeddings.Side(probes, ids[0], _attributes(arrays, probes))
-        return embeddings.from_sides(own, other, request)
-    chosen = {"score": request.score_column} if request.score_column else {}
-    name = assign(wide, ["score"], chosen, path).get("score")
-    if name is None and len(wide) > 1:
-        raise DperfError(f"Choose one of the matrices with --score-column: {listed(wide)}.")
-    values = arrays.pop(name or wide[0])
-    probe_ids, reference_ids = _ids(arrays, request, values.shape, as_matrix=True)
-    attributes = _attributes(arrays, values)
-    return matrix.build(
-        values, probe_ids, reference_ids, request, compared=compared, attributes=attributes
-    )
+    """Read the format "npz"."""
+    return _to_scores(_read_arrays(request.only_path()), request)
 
 
-def _arrays(path: Path) -> dict[str, AnyArray]:
+def _read_arrays(path: Path) -> Arrays:
     try:
         with zipfile.ZipFile(path) as packed:
             size = sum(member.file_size for member in packed.infolist())
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = dict(archive) if size <= MAX_BYTES else None
+            arrays = dict(archive) if size <= MAX_BYTES else {}
     except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
-        raise unreadable(path, error) from error
-    if arrays is None:
+        raise unreadable_error(path, error) from error
+    if size > MAX_BYTES:
         raise DperfError(
-            f"{path} unpacks to {size / 2**30:,.1f} GiB, past the limit of {MAX_BYTES >> 30} GiB "
-            "for .npz. Save the large arrays as .npy, which is read in blocks."
+            messages.NPZ_TOO_LARGE(path=path, gibibytes=size / 2**30, limit=MAX_BYTES // 2**30)
         )
     if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
-        raise DperfError(f"{path} does not hold NumPy arrays alone.")
+        raise DperfError(messages.NOT_ONLY_ARRAYS(path=path))
     return arrays
 
 
-def _ids(
-    arrays: dict[str, AnyArray], request: LoadRequest, counts: Any, *, as_matrix: bool = False
-) -> tuple[Any, Any]:
-    """Take the subjects of both sides out of `arrays`."""
-    columns = [name for name, array in arrays.items() if array.ndim == 1]
-    wanted = ["probe_subject", "reference_subject", "subject"]
-    chosen = {role: name for role, name in request.columns.items() if role != "score"}
-    roles = assign(columns, wanted, chosen, request.only_path)
-    unexplained = [name for name in columns if len(arrays[name]) in counts]
-    if unexplained and not roles and request.probe_subjects is None:
-        raise _which_subjects({n: len(arrays[n]) for n in unexplained}, counts, as_matrix=as_matrix)
-    found = {role: arrays.pop(name) for role, name in roles.items()}
-    both = found.get("subject")
-    return found.get("probe_subject", both), found.get("reference_subject", both)
+def _to_scores(arrays: Arrays, request: LoadRequest) -> xr.Dataset:
+    """Scores from named arrays. Nothing from here on depends on the container."""
+    if find_name("genuine", arrays):
+        impostors = _take(arrays, "impostor", "impostors")
+        if impostors is not None:
+            return lists.to_scores(_take(arrays, "genuine"), impostors, request)
+    compared = _take(arrays, "compared")
+    matrix_names = [name for name, array in arrays.items() if array.ndim == 2]
+    if not matrix_names:
+        return _as_pairs(arrays, request)
+    if _holds_embeddings(matrix_names, request):
+        return _as_embeddings(arrays, matrix_names, request)
+    return _as_matrix(arrays, matrix_names, compared, request)
 
 
-def _which_subjects(lengths: dict[str, int], counts: Any, *, as_matrix: bool) -> DperfError:
-    name = next(iter(lengths)) if len(lengths) == 1 else "NAME"
-    both = f"--column subject={name}"
-    if len(lengths) > 1:
-        flags = "--column probe_subject=NAME --column reference_subject=NAME"
-        flags += f" (or {both} for both sides)" * (counts[0] == counts[1])
-    elif counts[0] == counts[1]:
-        flags = both
-    elif lengths[name] == counts[0]:
-        flags = f"--column probe_subject={name} --reference-subjects FILE"
+def _holds_embeddings(matrix_names: list[str], request: LoadRequest) -> bool:
+    if request.score_column is not None:
+        return False
+    if request.format == "embeddings" or request.metric or request.references:
+        return True
+    return any(find_name(name, matrix_names) for name in _PROBE_EMBEDDING_NAMES)
+
+
+def _as_pairs(arrays: Arrays, request: LoadRequest) -> xr.Dataset:
+    roles = assign_roles(arrays, pairs.ROLES, request.chosen_columns, request.only_path())
+    columns = {role: arrays.pop(name) for role, name in roles.items()}
+    if "score" in columns:
+        columns |= _attributes(arrays, columns["score"])
+    return from_pairs(columns, **request.declared)
+
+
+def _as_embeddings(arrays: Arrays, matrix_names: list[str], request: LoadRequest) -> xr.Dataset:
+    if len(matrix_names) == 1:
+        probes = _take(arrays, *_PROBE_EMBEDDING_NAMES, matrix_names[0])
+        references = None
     else:
-        flags = f"--column reference_subject={name} --probe-subjects FILE"
-    lead = "Say"
-    if as_matrix and counts[0] in lengths.values():
-        lead = f"If the rows are embeddings, pass --metric cosine {both}. For a score matrix, say"
-    return DperfError(
-        f"Are any of these the subjects: {listed(lengths)}? {lead} which, with {flags}, or leave "
-        "them out of the archive."
-    )
+        probes = _take(arrays, *_PROBE_EMBEDDING_NAMES)
+        references = _take(arrays, "references", "gallery")
+    if probes is None or (references is None and len(matrix_names) > 1):
+        raise DperfError(messages.UNNAMED_EMBEDDINGS(names=listed(matrix_names)))
+    counts = _SampleCounts(len(probes), len(probes if references is None else references))
+    probe_labels, reference_labels = _take_subjects(arrays, counts, request, is_matrix=False)
+    probe_rows = LabelledRows(probes, probe_labels, _attributes(arrays, probes))
+    reference_rows = None if references is None else LabelledRows(references, reference_labels, {})
+    return embeddings.to_scores(probe_rows, reference_rows, request)
 
 
-def _attributes(arrays: dict[str, AnyArray], rows: AnyArray | None) -> dict[str, AnyArray]:
-    return {
-        name: array
-        for own, array in arrays.items()
-        if rows is not None and array.shape == rows.shape[:1] and array.dtype.kind in "biuSU"
-        if (name := attribute_name(own))
-    }
+def _as_matrix(
+    arrays: Arrays, matrix_names: list[str], compared: AnyArray | None, request: LoadRequest
+) -> xr.Dataset:
+    chosen = {"score": request.score_column} if request.score_column else {}
+    roles = assign_roles(matrix_names, ["score"], chosen, request.only_path())
+    if not roles and len(matrix_names) > 1:
+        raise DperfError(messages.SEVERAL_MATRICES(names=listed(matrix_names)))
+    values = arrays.pop(roles.get("score", matrix_names[0]))
+    counts = _SampleCounts(*values.shape)
+    row_labels, column_labels = _take_subjects(arrays, counts, request, is_matrix=True)
+    rows = LabelledRows(values, row_labels, _attributes(arrays, values))
+    return matrix.to_scores(rows, column_labels, request, compared=compared)
+
+
+def _take(arrays: Arrays, *names: str) -> AnyArray | None:
+    """Take out the array with the first of these names that the archive has."""
+    for name in names:
+        spelling = find_name(name, arrays)
+        if spelling:
+            return arrays.pop(spelling)
+    return None
+
+
+def _take_subjects(
+    arrays: Arrays, counts: _SampleCounts, request: LoadRequest, *, is_matrix: bool
+) -> tuple[AnyArray | None, AnyArray | None]:
+    """Take out the subjects of the probes, and those of the references."""
+    lengths = {name: len(array) for name, array in arrays.items() if array.ndim == 1}
+    chosen = {role: name for role, name in request.columns.items() if role != "score"}
+    roles = assign_roles(lengths, SUBJECT_ROLES, chosen, request.only_path())
+    # To ignore an array that holds the subjects would make the wrong pairs mates.
+    candidates = {name: length for name, length in lengths.items() if length in counts}
+    if candidates and not roles and request.probe_subjects is None:
+        raise DperfError(_ask_for_subjects(candidates, counts, is_matrix=is_matrix))
+    found = {role: arrays.pop(name) for role, name in roles.items()}
+    both_sides = found.get("subject")
+    return found.get("probe_subject", both_sides), found.get("reference_subject", both_sides)
+
+
+def _ask_for_subjects(lengths: dict[str, int], counts: _SampleCounts, *, is_matrix: bool) -> Note:
+    """Ask which of the arrays of these lengths are subjects, with the options that would fit."""
+    name = next(iter(lengths)) if len(lengths) == 1 else "NAME"
+    both_sides = messages.SUBJECTS_OF_BOTH_SIDES(name=name)
+    is_square = counts.probes == counts.references
+    if len(lengths) > 1:
+        options = messages.SUBJECTS_OF_EACH_SIDE()
+        if is_square:
+            options = messages.SUBJECTS_OF_EACH_OR_BOTH(each=options, both=both_sides)
+    elif is_square:
+        options = both_sides
+    elif lengths[name] == counts.probes:
+        options = messages.SUBJECTS_OF_ONE_SIDE(name=name, side="probe", other_side="reference")
+    else:
+        options = messages.SUBJECTS_OF_ONE_SIDE(name=name, side="reference", other_side="probe")
+    if is_matrix and counts.probes in lengths.values():
+        return messages.WHICH_SUBJECTS_AND_KIND(
+            names=listed(lengths), options=options, for_embeddings=both_sides
+        )
+    return messages.WHICH_SUBJECTS(names=listed(lengths), options=options)
+
+
+def _attributes(arrays: Arrays, rows: AnyArray) -> Arrays:
+    """The arrays that hold a word or a whole number for each of the rows."""
+    attributes = {}
+    for name, array in arrays.items():
+        attribute = attribute_name(name)
+        if attribute and array.shape == rows.shape[:1] and array.dtype.kind in "biuSU":
+            attributes[attribute] = array
+    return attributes
