@@ -105,13 +105,14 @@ def test_only_what_is_missing_or_changed_runs_again(sweep, tmp_path):
 
 
 def test_cells_share_scans(sweep, monkeypatch):
-    scans, summarise = [], scan.summarise
+    scans = []
+    summarise = scan._summarise
 
     def counted(block, *, top_k, moments):
         scans.append(top_k)
         return summarise(block, top_k=top_k, moments=moments)
 
-    monkeypatch.setattr(scan, "summarise", counted)
+    monkeypatch.setattr(scan, "_summarise", counted)
     sweep()
     assert scans.count(0) == 3  # one for each source, though two studies need each
 
