@@ -83,7 +83,10 @@ def test_a_sweeps_results(frozen, cli, tmp_path):
     simulated = cells["sequential-simulate", "toy people=30", 0.1].result
     assert (simulated.verdict.values.tolist(), simulated.true_rate) == (["pass"] * 3, 0.1)
     assert cli("report", frozen / "results.zarr", "-o", tmp_path / "report.html")[0] == 0
-    assert "keep is 35" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    # The failed cell is named. Its error has no code, so it might hold an id, and is not quoted.
+    assert "study scores=toy people=30 keep=35" in page
+    assert "keep is 35" not in page
 
 
 def test_a_failure_without_details_is_an_uncoded_note(frozen):
