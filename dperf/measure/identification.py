@@ -1,4 +1,4 @@
-"""`identification`: measured one-to-many rates."""
+"""`identification`: one-to-many rates, measured from one scan that summarises each search."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,40 +7,38 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dperf._typing import FloatArray
+from dperf._typing import AnyArray
 from dperf._validation import choice, probability, whole_numbers
 from dperf.errors import DperfError
+from dperf.fields import FIELDS
 from dperf.formatting import counted
-from dperf.measure import thresholds as convention
 from dperf.measure.intervals import rate_interval
-from dperf.measure.open_set import DECISIONS, OpenSet, fpir_source
+from dperf.measure.open_set import (
+    CANDIDATES_NEEDED,
+    DECISION_RULES,
+    DecisionRule,
+    OpenSet,
+    fpir_source,
+)
 from dperf.measure.ranks import success
+from dperf.measure.thresholds import (
+    as_scores,
+    errors_allowed,
+    given_thresholds,
+    in_own_units,
+    target_rates,
+    unresolved_notes,
+)
+from dperf.messages import Note
+from dperf.messages import measure as messages
 from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
 from dperf.scan.identification.summary import Trials
 from dperf.scores.checks import is_distance
 
-
-def coverage_notes(mated: Trials, enrolled: int) -> list[str]:
-    met, notes = np.sort(mated.rivals) + 1, []
-    least, usual, most = met[[0, len(met) // 2, -1]].tolist()
-    if most > least:
-        notes.append(
-            f"Searches met from {least:,} to {most:,} people, and half met at least {usual:,}. The "
-            f"tested gallery is the {least:,} that all reach: leave out the shortest to enlarge it."
-        )
-    if 2 * usual < enrolled:
-        notes.append(
-            f"A typical search met {usual:,} of the {enrolled:,} people enrolled, who are taken as "
-            "a random sample. If they are its best candidates instead, these results are wrong: "
-            "give a whole matrix, with NaN for the pairs not listed."
-        )
-    return notes
-
-
-MAX_RATES = 100_000
-_RANKS_AT_ONCE = 256
+MAX_RATES = 100_000  # pairs of gallery size and rank in one call
+_RANKS_AT_ONCE = 256  # bounds the memory of an array over (searches, ranks)
 
 
 def identification(
@@ -50,152 +48,237 @@ def identification(
     gallery_sizes: float | Iterable[float] | None = None,
     fpir: float | Iterable[float] | None = None,
     thresholds: float | Iterable[float] | None = None,
-    decision: str = "score",
+    decision: DecisionRule = "score",
     enrolled_share: float = 0.5,
     confidence: float | None = 0.95,
 ) -> xr.Dataset:
     """Measure identification rates, exactly, in the tested gallery or any smaller one.
 
-    Returns `rate`, `low` and `high` over (gallery_size, max_rank), and `decided_by_ties`: the
-    searches that lost the rank only to equal scores. The default size is the largest that every
-    search reaches.
+    The rate in a smaller gallery is the mean over every choice of its rivals. A tie loses.
+    Open-set rates are at rank 1, in the gallery as tested.
 
-    With `fpir`, it adds over `fpir_target` the `threshold`, `fpir` and rank-1 `fnir` in the tested
-    gallery. FNIR is `false_rejection` plus `misidentification`, and `total_error` weighs it against
-    FPIR when `enrolled_share` of the users have a mate. With `thresholds`, it adds the same over
-    `given_threshold`, named `given_fnir` and so on. Either brings the curve: `curve_threshold`,
-    `curve_fpir` and `curve_fnir`. `decision="margin"` applies the threshold to the gap between the
-    two best scores.
+    Args:
+        scores: From `dperf.load` or one of the `from_` functions.
+        ranks: A search succeeds if its mate is at this rank or better.
+        gallery_sizes: The people enrolled, the mate included. The default is the largest size
+            that every search reaches.
+        fpir: Target false positive identification rates. Each gets the most lenient threshold
+            that keeps it.
+        thresholds: Thresholds, in the units of the scores, at which to measure FPIR and FNIR.
+        decision: Whether a threshold applies to the best "score" of a search, or to the "margin"
+            between its two best.
+        enrolled_share: The share of users who have a mate. `total_error` weighs FNIR by it, and
+            FPIR by the rest.
+        confidence: The level of the two-sided intervals, or None for no intervals.
+
+    Returns:
+        A Dataset with these fields, and with the settings, counts and `notes` in its `attrs`:
+
+        - over (gallery_size, max_rank): `rate`, `low` and `high`;
+        - over max_rank: `decided_by_ties`, the searches that lost the rank only to equal scores;
+        - over fpir_target: `threshold`, `fpir`, `fnir`, their bounds such as `fnir_low`,
+          `false_positives`, `false_negatives`, `total_error`, `resolved`, and the two parts of
+          FNIR, `false_rejection` and `misidentification`;
+        - over given_threshold: the same rates and counts, as `given_fnir` and so on;
+        - over curve_point, with `fpir` or `thresholds`: `curve_threshold`, `curve_fpir` and
+          `curve_fnir`.
+
+    Raises:
+        DperfError: If the scores form no searches, or a gallery size is larger than that tested.
+
+    Example:
+        The second probe scores better against a stranger than against its mate.
+
+        >>> import dperf
+        >>> scores = dperf.from_matrix([[9, 1, 2], [6, 5, 3], [2, 4, 8]], same_samples=False)
+        >>> result = dperf.identification(scores, ranks=[1, 2])
+        >>> result.rate.sel(gallery_size=3).values.round(2).tolist()
+        [0.67, 1.0]
     """
-    request = IdentificationOptions.checked(
+    options = IdentificationOptions.checked(
         ranks, gallery_sizes, fpir, thresholds, decision, enrolled_share, confidence
     )
     plan = searches(scores)
-    trials = scan.all_trials(plan, top_k=2 if request.targets or request.given else 0)
-    return from_trials_summary(plan, trials, request)
+    trials = scan.all_trials(plan, top_k=CANDIDATES_NEEDED if options.is_open_set else 0)
+    return identification_result(plan, trials, options)
 
 
 @dataclass(frozen=True)
 class IdentificationOptions:
+    """The options of `identification`, once checked."""
+
     ranks: list[int]
     gallery_sizes: list[int] | None
-    targets: list[float]
-    given: list[float]
+    fpir_targets: list[float]
+    given_thresholds: list[float]
     decision: str
     enrolled_share: float
-    level: float | None
+    confidence: float | None
 
     @classmethod
     def checked(
         cls,
-        ranks: Any,
-        sizes: Any,
-        fpir: Any,
-        thresholds: Any,
-        decision: str,
-        enrolled_share: float,
-        confidence: float | None,
+        ranks: int | Iterable[int],
+        gallery_sizes: float | Iterable[float] | None = None,
+        fpir: float | Iterable[float] | None = None,
+        thresholds: float | Iterable[float] | None = None,
+        decision: DecisionRule = "score",
+        enrolled_share: float = 0.5,
+        confidence: float | None = 0.95,
     ) -> "IdentificationOptions":
+        """Check the options as a user gave them, before any score is read."""
         if enrolled_share not in (0, 1):
             probability(enrolled_share, "enrolled_share")
-        request = cls(
-            whole_numbers(ranks, "rank", least=1),
-            None if sizes is None else whole_numbers(sizes, "gallery_size", least=2),
-            convention.target_rates(fpir, "fpir"),
-            convention.given_thresholds(thresholds),
-            choice(decision, "decision", DECISIONS),
-            float(enrolled_share),
-            None if confidence is None else probability(confidence, "confidence"),
+        checked_ranks = whole_numbers(ranks, "rank", least=1)
+        sizes = None
+        if gallery_sizes is not None:
+            sizes = whole_numbers(gallery_sizes, "gallery_size", least=2)
+        options = cls(
+            ranks=checked_ranks,
+            gallery_sizes=sizes,
+            fpir_targets=target_rates(fpir, "fpir"),
+            given_thresholds=given_thresholds(thresholds),
+            decision=choice(decision, "decision", DECISION_RULES),
+            enrolled_share=float(enrolled_share),
+            confidence=None if confidence is None else probability(confidence, "confidence"),
         )
-        if len(request.ranks) * len(request.gallery_sizes or [0]) > MAX_RATES:
-            raise DperfError(f"Ask for at most {MAX_RATES:,} pairs of gallery size and rank.")
-        return request
+        size_count = 1 if sizes is None else len(sizes)
+        if len(checked_ranks) * size_count > MAX_RATES:
+            raise DperfError(messages.TOO_MANY_RATES(limit=MAX_RATES))
+        return options
+
+    @property
+    def is_open_set(self) -> bool:
+        """Whether FPIR and FNIR were asked for."""
+        return bool(self.fpir_targets or self.given_thresholds)
 
 
-def from_trials_summary(
-    plan: Searches, trials: Trials, request: IdentificationOptions
+def identification_result(
+    plan: Searches, trials: Trials, options: IdentificationOptions
 ) -> xr.Dataset:
-    """The result, from the searches. Open-set rates need the two best impostors of each."""
+    """The result of `identification`, from searches that have been scanned.
+
+    For open-set rates, `trials` must hold the two best impostors of each search.
+    """
     mated = trials.mated
     scan.require_searches(mated)
-    tested, distance = scan.measurable_size(mated), is_distance(plan.scores)
-    sizes = request.gallery_sizes or [tested]
-    scan.measurable_size(mated, max(sizes))
-    fields = closed_set(mated, sizes, request.ranks, request.level)
-    coords: dict[str, Any] = {"gallery_size": sizes, "max_rank": request.ranks}
+    tested_size = scan.measurable_size(mated)
+    sizes = options.gallery_sizes or [tested_size]
+    scan.measurable_size(mated, max(sizes))  # refuses a size that was not tested
+    distance = is_distance(plan.scores)
+
+    fields = closed_set_fields(mated, sizes, options.ranks, options.confidence)
+    coords: dict[str, Any] = {"gallery_size": sizes, "max_rank": options.ranks}
     settings: dict[str, Any] = {
         "polarity": "distance" if distance else "similarity",
         "people": mated.people,
         "searches": len(mated),
         "searches_without_mate": len(trials) - len(mated),
-        "tested_gallery_size": tested,
+        "tested_gallery_size": tested_size,
         **trials.failures,
-        "confidence": request.level,
-        "interval": request.level and "two-sided, with people as the independent units",
     }
+    if options.confidence is not None:
+        settings["confidence"] = options.confidence
+        settings["interval"] = "two-sided, with people as the independent units"
     notes = coverage_notes(mated, plan.enrolled)
-    if request.targets or request.given:
-        taken_out = len(trials) == len(mated)
-        searched = OpenSet.of(trials, decision=request.decision, mates_taken_out=taken_out)
-        fields |= _open_set(searched, request, negate=distance and request.decision == "score")
-        coords |= {"fpir_target": request.targets} if request.targets else {}
-        coords |= {"given_threshold": request.given} if request.given else {}
-        source = fpir_source(mates_taken_out=taken_out)
-        settings |= {"fpir_from": source, "decision": request.decision}
-        settings["enrolled_share"] = request.enrolled_share
-        rivals = trials.rivals if taken_out else trials.rivals[np.isnan(trials.genuine)]
-        gallery = " to ".join(f"{size:,}" for size in sorted({rivals.min(), rivals.max()}))
-        used = counted(len(rivals), source.replace("searches", "search"), source)
-        notes.append(f"FPIR is from {used}, in a gallery of {gallery}.")
-        notes += convention.unresolved_notes(
-            "FPIR", request.targets, len(rivals), "search", "searches"
-        )
+
+    if options.is_open_set:
+        mates_taken_out = len(trials) == len(mated)
+        open_set = OpenSet.of(trials, decision=options.decision, mates_taken_out=mates_taken_out)
+        negate = distance and options.decision == "score"  # a larger margin is always better
+        fields |= _open_set_fields(open_set, options, negate=negate)
+        if options.fpir_targets:
+            coords["fpir_target"] = options.fpir_targets
+        if options.given_thresholds:
+            coords["given_threshold"] = options.given_thresholds
+        settings["fpir_from"] = fpir_source(mates_taken_out=mates_taken_out)
+        settings["decision"] = options.decision
+        settings["enrolled_share"] = options.enrolled_share
+        notes += _fpir_notes(trials, options.fpir_targets, mates_taken_out=mates_taken_out)
     return make_result("identification", fields, coords, settings=settings, notes=notes)
 
 
-def closed_set(
-    mated: Trials, sizes: list[int], ranks: list[int], level: float | None
-) -> dict[str, Any]:
-    """The fields over gallery size and rank."""
+from_trials_summary = identification_result  # RENAMED
+
+
+def closed_set_fields(
+    mated: Trials, sizes: list[int], ranks: list[int], confidence: float | None
+) -> dict[str, AnyArray]:
+    """The rate at each gallery size and rank: the mean of the searches' chances of success."""
     # In a fixed order, so that the order of rows cannot change the last digit of a sum.
     mated = mated[np.lexsort((mated.genuine, mated.beaten_by, mated.rivals))]
-    found = np.full((3, len(sizes), len(ranks)), np.nan)
+    rates, lows, highs = np.full((3, len(sizes), len(ranks)), np.nan)
     for row, size in enumerate(sizes):
         for first in range(0, len(ranks), _RANKS_AT_ONCE):
-            some = np.array(ranks[first : first + _RANKS_AT_ONCE])
-            for column, chance in enumerate(success(mated, gallery_size=size, ranks=some).T, first):
-                found[0, row, column] = rate = chance.mean()
-                if level is not None:
-                    low, high = rate_interval(chance, mated.person, level)
-                    found[1:, row, column] = min(low, rate), max(high, rate)
-    names = ["rate"] if level is None else ["rate", "low", "high"]
-    fields: dict[str, Any] = {
-        name: (("gallery_size", "max_rank"), values)
-        for name, values in zip(names, found, strict=False)
-    }
+            some_ranks = np.array(ranks[first : first + _RANKS_AT_ONCE])
+            chances = success(mated, gallery_size=size, ranks=some_ranks)
+            for column, chance in enumerate(chances.T, start=first):
+                rate = chance.mean()
+                rates[row, column] = rate
+                if confidence is not None:
+                    low, high = rate_interval(chance, mated.person, confidence)
+                    lows[row, column] = min(low, rate)
+                    highs[row, column] = max(high, rate)
+    fields: dict[str, AnyArray] = {"rate": rates}
+    if confidence is not None:
+        fields |= {"low": lows, "high": highs}
+    fields["decided_by_ties"] = _lost_to_ties(mated, ranks)
+    return fields
+
+
+def _lost_to_ties(mated: Trials, ranks: list[int]) -> AnyArray:
+    """For each rank, the searches that miss it but would not if the mate won its ties."""
     tied = mated[(mated.tied_with > 0) & (mated.genuine > -np.inf)]
-    lost = [np.sum((tied.beaten_by >= r) & (tied.beaten_by - tied.tied_with < r)) for r in ranks]
-    return {**fields, "decided_by_ties": ("max_rank", lost)}
+    strictly_better = tied.beaten_by - tied.tied_with
+    return np.array([np.sum((tied.beaten_by >= rank) & (strictly_better < rank)) for rank in ranks])
 
 
-def _open_set(searched: OpenSet, request: IdentificationOptions, *, negate: bool) -> dict[str, Any]:
-    def rates(thresholds: FloatArray, dim: str, prefix: str) -> dict[str, Any]:
-        found = searched.errors(thresholds, request.enrolled_share)
-        if request.level is not None:
-            found |= searched.intervals(thresholds, request.level)
-        return {prefix + name: (dim, values) for name, values in found.items()}
+def _open_set_fields(
+    open_set: OpenSet, options: IdentificationOptions, *, negate: bool
+) -> dict[str, AnyArray]:
+    fields: dict[str, AnyArray] = {}
+    allowed = errors_allowed(options.fpir_targets, len(open_set.unmated))
+    for_targets = open_set.most_lenient(allowed)
+    if options.fpir_targets:
+        fields["threshold"] = in_own_units(for_targets, negate=negate)
+        fields |= open_set.fields(for_targets, options.enrolled_share, options.confidence)
+        fields["resolved"] = allowed > 0
+    if options.given_thresholds:
+        given = as_scores(options.given_thresholds, open_set.mated.dtype, negate=negate)
+        at_given = open_set.fields(given, options.enrolled_share, options.confidence)
+        for name, values in at_given.items():
+            fields[str(FIELDS["identification"][name].at_given_threshold)] = values
 
-    allowed = convention.errors_allowed(request.targets, len(searched.unmated))
-    chosen = searched.most_lenient(allowed)
-    fixed = convention.as_scores(request.given, searched.mated.dtype, negate=negate)
-    fields: dict[str, Any] = {}
-    if request.targets:
-        fields["threshold"] = ("fpir_target", convention.in_own_units(chosen, negate=negate))
-        fields |= rates(chosen, "fpir_target", "")
-        fields["resolved"] = ("fpir_target", allowed > 0)
-    if request.given:
-        fields |= rates(fixed, "given_threshold", "given_")
-    corners = np.union1d(searched.corners(), chosen)
-    curve = searched.errors(corners, request.enrolled_share)
-    fields["curve_threshold"] = ("curve_point", convention.in_own_units(corners, negate=negate))
-    return fields | {f"curve_{name}": ("curve_point", curve[name]) for name in ("fpir", "fnir")}
+    corners = np.union1d(open_set.corners(), for_targets)
+    curve = open_set.errors(corners, options.enrolled_share)
+    fields["curve_threshold"] = in_own_units(corners, negate=negate)
+    fields["curve_fpir"] = curve["fpir"]
+    fields["curve_fnir"] = curve["fnir"]
+    return fields
+
+
+def coverage_notes(mated: Trials, enrolled: int) -> list[Note]:
+    """Notes on searches that did not all meet the whole gallery of `enrolled` people."""
+    people_met = np.sort(mated.rivals) + 1
+    fewest = int(people_met[0])
+    median = int(people_met[len(people_met) // 2])
+    most = int(people_met[-1])
+    notes = []
+    if most > fewest:
+        notes.append(messages.UNEQUAL_SEARCHES(fewest=fewest, most=most, median=median))
+    if 2 * median < enrolled:
+        notes.append(messages.PARTIAL_SEARCHES(median=median, enrolled=enrolled))
+    return notes
+
+
+def _fpir_notes(trials: Trials, targets: list[float], *, mates_taken_out: bool) -> list[Note]:
+    """Which searches FPIR is from, and the targets that they are too few for."""
+    rivals = trials.rivals if mates_taken_out else trials.rivals[np.isnan(trials.genuine)]
+    gallery = " to ".join(f"{size:,}" for size in sorted({rivals.min(), rivals.max()}))
+    in_words = counted(len(rivals), "search", "searches")
+    if mates_taken_out:
+        mated = counted(len(rivals), "mated search", "mated searches")
+        source = messages.FPIR_FROM_MATED_SEARCHES(searches=mated, gallery=gallery)
+    else:
+        source = messages.FPIR_FROM_UNMATED_SEARCHES(searches=in_words, gallery=gallery)
+    return [source, *unresolved_notes("FPIR", targets, len(rivals), in_words)]

@@ -1,12 +1,14 @@
 """Confidence intervals for a rate, with people as the independent units.
 
-All are quantiles of a beta distribution whose counts are divided by a design effect (Korn and
-Graubard, 1998). Errors bunch in a few people, and a sample that missed them shows both a low rate
-and a low variance. So each bound adds part of one more person who errs like the worst ones seen
-(after Fay and Feuer, 1997) or, when very few people erred, as much as anyone could.
-"""
+Every bound is a quantile of a beta distribution whose counts are divided by a design effect: the
+variance of the rate over what it would be for independent attempts (Korn and Graubard, 1998).
 
-from typing import Any
+Errors cluster in a few people, and a sample that missed them shows both a low rate and a low
+variance. So each bound adds part of one more person (after Fay and Feuer, 1997). That person errs
+like the worst ones seen or, when very few people erred, as much as anyone could.
+
+A lower bound is one less the upper bound on the rate of the opposite outcome.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,22 +24,41 @@ def share_interval(
     rate: ArrayLike, effective_size: ArrayLike, confidence: float
 ) -> tuple[FloatArray, FloatArray]:
     """A two-sided interval for a share of `effective_size` independent trials."""
-    share, size = np.asarray(rate, float), np.asarray(effective_size, float)
-    low = 1 - _upper((1 - share) * size, size, confidence)
-    return np.minimum(low, share), np.maximum(_upper(share * size, size, confidence), share)
+    share = np.asarray(rate, float)
+    size = np.asarray(effective_size, float)
+    low = 1 - _upper_bound((1 - share) * size, size, confidence)
+    high = _upper_bound(share * size, size, confidence)
+    return np.minimum(low, share), np.maximum(high, share)
 
 
-def _upper(events: Any, size: Any, confidence: float, effect: Any = 1, weight: Any = 1) -> Any:
-    """The upper bound, given the design `effect` and the `weight` of one more person's events.
+def rate_interval(
+    events: AnyArray, person: AnyArray | None, confidence: float, *, seen: AnyArray | None = None
+) -> Bounds:
+    """A two-sided interval for the mean of `events`.
 
-    It is Clopper and Pearson's at no events, and moves most of the way to Jeffreys' as they grow.
+    Args:
+        events: For each attempt, its outcome (0 or 1) or the chance of it.
+        person: The code of each attempt's person, or None for independent attempts.
+        confidence: The level, such as 0.95.
+        seen: What was measured, if `events` are predicted chances. One person's attempts are then
+            taken to turn out alike, so that repeating them adds no precision.
     """
-    part = 0.65 + 0.35 / (1 + events / effect / 8)
-    more = events + part * weight
-    effect = (effect * events + part * weight * weight) / more
-    rest = np.maximum(size - events + (1 - part) * weight, 1e-9)
-    bound = betaincinv(more / effect, rest / effect, (1 + confidence) / 2)
-    return np.where(events >= size, 1.0, bound)
+    if person is None:
+        low, high = share_interval(events.mean(), len(events), confidence)
+        return float(low), float(high)
+    events_by_person = np.bincount(person, events)
+    attempts_by_person = np.bincount(person)
+    if seen is None:
+        return people_interval(events_by_person, attempts_by_person, confidence)
+    bernoulli_std = np.sqrt((events * (1 - events)).clip(min=0))
+    is_predicted = seen != events
+    return people_interval(
+        events_by_person,
+        attempts_by_person,
+        confidence,
+        hidden_squares=_sum_of_squares(np.bincount(person, bernoulli_std * is_predicted)),
+        seen=np.bincount(person, seen),
+    )
 
 
 def people_interval(
@@ -50,65 +71,106 @@ def people_interval(
     hidden_squares: float = 0.0,
     seen: AnyArray | None = None,
 ) -> Bounds:
-    """A two-sided interval for sum(events) / sum(attempts), both counted by person.
+    """A two-sided interval for the rate p = sum(events) / sum(attempts).
 
-    If `crossed`, each attempt is counted for both of its people, as in FMR. `pair_squares` is then
-    the sum of squared residuals over pairs of people, which the people's own sums hold twice.
-    `hidden_squares` is what the residuals would gain if `events` were outcomes and not chances.
-    `seen` then holds the measured events: predicted ones do not show how badly a person can err.
+    With P people, n attempts, and each attempt counted for `roles` people (1 or 2):
+
+        residual_i    = events_i - p attempts_i
+        variance      = (sum(residual_i^2) + hidden_squares) P / (P - roles) - pair_squares
+        design effect = variance (t / z)^2 / (n p (1 - p))
+
+    t and z are the quantiles of Student's and the normal distribution (Korn and Graubard, 1998).
+    The design effect is at least 1, and at most what it would be if each person erred on all
+    attempts or on none.
+
+    Args:
+        events: Each person's count of events.
+        attempts: Each person's count of attempts. People with none are ignored.
+        confidence: The level, such as 0.95.
+        crossed: Whether each attempt is counted for both of its people, as in FMR.
+        pair_squares: If `crossed`, the sum of squared residuals over pairs of people, which the
+            people's own sums hold twice. By default it is that of independent attempts.
+        hidden_squares: If `events` are sums of chances, what the squared residuals would gain if
+            they were outcomes.
+        seen: If `events` are predicted, the measured ones. Predicted events do not show how badly
+            a person can err.
     """
     # Sorted, so that the order of people cannot change the last digit of a sum.
     order = np.lexsort((events, attempts))[np.count_nonzero(attempts == 0) :]
-    events, attempts = events[order].astype(float), attempts[order].astype(float)
+    events = events[order].astype(float)
+    attempts = attempts[order].astype(float)
     seen = events if seen is None else seen[order]
-    roles, people = 1 + crossed, len(order)
-    size, rate = attempts.sum() / roles, min(1.0, events.sum() / attempts.sum())
-    residuals, independent = events - rate * attempts, size * rate * (1 - rate)
-    heaviest = _squares(attempts) / attempts.sum()  # the design effect if each is all or none
 
-    effect = heaviest
-    if independent > 0 and people > roles:
-        variance = (_squares(residuals) + hidden_squares) * people / (people - roles)
+    people = len(order)
+    roles = 2 if crossed else 1
+    size = attempts.sum() / roles
+    rate = min(1.0, events.sum() / attempts.sum())
+    residuals = events - rate * attempts
+    binomial_variance = size * rate * (1 - rate)
+    max_effect = _sum_of_squares(attempts) / attempts.sum()
+
+    design_effect = max_effect
+    if binomial_variance > 0 and people > roles:
+        degrees_of_freedom = people - roles
+        variance = (_sum_of_squares(residuals) + hidden_squares) * people / degrees_of_freedom
         if crossed:
-            variance -= independent if pair_squares is None else max(pair_squares, 0.0)
-        level = (1 + confidence) / 2
-        few_people = (stdtrit(people - roles, level) / ndtri(level)) ** 2
-        effect = float(np.clip(variance * few_people / independent, 1.0, heaviest))
+            variance -= binomial_variance if pair_squares is None else max(pair_squares, 0.0)
+        quantile = (1 + confidence) / 2
+        t_correction = (stdtrit(degrees_of_freedom, quantile) / ndtri(quantile)) ** 2
+        design_effect = float(np.clip(variance * t_correction / binomial_variance, 1.0, max_effect))
 
-    def upper(counts: FloatArray, shown: FloatArray, excess: FloatArray) -> float:
-        erring = shown.sum() ** 2 / _squares(shown) / roles if shown.any() else 0.0
-        unseen = max(0.0, 1 - erring / ENOUGH_PEOPLE)
-        # It is 1 for independent errors and near the worst person's excess for bunched ones.
-        # A sample understates it, hence the doubling.
-        skew = (excess * excess * excess).sum() / max(_squares(excess), 1e-9)
-        weight = np.clip(2 * skew - 1, 1.0, heaviest) ** (1 - unseen) * heaviest**unseen
-        return float(_upper(counts.sum() / roles, size, confidence, effect, weight))
+    def upper_bound(counts: FloatArray, measured: FloatArray, excess: FloatArray) -> float:
+        weight = _extra_person_weight(measured, excess, roles=roles, max_weight=max_effect)
+        return float(_upper_bound(counts.sum() / roles, size, confidence, design_effect, weight))
 
-    low = 1 - upper(attempts - events, attempts - seen, -residuals)
-    return min(low, rate), max(upper(events, seen, residuals), rate)
+    low = 1 - upper_bound(attempts - events, attempts - seen, -residuals)
+    high = upper_bound(events, seen, residuals)
+    return min(low, rate), max(high, rate)
 
 
-def _squares(values: AnyArray) -> float:
-    """Not by BLAS, whose threads are slow to wake and change the last digit."""
-    return float((values * values).sum())
+def _extra_person_weight(
+    measured: FloatArray, residuals: FloatArray, *, roles: int, max_weight: float
+) -> float:
+    """How many events one more person, whom the sample missed, is taken to bring.
 
-
-def rate_interval(
-    events: AnyArray, person: AnyArray | None, confidence: float, *, seen: AnyArray | None = None
-) -> Bounds:
-    """A two-sided interval for the mean of `events`, one an attempt. No `person`: independent.
-
-    If they are predicted chances, `seen` holds what was measured. One person's attempts are then
-    taken to turn out alike, so that repeating them adds no precision.
+    It is a geometric blend of what the worst people seen suggest and of `max_weight`. The fewer
+    people erred, the more it leans to `max_weight`.
     """
-    if person is None:
-        low, high = share_interval(events.mean(), len(events), confidence)
-        return float(low), float(high)
-    totals = np.bincount(person, events), np.bincount(person)
-    if seen is None:
-        return people_interval(*totals, confidence)
-    spread = np.sqrt((events * (1 - events)).clip(min=0)) * (seen != events)
-    hidden = _squares(np.bincount(person, spread))
-    return people_interval(
-        *totals, confidence, hidden_squares=hidden, seen=np.bincount(person, seen)
-    )
+    people_erring = 0.0  # an effective number: it is smaller where a few have most of the events
+    if measured.any():
+        people_erring = measured.sum() ** 2 / _sum_of_squares(measured) / roles
+    lean = max(0.0, 1 - people_erring / ENOUGH_PEOPLE)
+    # The ratio of the third moment to the second is 1 for independent errors, and near the worst
+    # person's residual for clustered ones. A sample understates it, hence the doubling.
+    moment_ratio = (residuals * residuals * residuals).sum() / max(_sum_of_squares(residuals), 1e-9)
+    like_the_worst = np.clip(2 * moment_ratio - 1, 1.0, max_weight)
+    return float(like_the_worst ** (1 - lean) * max_weight**lean)
+
+
+def _upper_bound(
+    events: FloatArray | float,
+    size: FloatArray | float,
+    confidence: float,
+    design_effect: float = 1,
+    weight: float = 1,
+) -> FloatArray:
+    """The upper bound on events / size, with a fraction f of one more person added.
+
+        bound = the (1 + confidence) / 2 quantile of
+                Beta((events + f weight) / d, (size - events + (1 - f) weight) / d)
+
+    d is the mean of `design_effect` and `weight`, weighted by the events that each stands for.
+    f is 1 at no events, as in Clopper and Pearson's interval. As events grow it falls to 0.65,
+    most of the way to Jeffreys' 0.5.
+    """
+    fraction = 0.65 + 0.35 / (1 + events / design_effect / 8)
+    padded_events = events + fraction * weight
+    padded_others = np.maximum(size - events + (1 - fraction) * weight, 1e-9)
+    effect = (design_effect * events + fraction * weight * weight) / padded_events
+    bound = betaincinv(padded_events / effect, padded_others / effect, (1 + confidence) / 2)
+    return np.where(events >= size, 1.0, bound)
+
+
+def _sum_of_squares(values: AnyArray) -> float:
+    # Not a dot product: BLAS threads are slow to wake, and change the last digit.
+    return float((values * values).sum())

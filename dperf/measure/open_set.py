@@ -1,95 +1,147 @@
 """Open-set identification, with the three errors of Tulyakov and Govindaraju's section 8.3.
 
-A search returns its best candidate if its strength reaches the threshold. The strength is the best
-score, or the margin between the best two.
+A search returns its best candidate if its *decision score* reaches the threshold. The decision
+score is the best score, or else the margin between the best two.
+
+    false rejection    a search with a mate returns nobody
+    misidentification  a search with a mate returns somebody else
+    FNIR               the sum of those two rates
+    FPIR               a search without a mate returns somebody
 """
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.measure.intervals import rate_interval
+from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.thresholds import just_above
+from dperf.messages import measure as messages
 from dperf.scan.identification.summary import Trials, count_at_or_above
 
-DECISIONS = ("score", "margin")
+DecisionRule = Literal["score", "margin"]
+DECISION_RULES = get_args(DecisionRule)
+CANDIDATES_NEEDED = 2  # the best impostors of each search that a scan must keep, for a margin
 
 
 def fpir_source(*, mates_taken_out: bool) -> str:
-    return (
-        "mated searches with the mate taken out" if mates_taken_out else "searches without a mate"
-    )
+    """The value of a result's `fpir_from` attribute."""
+    if mates_taken_out:
+        return "mated searches with the mate taken out"
+    return "searches without a mate"
 
 
 @dataclass(frozen=True)
 class OpenSet:
-    """The strengths of the mated searches and of those without a mate."""
+    """The decision scores of the searches with a mate, and of those without."""
 
     mated: FloatArray
-    right: BoolArray  # whether a mated search's best candidate is its mate
+    mate_is_best: BoolArray
     mated_person: IntArray
     unmated: FloatArray
     unmated_person: IntArray
 
     @classmethod
     def of(cls, trials: Trials, *, decision: str, mates_taken_out: bool) -> "OpenSet":
-        """`trials` hold their two best impostors."""
+        """The decision scores of `trials`.
+
+        Args:
+            trials: The searches, each with its two best impostors.
+            decision: One of `DECISION_RULES`.
+            mates_taken_out: Whether the mated searches, less their mates, stand in for searches
+                without a mate.
+        """
+        has_mate = ~np.isnan(trials.genuine)
+        if decision == "margin":
+            fewest_candidates = (trials.rivals + has_mate).min()
+            if mates_taken_out:
+                fewest_candidates -= 1
+            if fewest_candidates < 2:
+                raise DperfError(messages.MARGIN_NEEDS_TWO_CANDIDATES())
         mated = trials.mated
-        unmated = mated if mates_taken_out else trials[np.isnan(trials.genuine)]
-        if decision == "margin" and (trials.rivals + ~np.isnan(trials.genuine)).min() < 2 + (
-            mates_taken_out
-        ):
-            raise DperfError("A margin needs two candidates in every search. Decide on the score.")
-        candidates = -np.sort(-np.column_stack([mated.genuine, mated.top[:, :2]]), axis=1)
-        right = (mated.beaten_by == 0) & (mated.genuine > -np.inf)
-        strengths = [_strength(best, decision) for best in (candidates, unmated.top)]
-        return cls(strengths[0], right, mated.person, strengths[1], unmated.person)
+        unmated = mated if mates_taken_out else trials[~has_mate]
+        candidates = np.column_stack([mated.genuine, mated.top[:, :CANDIDATES_NEEDED]])
+        best_first = -np.sort(-candidates, axis=1)
+        return cls(
+            mated=_decision_scores(best_first, decision),
+            mate_is_best=(mated.beaten_by == 0) & (mated.genuine > -np.inf),
+            mated_person=mated.person,
+            unmated=_decision_scores(unmated.top, decision),
+            unmated_person=unmated.person,
+        )
 
     def most_lenient(self, allowed: IntArray) -> FloatArray:
-        """For each k, the next value past the (k + 1)th strongest search without a mate."""
-        return just_above(np.sort(self.unmated)[::-1][allowed])
+        """The most lenient threshold that gives at most each `allowed` number of false positives."""
+        best_first = np.sort(self.unmated)[::-1]
+        return just_above(best_first[allowed])
 
     def corners(self) -> FloatArray:
         """The thresholds on both sides of each step in FNIR."""
-        steps = self.mated[self.right]
+        steps = self.mated[self.mate_is_best]
         return np.unique(np.concatenate([steps, just_above(steps)]))
 
     def errors(self, thresholds: FloatArray, enrolled_share: float) -> dict[str, AnyArray]:
-        """FPIR, and FNIR at rank 1 with its two parts. A rate of no searches is NaN."""
-        searches = len(self.mated) or np.nan
+        """The rates and counts of errors at each threshold, by the names of their result fields."""
+        # A rate of no searches is NaN.
+        mated_searches = len(self.mated) or np.nan
+        unmated_searches = len(self.unmated) or np.nan
         accepted = count_at_or_above(self.mated, thresholds)
-        found = count_at_or_above(self.mated[self.right], thresholds)
+        identified = count_at_or_above(self.mated[self.mate_is_best], thresholds)
         false_positives = count_at_or_above(self.unmated, thresholds)
-        fpir, fnir = false_positives / (len(self.unmated) or np.nan), (searches - found) / searches
+        fpir = false_positives / unmated_searches
+        fnir = (mated_searches - identified) / mated_searches
         return {
             "fpir": fpir,
             "fnir": fnir,
             "false_positives": false_positives,
-            "false_negatives": len(self.mated) - found,
-            "false_rejection": (searches - accepted) / searches,
-            "misidentification": (accepted - found) / searches,
+            "false_negatives": len(self.mated) - identified,
+            "false_rejection": (mated_searches - accepted) / mated_searches,
+            "misidentification": (accepted - identified) / mated_searches,
             "total_error": enrolled_share * fnir + (1 - enrolled_share) * fpir,
         }
 
     def intervals(self, thresholds: FloatArray, confidence: float) -> dict[str, AnyArray]:
-        def bounds(errors: BoolArray, person: IntArray) -> tuple[float, float]:
-            return rate_interval(errors, person, confidence) if len(errors) else (np.nan, np.nan)
+        """The bounds of FPIR and FNIR at each threshold, by the names of their result fields."""
+        fpir_bounds = []
+        fnir_bounds = []
+        for threshold in thresholds:
+            false_positive = self.unmated >= threshold
+            false_negative = ~self.mate_is_best | (self.mated < threshold)
+            fpir_bounds.append(_interval(false_positive, self.unmated_person, confidence))
+            fnir_bounds.append(_interval(false_negative, self.mated_person, confidence))
+        fpir_low, fpir_high = np.transpose(fpir_bounds)
+        fnir_low, fnir_high = np.transpose(fnir_bounds)
+        return {
+            "fpir_low": fpir_low,
+            "fpir_high": fpir_high,
+            "fnir_low": fnir_low,
+            "fnir_high": fnir_high,
+        }
 
-        found = [
-            bounds(self.unmated >= threshold, self.unmated_person)
-            + bounds(~self.right | (self.mated < threshold), self.mated_person)
-            for threshold in thresholds
-        ]
-        names = ["fpir_low", "fpir_high", "fnir_low", "fnir_high"]
-        return dict(zip(names, np.transpose(found), strict=True))
+    def fields(
+        self, thresholds: FloatArray, enrolled_share: float, confidence: float | None
+    ) -> dict[str, AnyArray]:
+        """The `errors`, and their `intervals` unless `confidence` is None."""
+        fields = self.errors(thresholds, enrolled_share)
+        if confidence is not None:
+            fields |= self.intervals(thresholds, confidence)
+        return fields
 
 
-def _strength(best_first: FloatArray, decision: str) -> FloatArray:
+def _interval(errors: BoolArray, person: IntArray, confidence: float) -> Bounds:
+    if not len(errors):
+        return np.nan, np.nan
+    return rate_interval(errors, person, confidence)
+
+
+def _decision_scores(best_first: FloatArray, decision: str) -> FloatArray:
+    best = best_first[:, 0]
     if decision == "score":
-        return best_first[:, 0]
-    # A search whose comparisons all failed has no candidate to return.
-    margin = np.full(len(best_first), -np.inf, best_first.dtype)
-    np.subtract(best_first[:, 0], best_first[:, 1], out=margin, where=best_first[:, 0] > -np.inf)
+        return best
+    # A search whose comparisons all failed has no candidate to return, at any threshold.
+    margin = np.full(len(best), -np.inf, best.dtype)
+    np.subtract(best, best_first[:, 1], out=margin, where=best > -np.inf)
+    # The margin over a failed comparison is infinite. Capped, it leaves room for a threshold above.
     return np.minimum(margin, np.finfo(margin.dtype).max / 2)

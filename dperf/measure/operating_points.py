@@ -1,8 +1,11 @@
-"""The exact thresholds of verification and each person's errors there, in as few scans as can be.
+"""Drives the passes of verification, to find its exact thresholds and each person's errors there.
 
-The survey's sample narrows each threshold to a window. One more scan keeps the scores inside the
-windows, with their people, and counts all others. If that falls short, a further scan mends it, so
-no result depends on the sample.
+The docstring of `dperf.scan.verification` tells the algorithm. Two passes are nearly always enough.
+This module also holds the two ways out when they are not, so that no result depends on the sample:
+
+- If a window missed its score, both passes run again, with every impostor in place of a sample.
+- If too many scores would have had to be recorded with their people, one more pass counts each
+  person's errors at the thresholds, which are known by then.
 """
 
 from dataclasses import dataclass
@@ -11,146 +14,202 @@ import numpy as np
 
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.measure import thresholds as convention
-from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, crossing_bins, target_bins
-from dperf.scan.verification import first_pass as surveys
-from dperf.scan.verification import second_pass as counting
+from dperf.measure.thresholds import as_scores, errors_allowed, just_above
+from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, genuine_steps
+from dperf.measure.windows import choose_windows
+from dperf.messages import measure as messages
 from dperf.scan.verification.blocks import Comparisons
-from dperf.scan.verification.summary import Counts, FirstPass, Frequencies, pair_keys
+from dperf.scan.verification.first_pass import bin_bounds, first_pass
+from dperf.scan.verification.second_pass import second_pass
+from dperf.scan.verification.summary import FirstPass, Frequencies, SecondPass, pair_keys
 from dperf.scores.checks import is_distance
 
-# Past this many errors at a threshold, errors that share both people are not told apart, which
-# can only widen an interval.
+# Past this many false matches at a threshold, those that share both people are not told apart,
+# which can only widen an interval.
 MAX_ERRORS_BY_PAIR = 2**21
-MAX_LISTED = 2**24  # scores in the windows, with their people
+MAX_RECORDED = 2**24  # impostor scores that are kept one by one, with their people
 
 
 @dataclass(frozen=True)
 class PersonErrors:
-    """The false matches at one threshold."""
+    """The false matches at one threshold. A comparison counts for each of its known people."""
 
-    attempts: IntArray  # by person, in either role
-    errors: IntArray
-    by_pair: IntArray | None  # of each two people who have any
+    attempts: IntArray  # by person
+    errors: IntArray  # by person
+    errors_by_pair: IntArray | None  # of each two people who have any; None if they are not known
 
 
 @dataclass(frozen=True)
 class OperatingPoints:
+    """All that the passes found."""
+
     thresholds: FloatArray  # of the EER, then of each target, then those that were given
     tradeoff: Tradeoff
-    survey: FirstPass
-    counts: Counts
-    people: list[PersonErrors]  # for each threshold, if they were asked for
+    first: FirstPass
+    second: SecondPass
+    person_errors: list[PersonErrors] | None  # at each threshold, for intervals with subject ids
 
 
 def operating_points(
-    plan: Comparisons,
-    targets: list[float],
-    given: list[float],
-    *,
-    intervals: bool,
+    plan: Comparisons, targets: list[float], given: list[float], *, intervals: bool
 ) -> OperatingPoints:
-    survey = surveys.survey(plan, by_person=intervals)
-    if not len(genuine := survey.genuine[0]):
-        raise DperfError("There are no mated pairs, so there is no FNMR. Check the subject ids.")
-    fixed = convention.as_scores(given, genuine.dtype, negate=is_distance(plan.scores))
-    asked = targets, fixed, intervals and plan.people > 0
-    try:
-        return _located(plan, survey, *asked)
-    except OutsideWindowsError:
-        whole = surveys.survey(plan, by_person=intervals, sampled=False)
-        if not whole.bins.total:
-            raise DperfError(
-                "There are no scores of non-mated pairs, so there is no FMR."
-            ) from None
-        return _located(plan, whole, *asked)
+    """Scan the scores for the thresholds of the EER and of each target, and the errors there.
+
+    Args:
+        plan: How to read the scores.
+        targets: Target FMRs.
+        given: More thresholds at which to count errors, in the user's units.
+        intervals: Whether to count false matches by person too, where there are subject ids.
+    """
+    first = first_pass(plan, by_person=intervals)
+    if not len(first.genuine):
+        raise DperfError(messages.NO_GENUINE_SCORES())
+    given_as_scores = as_scores(given, first.genuine.dtype, negate=is_distance(plan.scores))
+    by_person = intervals and plan.people > 0
+
+    if first.impostor_bins.total:  # a sample can miss a few scores among many failures
+        try:
+            return _after_first_pass(plan, first, targets, given_as_scores, by_person=by_person)
+        except OutsideWindowsError:
+            pass  # windows from every impostor, in place of a sample, cannot miss
+    first = first_pass(plan, by_person=intervals, sampled=False)
+    if not first.impostor_bins.total:
+        raise DperfError(messages.NO_IMPOSTOR_SCORES())
+    return _after_first_pass(plan, first, targets, given_as_scores, by_person=by_person)
 
 
-def _located(
-    plan: Comparisons,
-    survey: FirstPass,
-    targets: list[float],
-    given: FloatArray,
-    by_person: bool,
+def _after_first_pass(
+    plan: Comparisons, first: FirstPass, targets: list[float], given: FloatArray, *, by_person: bool
 ) -> OperatingPoints:
-    if not survey.bins.total:
-        raise OutsideWindowsError
-    genuine, windows = Frequencies.of(survey.genuine[0]), _windows(survey, targets)
-    scored = genuine.values[genuine.values > -np.inf]
-    bounds = np.concatenate([windows, np.column_stack([given, given])])
-    ends = np.append(bounds, bounds.dtype.type(np.inf))
-    marks = np.unique(np.concatenate([scored, convention.just_above(scored), ends]))
-    tallied, listed = bounds[:0, 1], bounds[:0]
+    """Choose the windows, run the second pass, and read the exact thresholds from it."""
+    genuine = Frequencies.of(first.genuine)
+    windows = choose_windows(first, targets)
+    # A (low, high) range for every operating point. That of a given threshold has no width.
+    ranges = np.concatenate([windows, np.column_stack([given, given])])
+    infinity = np.full(1, np.inf, ranges.dtype)
+    thresholds = np.unique(np.concatenate([genuine_steps(genuine), ranges.ravel(), infinity]))
+
+    range_tops = ranges[:, 1]
     if by_person:
-        tallied = np.append(-np.inf, bounds[:, 1])
-        listed = _worth_listing(survey, windows, bounds, crossed=plan.crossed)
-    counts = counting.count(plan, survey, marks, windows=windows, listed=listed, thresholds=tallied)
-    if counts.between[-1] or np.inf in scored[-1:]:  # as arithmetic on loaded scores can leave
-        raise DperfError("A score is infinite. Use a finite number, or NaN for a failure.")
-    tradeoff = Tradeoff(genuine, marks, counts.between, counts.inside)
-    allowed = convention.errors_allowed(targets, tradeoff.impostors)
+        second = second_pass(
+            plan,
+            first,
+            thresholds,
+            windows=windows,
+            recorded_ranges=_ranges_to_record(first, windows, ranges, crossed=plan.crossed),
+            person_thresholds=_with_attempts(range_tops),
+        )
+    else:
+        second = second_pass(plan, first, thresholds, windows=windows)
+    # Loading refuses infinite scores, but arithmetic on loaded ones can make them.
+    if second.bucket_counts[-1] or genuine.values[-1] == np.inf:
+        raise DperfError(messages.INFINITE_SCORE())
+
+    tradeoff = Tradeoff(genuine, thresholds, second.bucket_counts, second.window_scores)
+    allowed = errors_allowed(targets, tradeoff.impostors)
     exact = np.concatenate(
         [tradeoff.equal_error_threshold(), tradeoff.most_lenient(allowed), given]
     )
-    if not by_person:
-        return OperatingPoints(exact, tradeoff, survey, counts, [])
-    matches = tradeoff.false_matches(exact)
-    people = _by_person(plan, counts, tallied[1:], exact, matches)
-    if people is None:
-        listed = _from(exact[(matches <= MAX_ERRORS_BY_PAIR) & plan.crossed])
-        tallied = np.append(-np.inf, exact)
-        again = counting.count(plan, survey, np.unique(exact), listed=listed, thresholds=tallied)
-        people = _by_person(plan, again, exact, exact, matches)
-    assert people is not None
-    return OperatingPoints(exact, tradeoff, survey, counts, people)
+
+    person_errors = None
+    if by_person:
+        false_matches = tradeoff.false_matches(exact)
+        person_errors = _person_errors(plan, second, range_tops, exact, false_matches)
+        if person_errors is None:
+            person_errors = _recount_by_person(plan, first, exact, false_matches)
+    return OperatingPoints(exact, tradeoff, first, second, person_errors)
 
 
-def _windows(survey: FirstPass, targets: list[float]) -> FloatArray:
-    """(low, high) around the score that decides the EER, and that of each target."""
-    (genuine,), allowed = survey.genuine, convention.errors_allowed(targets, survey.bins.total)
-    crossing = crossing_bins(survey.bins, surveys.bins_of([genuine]), survey.stride)
-    bins = np.concatenate([crossing, target_bins(survey.bins, allowed, survey.stride)])
-    under, over = surveys.bin_bounds(bins)
-    return np.column_stack([under[:, 0], over[:, 1]]).astype(genuine.dtype)
+def _with_attempts(thresholds: FloatArray) -> FloatArray:
+    """`thresholds` after -inf. Every score reaches that, so its counts are people's attempts."""
+    return np.append(-np.inf, thresholds)
 
 
-def _worth_listing(
-    survey: FirstPass, windows: FloatArray, bounds: FloatArray, *, crossed: bool
+def _ranges_to_record(
+    first: FirstPass, windows: FloatArray, ranges: FloatArray, *, crossed: bool
 ) -> FloatArray:
-    """The windows, and all the scores that may be counted by pair, as far as they are few."""
-    least, most = _reaching(survey, bounds)
-    by_pair = crossed & (least[:, 1:] <= 1.1 * MAX_ERRORS_BY_PAIR)
-    listed = _from(bounds[by_pair & (most <= MAX_LISTED)])
-    in_windows = (most[:, 0] - least[:, 1])[: len(windows)].sum()
-    return np.concatenate([listed, windows]) if in_windows <= MAX_LISTED else listed
+    """The ranges whose scores the second pass should keep with their people, memory allowing.
+
+    Errors by person need the scores inside the windows. Errors by pair of people need every score
+    above the threshold, for each operating point that has few enough false matches.
+    """
+    fewest, most = _impostors_reaching(first, ranges)  # each over (operating points, low and high)
+    may_count_by_pair = crossed & (fewest[:, 1:] <= 1.1 * MAX_ERRORS_BY_PAIR)  # 10% for sampling
+    recorded = _range_from_lowest(ranges[may_count_by_pair & (most <= MAX_RECORDED)])
+    most_in_range = most[:, 0] - fewest[:, 1]
+    if most_in_range[: len(windows)].sum() <= MAX_RECORDED:
+        recorded = np.concatenate([recorded, windows])
+    return recorded
 
 
-def _reaching(survey: FirstPass, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
-    """The least and the most impostors that reach each threshold. One bin may hold nearly all."""
-    bins, (under, over) = survey.bins, surveys.bin_bounds(survey.bins.values)
-    least = bins.total - Frequencies(under, bins.counts).below(thresholds)
-    most = bins.total - Frequencies(over, bins.counts).below(convention.just_above(thresholds))
-    return least * survey.stride, most * survey.stride
+def _impostors_reaching(first: FirstPass, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
+    """Estimates of the fewest and the most impostors that reach each threshold.
+
+    They differ by the bin that holds the threshold, which may hold nearly all the scores.
+    """
+    bins = first.impostor_bins
+    bottoms, tops = bin_bounds(bins.values)
+    fewest = bins.total - Frequencies(bottoms, bins.counts).below(thresholds)
+    most = bins.total - Frequencies(tops, bins.counts).below(just_above(thresholds))
+    return fewest * first.stride, most * first.stride
 
 
-def _from(thresholds: FloatArray) -> FloatArray:
-    """The window of all scores from the lowest threshold up, if there is one."""
-    return np.array([[thresholds.min(), np.inf]] if len(thresholds) else [], float).reshape(-1, 2)
+def _range_from_lowest(thresholds: FloatArray) -> FloatArray:
+    """One (low, high) row for all scores from the lowest threshold up; no row if there is none."""
+    if not len(thresholds):
+        return np.empty((0, 2))
+    return np.array([[thresholds.min(), np.inf]], float)
 
 
-def _by_person(
-    plan: Comparisons, counts: Counts, tallied: FloatArray, exact: FloatArray, matches: IntArray
+def _person_errors(
+    plan: Comparisons,
+    second: SecondPass,
+    counted_at: FloatArray,
+    thresholds: FloatArray,
+    false_matches: IntArray,
 ) -> list[PersonErrors] | None:
-    """Those tallied at a stricter threshold, plus those listed in between; None if some lack."""
-    found, (people, scores) = [], counts.all_listed(1 + plan.crossed)
-    for index, (threshold, above, total) in enumerate(zip(exact, tallied, matches, strict=True)):
-        between = people.compress((scores >= threshold) & (scores < above), axis=1).ravel()
-        more = np.bincount(between, minlength=plan.people)[counts.by_person.values]
-        errors, by_pair = counts.by_person.counts[:, 1 + index] + more, None
-        if plan.crossed and total <= MAX_ERRORS_BY_PAIR:
-            keys = pair_keys(*people.compress(scores >= threshold, axis=1))
-            by_pair = Frequencies.of(keys).counts
-        if errors.sum() != len(people) * total or (by_pair is not None and by_pair.sum() != total):
+    """Each person's errors at each of `thresholds`, or None if too few scores were recorded.
+
+    They are those that the pass counted at the stricter threshold `counted_at`, plus the recorded
+    scores between the two. The known totals, `false_matches`, show whether any are missing.
+    """
+    roles = 2 if plan.crossed else 1
+    people, scores = second.all_records(roles)
+    people_with_attempts = second.by_person.values
+    attempts = second.by_person.counts[:, 0]
+    errors_counted = second.by_person.counts[:, 1:]
+
+    found = []
+    for point, (threshold, total) in enumerate(zip(thresholds, false_matches, strict=True)):
+        is_match = scores >= threshold
+        uncounted = people.compress(is_match & (scores < counted_at[point]), axis=1)
+        more_errors = np.bincount(uncounted.ravel(), minlength=plan.people)[people_with_attempts]
+        errors = errors_counted[:, point] + more_errors
+        if errors.sum() != roles * total:
             return None
-        found.append(PersonErrors(counts.by_person.counts[:, 0], errors, by_pair))
+
+        errors_by_pair = None
+        if plan.crossed and total <= MAX_ERRORS_BY_PAIR:
+            probe, reference = people.compress(is_match, axis=1)
+            errors_by_pair = Frequencies.of(pair_keys(probe, reference)).counts
+            if errors_by_pair.sum() != total:
+                return None
+        found.append(PersonErrors(attempts, errors, errors_by_pair))
     return found
+
+
+def _recount_by_person(
+    plan: Comparisons, first: FirstPass, thresholds: FloatArray, false_matches: IntArray
+) -> list[PersonErrors]:
+    """Each person's errors, from one more pass that counts them at the exact `thresholds`."""
+    count_by_pair = plan.crossed & (false_matches <= MAX_ERRORS_BY_PAIR)
+    recount = second_pass(
+        plan,
+        first,
+        np.unique(thresholds),
+        recorded_ranges=_range_from_lowest(thresholds[count_by_pair]),
+        person_thresholds=_with_attempts(thresholds),
+    )
+    person_errors = _person_errors(plan, recount, thresholds, thresholds, false_matches)
+    assert person_errors is not None
+    return person_errors

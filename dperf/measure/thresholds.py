@@ -1,4 +1,8 @@
-"""The conventions on thresholds that verification and identification share."""
+"""The conventions on thresholds that verification, identification and prediction share.
+
+A score *reaches* a threshold if it is at or above it. Scans negate distances, so a user's threshold
+goes in through `as_scores` and comes back through `in_own_units`.
+"""
 
 import math
 from collections.abc import Iterable
@@ -11,29 +15,33 @@ import numpy as np
 from dperf._typing import FloatArray, IntArray
 from dperf._validation import one_or_many, probability
 from dperf.errors import DperfError
-from dperf.formatting import counted
+from dperf.messages import Note
+from dperf.messages import measure as messages
 
 MAX_THRESHOLDS = 1000
 
 
 def target_rates(rates: float | Iterable[float] | None, name: str) -> list[float]:
-    return _distinct([probability(rate, name) for rate in _listed(rates)], name)
+    """The checked rates of the option called `name`, without repeats."""
+    return _without_repeats([probability(rate, name) for rate in _as_list(rates)], name)
 
 
 def given_thresholds(thresholds: float | Iterable[float] | None) -> list[float]:
-    for threshold in (given := _listed(thresholds)):
+    """The checked thresholds that a user gave, without repeats."""
+    given = _as_list(thresholds)
+    for threshold in given:
         if not isinstance(threshold, Real) or not math.isfinite(threshold):
-            raise DperfError(f"A threshold must be a finite number, not {threshold!r}.")
-    return _distinct([float(threshold) for threshold in given], "threshold")
+            raise DperfError(messages.THRESHOLD_NOT_FINITE(threshold=threshold))
+    return _without_repeats([float(threshold) for threshold in given], "threshold")
 
 
-def _listed(values: Any) -> list[Any]:
+def _as_list(values: Any) -> list[Any]:
     return [] if values is None else one_or_many(values)
 
 
-def _distinct(values: list[float], name: str) -> list[float]:
+def _without_repeats(values: list[float], option: str) -> list[float]:
     if len(values) > MAX_THRESHOLDS:
-        raise DperfError(f"Give at most {MAX_THRESHOLDS:,} values of {name}, or use the curve.")
+        raise DperfError(messages.TOO_MANY_THRESHOLDS(limit=MAX_THRESHOLDS, option=option))
     return list(dict.fromkeys(values))
 
 
@@ -49,21 +57,35 @@ def just_above(scores: FloatArray) -> FloatArray:
 
 
 def as_scores(thresholds: list[float], dtype: np.dtype[Any], *, negate: bool) -> FloatArray:
-    """Users' thresholds as scans see scores, rounded up so that the same scores reach them."""
-    exact = np.array(thresholds, np.float64) * (-1 if negate else 1)
+    """A user's thresholds in the sign and the precision of the scanned scores.
+
+    They are rounded up, so that the same scores reach them as before rounding.
+    """
+    exact = np.array(thresholds, np.float64)
+    if negate:
+        exact = -exact
     with np.errstate(over="ignore"):
         rounded = exact.astype(dtype)
     return np.where(rounded < exact, just_above(rounded), rounded)
 
 
 def in_own_units(thresholds: FloatArray, *, negate: bool) -> FloatArray:
+    """Thresholds on scanned scores, as the user's similarities or distances."""
+    # Subtracted from zero, because negation would turn 0.0 into -0.0.
     return np.asarray(0.0 - thresholds if negate else thresholds, np.float64)
 
 
-def unresolved_notes(name: str, targets: list[float], count: int, *unit: str) -> list[str]:
+def unresolved_notes(rate: str, targets: list[float], count: int, trials: str) -> list[Note]:
+    """A note for each target that is too small to allow one error.
+
+    Args:
+        rate: The name of the error rate, such as "FMR".
+        targets: Its target values.
+        count: How many trials it is measured on.
+        trials: That count in words, such as "90 searches".
+    """
     return [
-        f"{name} {target:g} is unresolved: {counted(count, *unit)} cannot show one error in "
-        f"{1 / target:,.0f}. Its row is for the threshold with no such error."
+        messages.TARGET_UNRESOLVED(rate=rate, target=target, trials=trials, one_in=1 / target)
         for target, allowed in zip(targets, errors_allowed(targets, count), strict=True)
         if not allowed
     ]

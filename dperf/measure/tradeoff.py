@@ -1,4 +1,4 @@
-"""Exact points on the trade-off between FMR and FNMR, from counts of scores."""
+"""Exact points on the trade-off between FMR and FNMR, from what the second pass counted."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,100 +9,101 @@ from dperf._typing import FloatArray, IntArray
 from dperf.measure.thresholds import just_above
 from dperf.scan.verification.summary import Frequencies
 
-_LAST_BIN = 2**31  # past every bin
-
-
-def doubt(counts: IntArray, stride: int) -> IntArray:
-    """A margin that the count in a sample, one in each `stride`, all but never strays beyond."""
-    return ((4.5 * np.sqrt(counts) + 10) * (stride > 1)).astype(np.int64)
-
-
-def target_bins(impostor_bins: Frequencies, allowed: IntArray, stride: int) -> IntArray:
-    """The first and last bin in which the (k + 1)th best impostor may be, for each k allowed."""
-    margin = doubt(allowed, stride)[:, None] * np.array([-1, 1])
-    ranks = impostor_bins.total - 1 - allowed[:, None] + margin
-    bins = np.where(ranks < 0, 0, impostor_bins.at_ranks(ranks.clip(0, impostor_bins.total - 1)))
-    return np.where(ranks < impostor_bins.total, bins, _LAST_BIN)
-
-
-def crossing_bins(impostor_bins: Frequencies, genuine_bins: Frequencies, stride: int) -> IntArray:
-    """The same for the score at which FMR falls below FNMR."""
-    bins = np.concatenate(
-        [[0], Frequencies.joined([impostor_bins, genuine_bins]).values, [_LAST_BIN]]
-    )
-    matches = impostor_bins.total - impostor_bins.below(bins)
-    needed = genuine_bins.below(bins) / genuine_bins.total * impostor_bins.total
-    margin = doubt(matches, stride)
-    first, last = (np.sum((matches + sign * margin).clip(min=0) >= needed) - 1 for sign in (-1, 1))
-    # A sample may miss all the scores between two of its bins.
-    unseen = bins[min(int(last) + 1, len(bins) - 1)] - 2 if stride > 1 else 0
-    return np.array([[bins[first], max(bins[last], unseen)]])
-
 
 class OutsideWindowsError(Exception):
-    """A score that decides a threshold was not kept."""
+    """The impostor score that decides a threshold was not kept: the sample misled."""
 
 
 @dataclass(frozen=True)
 class Tradeoff:
-    """Error counts at the marks, and at every threshold inside the windows between some of them.
+    """The error counts at each of `thresholds`, and at any other threshold inside a window.
 
-    Every genuine score, and the next value past it, must be a mark.
+    Attributes:
+        genuine: Every genuine score. A failed comparison is -inf.
+        thresholds: Sorted. They include the `genuine_steps` and the ends of the windows.
+        bucket_counts: Element i is the number of impostors that reach exactly i `thresholds`.
+        window_scores: The impostor scores inside the windows.
     """
 
     genuine: Frequencies
-    marks: FloatArray
-    between: IntArray  # impostors that reach exactly i marks
-    inside: Frequencies  # the impostors inside the windows
+    thresholds: FloatArray
+    bucket_counts: IntArray
+    window_scores: Frequencies
 
     @cached_property
-    def _below_marks(self) -> IntArray:
-        return np.cumsum(self.between)
+    def _impostors_below(self) -> IntArray:
+        """How many are below each of `thresholds`, and last how many there are in all."""
+        return np.cumsum(self.bucket_counts)
 
     @property
     def impostors(self) -> int:
-        return int(self._below_marks[-1])
+        """The number of impostor scores."""
+        return int(self._impostors_below[-1])
 
     def false_non_matches(self, thresholds: FloatArray) -> IntArray:
+        """The genuine scores below each threshold. A failed comparison is below even -inf."""
         return self.genuine.below(np.maximum(thresholds, np.finfo(thresholds.dtype).min))
 
     def false_matches(self, thresholds: FloatArray) -> IntArray:
-        mark = np.searchsorted(self.marks, thresholds, side="right") - 1
-        past_the_mark = self.inside.below(thresholds) - self.inside.below(self.marks[mark])
-        return np.asarray(self.impostors - self._below_marks[mark] - past_the_mark)
+        """The impostor scores that reach each threshold."""
+        # Take the count at the nearest counted threshold below, less the kept scores in between.
+        nearest = np.searchsorted(self.thresholds, thresholds, side="right") - 1
+        kept = self.window_scores
+        in_between = kept.below(thresholds) - kept.below(self.thresholds[nearest])
+        return np.asarray(self.impostors - self._impostors_below[nearest] - in_between)
 
     def most_lenient(self, allowed: IntArray) -> FloatArray:
-        """For each k, the next value past the (k + 1)th best impostor."""
-        return just_above(self._impostor_after(allowed))
+        """The most lenient threshold that gives at most each `allowed` number of false matches."""
+        return just_above(self._nth_best_impostor(allowed))
 
-    def _impostor_after(self, better: IntArray) -> FloatArray:
-        ranks = self.impostors - 1 - better
-        gaps = np.searchsorted(self._below_marks, ranks, side="right")
-        ends = np.concatenate([[-np.inf], self.marks, [np.inf]], dtype=self.marks.dtype)
-        kept_before, kept_after = self.inside.below(ends[gaps]), self.inside.below(ends[gaps + 1])
-        if (kept_after - kept_before != self.between[gaps]).any():
+    def _nth_best_impostor(self, n: IntArray) -> FloatArray:
+        """The impostor score at each place `n` from the top, where the best is at 0."""
+        rank = self.impostors - 1 - n  # from the lowest score
+        bucket = np.searchsorted(self._impostors_below, rank, side="right")
+        edges = np.concatenate([[-np.inf], self.thresholds, [np.inf]], dtype=self.thresholds.dtype)
+        kept_below_start = self.window_scores.below(edges[bucket])
+        kept_below_end = self.window_scores.below(edges[bucket + 1])
+        if (kept_below_end - kept_below_start != self.bucket_counts[bucket]).any():
             raise OutsideWindowsError
-        return self.inside.at_ranks(kept_after - (self._below_marks[gaps] - ranks))
+        places_from_end = self._impostors_below[bucket] - rank
+        return self.window_scores.at_ranks(kept_below_end - places_from_end)
 
     def equal_error_threshold(self) -> FloatArray:
-        """Where FMR and FNMR are closest: at the last score where FMR is no less, or just past."""
-        scores = self.genuine.values[self.genuine.values > -np.inf]
-        last = scores[self._excess_of_fmr(scores) >= 0][-1:]
-        start = just_above(last) if len(last) else np.full(1, -np.inf, scores.dtype)
-        # From there FNMR is constant until FMR is less, so the crossing is at a known rank.
-        needed = -(-int(self.false_non_matches(start)[0]) * self.impostors // self.genuine.total)
-        if not len(last) or self.false_matches(start) >= needed:
-            last = self._impostor_after(np.array([needed - 1]))
-        either = np.concatenate([just_above(last), last])
-        return np.asarray(either[[np.abs(self._excess_of_fmr(either)).argmin()]])
+        """The threshold at which FMR and FNMR are closest, as an array of one.
 
-    def _excess_of_fmr(self, thresholds: FloatArray) -> FloatArray:
-        matches, misses = self.false_matches(thresholds), self.false_non_matches(thresholds)
-        return np.asarray(matches * float(self.genuine.total) - misses * float(self.impostors))
+        FMR - FNMR never rises with the threshold. So it is nearest zero at the last score where it
+        is not negative, or else just above that score.
+        """
+        genuine = self.genuine.values[self.genuine.values > -np.inf]
+        last = genuine[self._fmr_less_fnmr(genuine) >= 0][-1:]
+        # The last such score may be an impostor's instead, before the next genuine one. FNMR is
+        # constant there, so that impostor is at a known place from the top.
+        start = just_above(last) if len(last) else np.full(1, -np.inf, genuine.dtype)
+        misses = int(self.false_non_matches(start)[0])
+        matches_at_equal_rates = -(-misses * self.impostors // self.genuine.total)  # rounded up
+        if not len(last) or self.false_matches(start) >= matches_at_equal_rates:
+            last = self._nth_best_impostor(np.array([matches_at_equal_rates - 1]))
+        candidates = np.concatenate([just_above(last), last])
+        closest = np.abs(self._fmr_less_fnmr(candidates)).argmin()
+        return np.asarray(candidates[[closest]])
+
+    def _fmr_less_fnmr(self, thresholds: FloatArray) -> FloatArray:
+        """FMR - FNMR, times both denominators so that no division rounds it."""
+        scaled_fmr = self.false_matches(thresholds) * float(self.genuine.total)
+        scaled_fnmr = self.false_non_matches(thresholds) * float(self.impostors)
+        return np.asarray(scaled_fmr - scaled_fnmr)
 
     def area_under_roc(self) -> float:
-        """The chance that a genuine score beats an impostor score; a tie counts half."""
-        scored = self.genuine.values > -np.inf
-        scores, counts = self.genuine.values[scored], self.genuine.counts[scored]
-        reaching = self.false_matches(scores) + self.false_matches(just_above(scores))
-        return float(counts @ (1 - reaching / (2 * self.impostors)) / self.genuine.total)
+        """P(genuine > impostor) + P(genuine = impostor) / 2. A failed genuine comparison loses."""
+        has_score = self.genuine.values > -np.inf
+        scores = self.genuine.values[has_score]
+        at_or_above = self.false_matches(scores)
+        above = self.false_matches(just_above(scores))
+        share_beaten = 1 - (at_or_above + above) / (2 * self.impostors)
+        return float(self.genuine.counts[has_score] @ share_beaten / self.genuine.total)
+
+
+def genuine_steps(genuine: Frequencies) -> FloatArray:
+    """The thresholds on both sides of each step in FNMR, unsorted: the DET curve's corners."""
+    scores = genuine.values[genuine.values > -np.inf]
+    return np.concatenate([scores, just_above(scores)])

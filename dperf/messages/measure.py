@@ -1,1 +1,96 @@
 """The notes and errors of measurements."""
+
+from dperf.messages import Message
+
+# Targets and thresholds
+
+THRESHOLD_NOT_FINITE = Message(
+    "threshold-not-finite", "A threshold must be a finite number, not {threshold!r}."
+)
+TOO_MANY_THRESHOLDS = Message(
+    "too-many-thresholds",
+    "Give at most {limit:,} values of `{option}`, or use the curve.",
+    public=["limit", "option"],
+)
+TARGET_UNRESOLVED = Message(
+    "measured-target-unresolved",
+    "{rate} {target:g} is unresolved: {trials} cannot show one error in {one_in:,.0f}. Its row is "
+    "for the threshold with no such error.",
+    public=["rate", "target", "trials", "one_in"],
+)
+
+# Verification
+
+NO_GENUINE_SCORES = Message(
+    "no-genuine-scores", "There are no mated pairs, so there is no FNMR. Check the subject ids."
+)
+NO_IMPOSTOR_SCORES = Message(
+    "no-impostor-scores", "There are no scores of non-mated pairs, so there is no FMR."
+)
+INFINITE_SCORE = Message(
+    "measured-score-infinite", "A score is infinite. Use a finite number, or NaN for a failure."
+)
+INTERVALS_ASSUME_INDEPENDENCE = Message(
+    "intervals-assume-independence",
+    "Without subject ids the intervals assume that all scores are independent. If people recur, "
+    "the true intervals are wider.",
+)
+
+# Identification
+
+TOO_MANY_RATES = Message(
+    "too-many-measured-rates",
+    "Ask for at most {limit:,} pairs of gallery size and rank.",
+    public=["limit"],
+)
+MARGIN_NEEDS_TWO_CANDIDATES = Message(
+    "margin-needs-two-candidates",
+    "A margin needs two candidates in every search. Decide on the score.",
+)
+UNEQUAL_SEARCHES = Message(
+    "unequal-searches",
+    "Searches met from {fewest:,} to {most:,} people, and half met at least {median:,}. The tested "
+    "gallery is the {fewest:,} that all reach: leave out the shortest to enlarge it.",
+    public=["fewest", "most", "median"],
+)
+PARTIAL_SEARCHES = Message(
+    "partial-searches",
+    "A typical search met {median:,} of the {enrolled:,} people enrolled, who are taken as a "
+    "random sample. If they are its best candidates instead, these results are wrong: give a whole "
+    "matrix, with NaN for the pairs not listed.",
+    public=["median", "enrolled"],
+)
+FPIR_FROM_UNMATED_SEARCHES = Message(
+    "measured-fpir-from-unmated-searches",
+    "FPIR is from {searches} without a mate, in a gallery of {gallery}.",
+    public=["searches", "gallery"],
+)
+FPIR_FROM_MATED_SEARCHES = Message(
+    "measured-fpir-from-mated-searches",
+    "FPIR is from {searches} with the mate taken out, in a gallery of {gallery}.",
+    public=["searches", "gallery"],
+)
+
+# What `evaluate` leaves out
+
+IDENTIFICATION_LEFT_OUT = Message("identification-left-out", "Identification is left out. {reason}")
+OPEN_SET_LEFT_OUT = Message(
+    "open-set-left-out",
+    "FPIR and FNIR are left out, as the searches met different numbers of people. Ask with `fpir` "
+    "to have them all the same.",
+)
+GROUP_VERIFICATION_LEFT_OUT = Message(
+    "group-verification-left-out",
+    "Verification of {by} {group} is left out. {reason}",
+    public=["by", "group"],
+)
+GROUP_IDENTIFICATION_LEFT_OUT = Message(
+    "group-identification-left-out",
+    "Identification of {by} {group} is left out: it has no mated search.",
+    public=["by", "group"],
+)
+IDENTIFICATION_BY_GROUP_LEFT_OUT = Message(
+    "identification-by-group-left-out",
+    "Identification by {by} is left out. {reason}",
+    public=["by"],
+)

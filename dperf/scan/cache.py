@@ -1,4 +1,8 @@
-"""Scans that several analyses of the same scores share."""
+"""Lets several analyses of the same scores share a scan.
+
+A report or a sweep runs its analyses inside `SharedScans(scores).active()`. Each scan passes its
+tasks through `shared`, so the analyses themselves need know nothing of this.
+"""
 
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -17,35 +21,45 @@ class SharedScans:
 
     def __init__(self, scores: xr.Dataset) -> None:
         self.scores = scores
-        self._held: dict[Hashable, list[Delayed]] = {}
+        self._results: dict[Hashable, list[Delayed]] = {}
         self._lock = threading.Lock()
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Share the scans that the calling thread starts inside this context."""
         token = _ACTIVE.set(self)
         try:
             yield
         finally:
             _ACTIVE.reset(token)
 
-    def of(self, kind: Hashable, tasks: Callable[[], list[Delayed]]) -> list[Delayed]:
+    def covers(self, scores: xr.Dataset) -> bool:
+        """Whether `scores` hold the same array object, and so are not a selection or a copy."""
+        field = SCORE_FIELDS[scores.attrs["layout"]][-1]
+        return field in self.scores and self.scores[field].data is scores[field].data
+
+    def results(self, kind: Hashable, make_tasks: Callable[[], list[Delayed]]) -> list[Delayed]:
+        """The results of this kind of scan, which runs now if it has not run before."""
         with self._lock:
-            if kind not in self._held:
-                self._held[kind] = hold(tasks(), "Scanning scores")
-            return self._held[kind]
+            if kind not in self._results:
+                self._results[kind] = hold(make_tasks(), "Scanning scores")
+            return self._results[kind]
 
 
 _ACTIVE: ContextVar[SharedScans | None] = ContextVar("shared_scans", default=None)
 
 
-def shared(scores: xr.Dataset, kind: Hashable, tasks: Callable[[], list[Delayed]]) -> list[Delayed]:
-    """`tasks()`, or the results that an earlier scan of this kind left."""
-    scans = sharer(scores)
-    return tasks() if scans is None else scans.of(kind, tasks)
+def shared(
+    scores: xr.Dataset, kind: Hashable, make_tasks: Callable[[], list[Delayed]]
+) -> list[Delayed]:
+    """`make_tasks()`, or the results that an earlier scan of this kind left.
 
-
-def sharer(scores: xr.Dataset) -> SharedScans | None:
-    """The active scans, if they are of these very scores."""
-    scans, field = _ACTIVE.get(), SCORE_FIELDS[scores.attrs["layout"]][-1]
-    same = scans and field in scans.scores and scans.scores[field].data is scores[field].data
-    return scans if same else None
+    Args:
+        scores: What the scan reads.
+        kind: The scan's name, and every setting on which its results depend.
+        make_tasks: Gives the scan's tasks.
+    """
+    scans = _ACTIVE.get()
+    if scans is not None and scans.covers(scores):
+        return scans.results(kind, make_tasks)
+    return make_tasks()

@@ -1,6 +1,6 @@
-"""A scan: tasks that each take a run of blocks of scores, and a way to combine their results."""
+"""Turns a scan into Dask tasks: one for each run of blocks, and a tree that joins their results."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,23 +11,34 @@ from dask.delayed import Delayed
 from dperf.cluster import task
 from dperf.scores.chunks import Part, Read
 
-_FAN_IN = 8
-_MIN_TASKS = 16  # blocks share a task only while that leaves enough to keep cores busy
+_FAN_IN = 8  # results that one task joins
+_MIN_TASKS = 16  # blocks share a task only while that leaves enough tasks to keep cores busy
 
 
 class BlockRecipe(NamedTuple):
+    """How to make one block: `build(*parts)`, once each part is in memory.
+
+    A part is another task's result, a chunk that the task reads for itself, or None.
+    """
+
     rows: slice
     build: Callable[..., Any]
-    parts: Sequence[Part]  # the inputs of `build`
+    parts: Sequence[Part]
 
 
 @dataclass(frozen=True)
 class ScanPlan:
-    """How to read the scores. It reads none until a step is mapped and computed."""
+    """How to read the scores. None is read until a step is mapped and computed.
+
+    Attributes:
+        scores: The checked scores.
+        blocks: Gives the recipes. It is a function because a large graph takes a while to make.
+        most_together: The most blocks that one task may take.
+    """
 
     scores: xr.Dataset
-    blocks: Callable[[], list[BlockRecipe]]  # called when needed: a large graph takes a while
-    most_together: int  # blocks in one task
+    blocks: Callable[[], list[BlockRecipe]]
+    most_together: int
 
     def map(
         self,
@@ -36,41 +47,65 @@ class ScanPlan:
         by_rows: Callable[[slice], dict[str, Any]] = lambda rows: {},
         **settings: Any,
     ) -> list[Delayed]:
-        """One task a run of blocks: `step(blocks, *shared, **settings, **by_rows(their rows))`.
+        """One task for each run of consecutive blocks, which spares the scheduler.
 
-        Each block is built when the step asks for it.
+        Args:
+            step: Called as `step(blocks, *shared, **settings, **by_rows(rows))`. `blocks` is an
+                iterator that builds each block on demand, so that they are not in memory together.
+            *shared: Large inputs of every task, which travel to each worker once.
+            by_rows: Gives more keywords for `step`, from the rows that its run covers.
+            **settings: Small inputs of every task.
         """
-        blocks, tasks = self.blocks(), []
-        length = max(1, min(self.most_together, len(blocks) // _MIN_TASKS))
-        for start in range(0, len(blocks), length):
-            run = blocks[start : start + length]
-            inputs = {p.key: p for block in run for p in block.parts if isinstance(p, Delayed)}
-            recipes = [(b.build, [_name(part) for part in b.parts]) for b in run]
-            own = by_rows(slice(run[0].rows.start, run[-1].rows.stop))
-            bound = partial(step, **settings, **own)
-            tasks.append(
-                task(_scan, *inputs.values(), *shared, keys=[*inputs], recipes=recipes, step=bound)
-            )
+        recipes = self.blocks()
+        run_length = max(1, min(self.most_together, len(recipes) // _MIN_TASKS))
+        tasks = []
+        for start in range(0, len(recipes), run_length):
+            run = recipes[start : start + run_length]
+            rows = slice(run[0].rows.start, run[-1].rows.stop)
+            tasks.append(_task_of_run(run, partial(step, **settings, **by_rows(rows)), shared))
         return tasks
 
 
-def _name(part: Part) -> Any:
-    return part.key if isinstance(part, Delayed) else part
+class _KeyedRecipe(NamedTuple):
+    """A recipe as it travels to a worker: each part that is a task is replaced by its key."""
+
+    build: Callable[..., Any]
+    parts: list[Hashable]
 
 
-def _scan(*inputs: Any, keys: list[Any], recipes: list[Any], step: Callable[..., Any]) -> Any:
-    given = {None: None, **dict(zip(keys, inputs, strict=False))}
+def _task_of_run(
+    run: list[BlockRecipe], step: Callable[..., Any], shared: Sequence[Delayed]
+) -> Delayed:
+    inputs = {}  # by key, since blocks may have parts in common
+    recipes = []
+    for recipe in run:
+        inputs |= {part.key: part for part in recipe.parts if isinstance(part, Delayed)}
+        keyed = [part.key if isinstance(part, Delayed) else part for part in recipe.parts]
+        recipes.append(_KeyedRecipe(recipe.build, keyed))
+    return task(_scan, *inputs.values(), *shared, keys=list(inputs), recipes=recipes, step=step)
+
+
+def _scan(
+    *inputs: Any, keys: list[Hashable], recipes: list[_KeyedRecipe], step: Callable[..., Any]
+) -> Any:
+    """The body of a task. `inputs` are the values of `keys`, followed by the shared values."""
+    computed: dict[Hashable, Any] = dict(zip(keys, inputs[: len(keys)], strict=True))
+    shared = inputs[len(keys) :]
 
     def blocks() -> Iterator[Any]:
-        for build, names in recipes:
-            values = given | {name: name() for name in set(names) if isinstance(name, Read)}
-            yield build(*(values[name] for name in names))
+        for recipe in recipes:
+            read = {part: part() for part in set(recipe.parts) if isinstance(part, Read)}
+            values = {None: None, **computed, **read}
+            yield recipe.build(*(values[part] for part in recipe.parts))
 
-    return step(blocks(), *inputs[len(keys) :])
+    return step(blocks(), *shared)
 
 
 def combined(parts: Sequence[Delayed], join: Callable[[Sequence[Any]], Any]) -> list[Delayed]:
-    """`parts` joined in a tree until few are left, so that they are never all in memory."""
+    """`parts` joined in a tree until few are left, so that they are never all in memory.
+
+    The caller joins those few, once they are computed.
+    """
     level = list(parts)
     while len(level) > _MIN_TASKS:
         level = [

@@ -1,14 +1,15 @@
-"""What a set of scores holds."""
+"""What a set of scores holds, as `dperf info` and reports tell it."""
 
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
+from dperf.messages import Note
 from dperf.scan.identification import scan
-from dperf.scan.identification.blocks import searches_if_any
-from dperf.scan.verification.blocks import comparisons
-from dperf.scan.verification.first_pass import survey as first_pass
+from dperf.scan.identification.blocks import NoSearchesError, searches
+from dperf.scan.verification.first_pass import first_pass
+from dperf.scan.verification.layouts import comparisons
 from dperf.scores import attributes, ids
 from dperf.scores.ids import PairIds
 
@@ -27,22 +28,38 @@ def sample_counts(scores: xr.Dataset) -> dict[str, int]:
     }
 
 
-def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[str]]:
-    """Facts by name, and notes on what the scores cannot do."""
-    pairs = comparisons(scores)
-    plan, notes = searches_if_any(pairs.scores)
-    survey = first_pass(pairs, by_person=False, sampled=False)
-    trials = scan.all_trials(plan, top_k=0) if plan else None
-    attrs, sizes = pairs.scores.attrs, pairs.scores.sizes
-    facts = {
-        **{n: attrs[n] for n in ("layout", "metric", "polarity", "same_samples") if n in attrs},
-        "precision": str(survey.genuine[0].dtype),
-        **{f"{dim}s": sizes[dim] for dim in ("probe", "reference", "pair") if dim in sizes},
-        "people_with_a_mate": survey.people,
-        **survey.totals(survey.bins.total),
+def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[Note]]:
+    """Facts about the scores by name, and a note if they cannot serve identification."""
+    plan = comparisons(scores)
+    first = first_pass(plan, by_person=False, sampled=False)
+
+    facts: dict[str, Any] = {}
+    for name in ("layout", "metric", "polarity", "same_samples"):
+        if name in plan.scores.attrs:
+            facts[name] = plan.scores.attrs[name]
+    facts["precision"] = str(first.genuine.dtype)
+    for dim in ("probe", "reference", "pair"):
+        if dim in plan.scores.sizes:
+            facts[f"{dim}s"] = plan.scores.sizes[dim]
+    facts["people_with_a_mate"] = first.people
+    facts |= first.totals(first.impostor_bins.total)
+
+    notes = []
+    try:
+        facts |= _search_facts(plan.scores)
+    except NoSearchesError as error:
+        notes.append(error.note)
+    facts["attributes"] = ", ".join(attributes.attribute_names(scores))
+    return facts, notes
+
+
+def _search_facts(scores: xr.Dataset) -> dict[str, int]:
+    trials = scan.all_trials(searches(scores), top_k=0)
+    mated = trials.mated
+    if not len(mated):
+        return {}
+    return {
+        "searches": len(mated),
+        "searches_without_mate": len(trials) - len(mated),
+        "tested_gallery_size": scan.measurable_size(mated),
     }
-    if trials and len(mated := trials.mated):
-        facts["searches"] = len(mated)
-        facts["searches_without_mate"] = len(trials) - len(mated)
-        facts["tested_gallery_size"] = scan.measurable_size(mated)
-    return {**facts, "attributes": ", ".join(attributes.attribute_names(scores))}, notes

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import dperf
 from dperf.measure.intervals import people_interval
 from dperf.measure.operating_points import operating_points
-from dperf.scan.verification import second_pass as counting
-from dperf.scan.verification.blocks import comparisons
+from dperf.scan.verification.layouts import comparisons
+from dperf.scan.verification.second_pass import second_pass
 
 TARGETS = [0.3, 0.01, 1e-4]
 SCALES = {
@@ -35,8 +35,14 @@ def experiment(seed, scale):
 
 @pytest.fixture
 def scans(monkeypatch):
-    made, count = [], counting.count
-    monkeypatch.setattr(counting, "count", lambda *a, **k: made.append(1) or count(*a, **k))
+    """Gains an item for each second pass."""
+    made = []
+
+    def counted(*args, **kwargs):
+        made.append(1)
+        return second_pass(*args, **kwargs)
+
+    monkeypatch.setattr("dperf.measure.operating_points.second_pass", counted)
     return made
 
 
@@ -73,7 +79,10 @@ def test_thresholds_and_intervals_are_those_of_a_full_sort(seed, scale):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("tradeoff.doubt", lambda counts, stride: 0 * counts), ("operating_points.MAX_LISTED", 0)],
+    [
+        ("windows.sampling_margin", lambda counts, stride: 0 * counts),
+        ("operating_points.MAX_RECORDED", 0),
+    ],
 )
 def test_a_further_scan_mends_what_the_first_missed(monkeypatch, scans, name, value):
     monkeypatch.setattr("dperf.measure.operating_points.MAX_ERRORS_BY_PAIR", 100)
@@ -133,16 +142,18 @@ def test_float32_products_change_no_search(seed):
 
 
 @pytest.mark.parametrize("polarity", ["similarity", "distance"])
-def test_a_tie_of_nearly_all_impostors_is_not_listed_one_by_one(monkeypatch, polarity):
-    monkeypatch.setattr("dperf.measure.operating_points.MAX_LISTED", 20_000)
+def test_a_tie_of_nearly_all_impostors_is_not_recorded_one_by_one(monkeypatch, polarity):
+    monkeypatch.setattr("dperf.measure.operating_points.MAX_RECORDED", 20_000)
     monkeypatch.setattr("dperf.measure.operating_points.MAX_ERRORS_BY_PAIR", 5000)
     monkeypatch.setattr("dperf.scan.verification.second_pass._MAX_UNSORTED", 0)
     above = (np.random.default_rng(0).normal(size=(400, 400)) + 5 * np.eye(400) - 3).clip(min=0)
     matrix, floor = (above, 0) if polarity == "similarity" else (1 - above, 1)
     plan = comparisons(dperf.from_matrix(matrix, polarity=polarity))
     points = operating_points(plan, [0.01], [floor], intervals=True)
-    assert len(points.counts.all_listed(2)[1]) <= 20_000
-    assert points.people[1].by_pair.sum() == np.count_nonzero(above[~np.eye(400, dtype=bool)])
+    assert len(points.second.all_records(2).scores) <= 20_000
+    assert points.person_errors[1].errors_by_pair.sum() == np.count_nonzero(
+        above[~np.eye(400, dtype=bool)]
+    )
 
 
 @pytest.mark.parametrize("genuine", [0.3, 0.9])

@@ -1,177 +1,224 @@
-"""Scores and a threshold as a log of decisions, in the order in which a lab would meet them."""
+"""Scores and a threshold as a log of decisions, for a sequential test.
+
+Such a test depends on the order of its data. `ordered_comparisons` brings the comparisons into
+memory in the order in which a lab would meet them, and `decision_log` applies a threshold.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf._typing import AnyArray, FloatArray, IntArray
+from dperf._typing import FloatArray, IntArray
 from dperf._validation import probability
 from dperf.cluster import compute
 from dperf.errors import DperfError
-from dperf.scan.engine import ScanPlan
-from dperf.scan.verification.blocks import ComparisonBlock
-from dperf.scan.verification.blocks import comparisons as comparison_blocks
-from dperf.scan.verification.summary import one_direction
+from dperf.messages import scan as messages
+from dperf.scan.verification import layouts
+from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
+from dperf.scan.verification.summary import concatenated, one_direction
 from dperf.scores import ids
 from dperf.scores.checks import checked_scores, is_distance
 
 MAX_COMPARISONS = 50_000_000
 SORTED_STEPS = 12  # so many steps one way, and none back, are no accident
 
+_Taken = TypeVar("_Taken")
+
 
 class OrderedComparisons(NamedTuple):
-    """The mated or the non-mated comparisons, in arrival order. People are codes."""
+    """The mated or the non-mated comparisons, in the order of their arrival."""
 
     mated: bool
-    probe: IntArray
+    probe: IntArray  # the code of each one's person
     reference: IntArray
-    score: FloatArray
+    score: FloatArray  # in the user's units, and NaN for a failure
     distance: bool
     planned: bool  # a matrix fixes every comparison in advance; a table may hold retries
 
 
-def comparisons(scores: xr.Dataset, error: str) -> OrderedComparisons:
-    """What bears on `error`, "fnmr" or "fmr": the comparisons that verification counts.
+class _ScoredPairs(NamedTuple):
+    """Comparisons as blocks give them: larger scores are better."""
+
+    probe: IntArray
+    reference: IntArray
+    score: FloatArray
+
+
+class _GenuineOfBlock(NamedTuple):
+    person: IntArray | None
+    pair: IntArray | None
+    score: FloatArray
+
+
+def ordered_comparisons(scores: xr.Dataset, error: str) -> OrderedComparisons:
+    """The comparisons that bear on `error`, "fnmr" or "fmr": the same that verification counts.
 
     A table keeps its order. In a matrix people arrive one by one, and each meets all before them.
     """
-    scores, mated = checked_scores(scores), error == "fnmr"
+    scores = checked_scores(scores)
+    mated = error == "fnmr"
     _require_people(scores, mated)
-    _require_few(_count(scores, mated))
-    plan, matrix = comparison_blocks(scores), scores.attrs["layout"] == "matrix"
-    found = _mated(plan) if mated else _non_mated(plan)
-    if matrix:
-        found = _as_people_arrive(found, once=scores.attrs["same_samples"])
-    probe, reference, score = found
-    if not len(score):
-        raise DperfError(f"The scores hold no {'mated' if mated else 'non-mated'} comparisons.")
-    distance = is_distance(scores)  # the blocks negate distances
+    count = _most_comparisons(scores, mated)
+    if count > MAX_COMPARISONS:
+        raise DperfError(messages.TOO_MANY_COMPARISONS_TO_LOG(limit=MAX_COMPARISONS, count=count))
+
+    plan = layouts.comparisons(scores)
+    pairs = _mated_pairs(plan) if mated else _non_mated_pairs(plan)
+    if not len(pairs.score):
+        raise DperfError(messages.NO_COMPARISONS_TO_LOG(kind="mated" if mated else "non-mated"))
+    is_matrix = scores.attrs["layout"] == "matrix"
+    if is_matrix:
+        pairs = _as_people_arrive(pairs, same_samples=scores.attrs["same_samples"])
+    distance = is_distance(scores)
     return OrderedComparisons(
-        mated, probe, reference, -score if distance else score, distance, matrix
+        mated=mated,
+        probe=pairs.probe,
+        reference=pairs.reference,
+        score=-pairs.score if distance else pairs.score,
+        distance=distance,
+        planned=is_matrix,
     )
 
 
+comparisons = ordered_comparisons  # RENAMED
+
+
 def refuse_sorted(compared: OrderedComparisons) -> None:
-    """Stop at scores sorted by value: all their errors would come first, or last."""
+    """Refuse scores that are sorted by value: all their errors would come first, or last."""
     steps = np.diff(compared.score[~np.isnan(compared.score)])
-    fewer, more = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
-    if not fewer and more >= SORTED_STEPS:
-        raise DperfError(
-            "The scores are sorted by value, so their order would decide the verdict. Give them "
-            "in the order in which they were made, or shuffle the people."
-        )
+    rises = np.count_nonzero(steps > 0)
+    falls = np.count_nonzero(steps < 0)
+    if min(rises, falls) == 0 and max(rises, falls) >= SORTED_STEPS:
+        raise DperfError(messages.SCORES_SORTED_BY_VALUE())
 
 
 def decision_log(compared: OrderedComparisons, threshold: object) -> pd.DataFrame:
-    """Counts for each person or pair of a matrix; otherwise one row an attempt."""
+    """The errors and attempts at `threshold`.
+
+    A matrix gives one row for each person, or pair of people. Other layouts give one an attempt.
+    """
     if not isinstance(threshold, Real) or not math.isfinite(threshold):
-        raise DperfError(f"threshold must be a number, not {threshold!r}.")
+        raise DperfError(messages.LOG_THRESHOLD_NOT_A_NUMBER(threshold=threshold))
     exact = np.float64(threshold)  # a Python float would be rounded to the scores' precision
     matches = compared.score <= exact if compared.distance else compared.score >= exact
-    errors, attempts = (matches != compared.mated).astype(np.int32), np.ones(len(matches), np.int32)
-    people = {"probe_subject": compared.probe, "reference_subject": compared.reference}
-    people = {"subject": compared.probe} if compared.mated else people
+    errors = (matches != compared.mated).astype(np.int32)
+    attempts = np.ones(len(matches), np.int32)
+    if compared.mated:
+        people = {"subject": compared.probe}
+    else:
+        people = {"probe_subject": compared.probe, "reference_subject": compared.reference}
+
     if compared.planned:
-        starts = np.flatnonzero(np.diff(_unit_keys(compared), prepend=-1))
+        starts = np.flatnonzero(np.diff(_people_keys(compared), prepend=-1))
         people = {name: codes[starts] for name, codes in people.items()}
-        errors, attempts = np.add.reduceat(errors, starts), np.add.reduceat(attempts, starts)
+        errors = np.add.reduceat(errors, starts)
+        attempts = np.add.reduceat(attempts, starts)
     return pd.DataFrame({**people, "errors": errors, "attempts": attempts}, copy=False)
 
 
 def nearest_threshold(compared: OrderedComparisons, rate: object) -> float:
-    """The threshold whose error rate, as a mean over people or pairs, is nearest `rate`."""
+    """The threshold whose error rate, as a mean over people or pairs of them, is nearest `rate`."""
     wanted = probability(rate, "true_rate")
-    unit = pd.factorize(_unit_keys(compared))[0]
+    has_score = ~np.isnan(compared.score)
+    if not has_score.any():
+        raise DperfError(messages.EVERY_COMPARISON_FAILED())
+
+    # Each person or pair weighs the same, however many attempts it made.
+    unit, _ = pd.factorize(_people_keys(compared))
     attempts = np.bincount(unit)
-    weights, scored = 1 / (attempts[unit] * len(attempts)), ~np.isnan(compared.score)
-    if not scored.any():
-        raise DperfError("Every comparison failed, so no threshold changes the error rate.")
+    weights = 1 / (attempts[unit] * len(attempts))
+
     sign = -1 if compared.distance else 1
-    levels, level = np.unique(sign * compared.score[scored], return_inverse=True)
-    matched = np.append(np.cumsum(np.bincount(level, weights[scored])[::-1])[::-1], 0)
-    rates = 1 - matched if compared.mated else matched
-    thresholds = np.append(levels, np.nextafter(levels[-1], np.inf))
-    return float(sign * thresholds[np.abs(rates - wanted).argmin()])
+    values, value_index = np.unique(sign * compared.score[has_score], return_inverse=True)
+    weight_of_value = np.bincount(value_index, weights[has_score])
+    weight_at_or_above = np.cumsum(weight_of_value[::-1])[::-1]
+    # The candidates are each distinct score, and one threshold that no score reaches.
+    thresholds = np.append(values, np.nextafter(values[-1], np.inf))
+    match_rates = np.append(weight_at_or_above, 0)
+    error_rates = 1 - match_rates if compared.mated else match_rates
+    return float(sign * thresholds[np.abs(error_rates - wanted).argmin()])
 
 
-def _unit_keys(compared: OrderedComparisons) -> IntArray:
+def _people_keys(compared: OrderedComparisons) -> IntArray:
+    """One number for each probe's person and reference's person, in that order."""
     return (compared.probe.astype(np.int64) << 32) + compared.reference
 
 
 def _require_people(scores: xr.Dataset, mated: bool) -> None:
     if scores.attrs["layout"] == "trials" and not mated:
-        raise DperfError(
-            "Trials do not say who the impostors are, and an FMR test must know which pairs share "
-            "a person. Give a matrix, or a table with probe_subject and reference_subject."
-        )
-    sides = ["probe_subject"] if mated else ["probe_subject", "reference_subject"]
-    if not all(ids.has_column(scores, side) for side in sides):
-        raise DperfError(
-            f"A sequential test counts people, and these scores have no {' and '.join(sides)}. "
-            "Add subject ids, or take them from the sample ids with --subject-pattern."
-        )
+        raise DperfError(messages.LOG_NEEDS_IMPOSTOR_IDS())
+    columns = ["probe_subject"] if mated else ["probe_subject", "reference_subject"]
+    if not all(ids.has_column(scores, column) for column in columns):
+        raise DperfError(messages.LOG_NEEDS_SUBJECT_IDS(columns=" and ".join(columns)))
 
 
-def _count(scores: xr.Dataset, mated: bool) -> int:
-    """At most how many comparisons there are, without reading a score."""
+def _most_comparisons(scores: xr.Dataset, mated: bool) -> int:
+    """An upper bound on the number of comparisons, without reading a score."""
     if scores.attrs["layout"] == "trials":
         return scores.sizes["probe"]
     if scores.attrs["layout"] == "pairs":
         return int((scores["mated"].values == mated).sum())
-    probe, reference, labels = ids.both_sides(scores)
-    mates = int(np.bincount(reference, minlength=len(labels))[probe].sum())
-    return mates if mated else scores["score"].size - mates
+    probe_person, reference_person, subjects = ids.both_sides(scores)
+    references_of_person = np.bincount(reference_person, minlength=len(subjects))
+    mated_pairs = int(references_of_person[probe_person].sum())
+    return mated_pairs if mated else scores["score"].size - mated_pairs
 
 
-def _collected(plan: ScanPlan, take: Callable[[ComparisonBlock], Any]) -> Iterator[Any]:
-    """Each of the things taken, over the blocks."""
-    runs = compute(plan.map(_take_from_each, take=take), "Reading scores")
-    return zip(*(taken for run in runs for taken in run), strict=True)
+def _from_each_block(plan: Comparisons, take: Callable[[ComparisonBlock], _Taken]) -> list[_Taken]:
+    runs = compute(plan.map(_take_from_run, take=take), "Reading scores")
+    return [taken for run in runs for taken in run]
 
 
-def _take_from_each(blocks: Iterable[ComparisonBlock], *, take: Callable[..., Any]) -> list[Any]:
+def _take_from_run(
+    blocks: Iterable[ComparisonBlock], *, take: Callable[[ComparisonBlock], _Taken]
+) -> list[_Taken]:
     return [take(block) for block in blocks]
 
 
-def _mated(plan: ScanPlan) -> list[AnyArray]:
-    people, scores, pairs = _collected(plan, _genuine)
-    person, score = np.concatenate(people), np.concatenate(scores)
-    kept = np.sort(one_direction(score, [keys for keys in pairs if keys is not None]))
-    person, score = person[kept], score[kept]
-    return [person, person, np.where(np.isneginf(score), np.nan, score)]
+def _mated_pairs(plan: Comparisons) -> _ScoredPairs:
+    parts = _from_each_block(plan, _genuine_of)
+    score = np.concatenate([part.score for part in parts])
+    pair = concatenated([part.pair for part in parts])
+    person = concatenated([part.person for part in parts])
+    assert person is not None  # see `_require_people`
+    kept = np.sort(one_direction(score, pair))
+    person = person[kept]
+    score = score[kept]
+    return _ScoredPairs(person, person, np.where(np.isneginf(score), np.nan, score))
 
 
-def _genuine(block: ComparisonBlock) -> tuple[Any, ...]:
-    return block.genuine_person, block.genuine, block.genuine_pair
+def _genuine_of(block: ComparisonBlock) -> _GenuineOfBlock:
+    return _GenuineOfBlock(block.genuine_person, block.genuine_pair, block.genuine)
 
 
-def _non_mated(plan: ScanPlan) -> list[AnyArray]:
-    found = _collected(plan, _impostors)
-    return [np.concatenate(parts) for parts in found]
+def _non_mated_pairs(plan: Comparisons) -> _ScoredPairs:
+    parts = _from_each_block(plan, _impostors_of)
+    return _ScoredPairs(
+        probe=np.concatenate([part.probe for part in parts]),
+        reference=np.concatenate([part.reference for part in parts]),
+        score=np.concatenate([part.score for part in parts]),
+    )
 
 
-def _impostors(block: ComparisonBlock) -> list[AnyArray]:
-    scored = np.flatnonzero(~np.isnan(block.impostors))
-    return [*(side.astype(np.int32) for side in block.people_at(scored)), block.impostors[scored]]
+def _impostors_of(block: ComparisonBlock) -> _ScoredPairs:
+    positions = np.flatnonzero(~np.isnan(block.impostors))
+    probe, reference = (people.astype(np.int32) for people in block.people_at(positions))
+    return _ScoredPairs(probe, reference, block.impostors[positions])
 
 
-def _as_people_arrive(found: list[AnyArray], *, once: bool) -> list[AnyArray]:
-    first, second, score = found
-    later, earlier = np.maximum(first, second), np.minimum(first, second)
-    if once:
-        first, second = later, earlier
-    order = np.argsort((later.astype(np.int64) << 32) + 2 * earlier + (first < second), stable=True)
-    return [first[order], second[order], score[order]]
-
-
-def _require_few(count: int) -> None:
-    if count > MAX_COMPARISONS:
-        raise DperfError(
-            f"A sequential test takes up to {MAX_COMPARISONS:,} comparisons, not {count:,}. "
-            "Select fewer people, with .isel in Python."
-        )
+def _as_people_arrive(pairs: _ScoredPairs, *, same_samples: bool) -> _ScoredPairs:
+    """Sorted by the later of the two people, then by the earlier, then by direction."""
+    probe, reference, score = pairs
+    later = np.maximum(probe, reference)
+    earlier = np.minimum(probe, reference)
+    if same_samples:  # each pair was kept in one direction only, and which one means nothing
+        probe = later
+        reference = earlier
+    sort_key = (later.astype(np.int64) << 32) + 2 * earlier + (probe < reference)
+    order = np.argsort(sort_key, stable=True)
+    return _ScoredPairs(probe[order], reference[order], score[order])

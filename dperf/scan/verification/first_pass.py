@@ -1,6 +1,6 @@
-"""The first scan of verification: every genuine score, and where the impostor scores lie."""
+"""The first pass: every genuine score, and a histogram that says where the impostor scores lie."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,70 +14,96 @@ from dperf.scan.verification import kernels
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
 from dperf.scan.verification.summary import FirstPass, Frequencies, pair_keys
 
-_WIDEST_STRIDE = 256
+_MAX_STRIDE = 256
+# The sort keys of the float32 infinities: see `kernels.add_to_bins`.
+_KEY_OF_MINUS_INFINITY = 0x007FFFFF
+_KEY_OF_INFINITY = 0xFF800000
 
 
-def survey(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> FirstPass:
-    """A sample depends on the chunks, so it may steer the work but never decide a result."""
-    # A wider stride saves work now, and leaves more scores in doubt for the second scan.
-    stride = min(_WIDEST_STRIDE, int(plan.size ** (1 / 3) / 2) or 1) if sampled else 1
-    count_pairs = by_person and plan.repeats is None
+def first_pass(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> FirstPass:
+    """Run the first pass.
 
-    def tasks() -> list[Delayed]:
-        return combined(
-            plan.map(survey_run, stride=stride, count_pairs=count_pairs), FirstPass.joined
-        )
+    Args:
+        plan: How to read the scores.
+        by_person: Whether intervals are wanted, which need to know how often each two people met.
+        sampled: Whether the histogram holds a sample of the impostors, or all of them. A sample
+            depends on the chunks, so it may steer the work but must never decide a result.
+    """
+    stride = _sampling_stride(plan.size) if sampled else 1
+    count_pairs = by_person and plan.pair_repeats is None
 
-    parts = compute(shared(plan.scores, ("survey", stride, count_pairs), tasks), "Scanning scores")
-    return FirstPass.joined(parts).with_each_pair_once()
+    def make_tasks() -> list[Delayed]:
+        tasks = plan.map(_summarise_run, stride=stride, count_pairs=count_pairs)
+        return combined(tasks, FirstPass.joined)
+
+    tasks = shared(plan.scores, ("first pass", stride, count_pairs), make_tasks)
+    return FirstPass.joined(compute(tasks, "Scanning scores")).with_each_pair_once()
 
 
-def survey_run(blocks: Iterable[ComparisonBlock], *, stride: int, count_pairs: bool) -> FirstPass:
+def _sampling_stride(size: int) -> int:
+    """A wider stride saves work now, but widens the windows that the second pass must keep."""
+    return min(_MAX_STRIDE, max(1, int(size ** (1 / 3) / 2)))
+
+
+def _summarise_run(
+    blocks: Iterable[ComparisonBlock], *, stride: int, count_pairs: bool
+) -> FirstPass:
+    """One task's share. Its blocks fill one histogram, which is too large to make for each."""
     parts: list[FirstPass] = []
 
-    def samples() -> Iterable[FloatArray]:
+    def samples() -> Iterator[FloatArray]:
         for block in blocks:
-            parts.append(_without_bins(block, stride, count_pairs))
-            yield block.sample(stride)
+            parts.append(_all_but_the_histogram(block, stride, count_pairs))
+            yield block.sample_impostors(stride)
 
-    bins = bins_of(samples())
-    return replace(FirstPass.joined(parts), bins=bins)
+    impostor_bins = count_in_bins(samples())
+    return replace(FirstPass.joined(parts), impostor_bins=impostor_bins)
 
 
-def _without_bins(block: ComparisonBlock, stride: int, count_pairs: bool) -> FirstPass:
-    pairs: IntArray = np.empty(0, np.int64)
+def _all_but_the_histogram(block: ComparisonBlock, stride: int, count_pairs: bool) -> FirstPass:
+    nothing = Frequencies.of(np.empty(0, np.int64))
+    person_pairs = nothing
     if count_pairs and block.reference_person is not None:
-        pairs = pair_keys(*block.people_at(np.flatnonzero(~np.isnan(block.impostors))))
+        probe, reference = block.people_at(np.flatnonzero(~np.isnan(block.impostors)))
+        person_pairs = Frequencies.of(pair_keys(probe, reference))
     return FirstPass(
-        genuine=[block.genuine],
-        genuine_person=[] if block.genuine_person is None else [block.genuine_person],
-        genuine_pair=[] if block.genuine_pair is None else [block.genuine_pair],
-        bins=Frequencies.of(pairs[:0]),
+        genuine=block.genuine,
+        genuine_person=block.genuine_person,
+        genuine_pair=block.genuine_pair,
+        impostor_bins=nothing,
         stride=stride,
-        attempted=block.attempted,
+        impostor_attempts=block.impostor_attempts,
         not_compared=block.not_compared,
-        person_pairs=Frequencies.of(pairs),
+        person_pairs=person_pairs,
     )
 
 
-def bins_of(pieces: Iterable[FloatArray]) -> Frequencies:
-    """How many of the scores lie in each bin. NaN is in none."""
+def count_in_bins(pieces: Iterable[FloatArray]) -> Frequencies:
+    """How many of the scores lie in each bin, for the bins that hold any. NaN is in none."""
     counts = np.zeros(kernels.BINS, np.uint32)
-    used = np.zeros(kernels.BINS // kernels.BINS_A_DOUBLING, bool)
+    octave_is_used = np.zeros(kernels.BINS // kernels.BINS_PER_OCTAVE, bool)
     for scores in pieces:
-        kernels.add_to_bins(scores, counts, used)
-    doubling, within = np.divmod(
-        np.flatnonzero(counts.reshape(len(used), -1)[used] != 0), kernels.BINS_A_DOUBLING
-    )
-    bins = np.flatnonzero(used)[doubling] * kernels.BINS_A_DOUBLING + within
+        kernels.add_to_bins(scores, counts, octave_is_used)
+
+    # Scores span few octaves, and only those are searched for occupied bins.
+    used_octaves = np.flatnonzero(octave_is_used)
+    by_octave = counts.reshape(-1, kernels.BINS_PER_OCTAVE)[used_octaves]
+    row, bin_in_octave = np.divmod(np.flatnonzero(by_octave != 0), kernels.BINS_PER_OCTAVE)
+    bins = used_octaves[row] * kernels.BINS_PER_OCTAVE + bin_in_octave
     return Frequencies(bins, counts[bins].astype(np.int64))
 
 
 def bin_bounds(bins: IntArray) -> tuple[FloatArray, FloatArray]:
-    """For each bin, a score just under all of it and one just over all of it."""
-    first = bins.astype(np.int64) << kernels.BIN_SHIFT
-    # Two steps out, as -0.0 and 0.0 are one number; and no further than the infinities.
-    ordered = np.clip([first - 2, first + 2**kernels.BIN_SHIFT + 1], 0x007FFFFF, 0xFF800000)
-    bits = np.where(ordered >= 2**31, ordered - 2**31, 2**32 - 1 - ordered)
-    under, over = bits.astype(np.uint32).view(np.float32)
-    return under, over
+    """For each bin, a score just below all of it, and one just above all of it."""
+    first_key = bins.astype(np.int64) << kernels.BIN_SHIFT
+    last_key = first_key + 2**kernels.BIN_SHIFT - 1
+    # Two keys out and not one, because -0.0 and 0.0 have two keys but are one number.
+    return _score_of_key(first_key - 2), _score_of_key(last_key + 2)
+
+
+def _score_of_key(keys: IntArray) -> FloatArray:
+    """The float32 that has each sort key, or the nearest infinity."""
+    keys = np.clip(keys, _KEY_OF_MINUS_INFINITY, _KEY_OF_INFINITY)
+    is_positive = keys >= 2**31
+    bits = np.where(is_positive, keys - 2**31, 2**32 - 1 - keys)
+    return bits.astype(np.uint32).view(np.float32)

@@ -1,213 +1,314 @@
-"""Numba kernels that count impostor scores without sorting them. NaN is not a score."""
+"""The Numba kernels of both passes. NaN is not a score, and is never counted.
+
+Arrays that a kernel fills or adds to come last. The casts to small or unsigned integers are there
+for speed: they let loops use vector instructions, and spare the test for a negative index.
+"""
 
 import numpy as np
 
 from dperf._jit import kernel, summing_kernel
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 
-# A bin is the leading 20 bits of a score as a float32: 2,048 bins to each doubling, at any scale.
+# The first pass
+
+_MANTISSA_BITS = 23  # of a float32
 BIN_SHIFT = 12
 BINS = 2 ** (32 - BIN_SHIFT)
-BINS_A_DOUBLING = 2 ** (23 - BIN_SHIFT)
-_RUN = 2048  # scores that stay in the nearest cache, for several passes of vector instructions
-_GLANCE = 128  # of those, enough to choose a way to tally them all
-_LOW_BITS = np.uint64(0x0101010101010101)
+BINS_PER_OCTAVE = 2 ** (_MANTISSA_BITS - BIN_SHIFT)  # an octave is from x to 2x
 
 
 @kernel
-def add_to_bins(scores: FloatArray, counts: AnyArray, doublings_used: BoolArray) -> None:
-    rounded = np.empty(1, np.float32)
-    bits = rounded.view(np.int32)
-    for score in scores:
-        if score == score:
-            rounded[0] = score
-            ordered = np.uint32(bits[0] ^ ((bits[0] >> 31) | np.int32(-(2**31))))
-            counts[ordered >> BIN_SHIFT] += 1
-            doublings_used[ordered >> 23] = True
+def add_to_bins(scores: FloatArray, counts: AnyArray, octave_is_used: BoolArray) -> None:
+    """Add scores to a histogram that needs no range in advance: 2,048 bins to every octave.
 
-
-@kernel
-def cells_of(scores: FloatArray, grid: FloatArray, cells: AnyArray) -> None:
-    """Even cells that never fall as the score rises. `grid` is (origin, scale, step, last cell).
-
-    A score that is exactly (cell + origin) x step, as whole numbers are, goes to a second set of
-    cells after the first, so that its value is known. NaN goes to the one cell after those.
+    A score's *sort key* is its float32 bits, changed so that keys rise as scores do: a negative
+    score has every bit flipped, and any other only its sign. Its bin is the key's first 20 bits.
     """
-    origin, scale, step, last = grid[0], grid[1], grid[2], grid[3]
-    first, size = last - last, np.int32(last + 1)
-    for j in range(len(scores)):
-        place = np.floor(scores[j] * scale) - origin
-        place = place if place > first else first
-        place = place if place < last else last
-        cell = np.int32(place)
-        cell = np.int32(cell + size) if (place + origin) * step == scores[j] else cell
-        cells[j] = cell if scores[j] == scores[j] else np.int32(2 * size)
+    as_float32 = np.empty(1, np.float32)
+    bits = as_float32.view(np.int32)
+    sign_bit = np.int32(-(2**31))
+    for score in scores:
+        if not np.isnan(score):
+            as_float32[0] = score
+            all_ones_if_negative = bits[0] >> 31
+            key = np.uint32(bits[0] ^ (all_ones_if_negative | sign_bit))
+            counts[key >> BIN_SHIFT] += 1
+            octave_is_used[key >> _MANTISSA_BITS] = True
 
 
-@summing_kernel
-def _moments(scores: FloatArray, centre: float) -> tuple[float, float]:
-    total = squares = 0.0
-    for j in range(len(scores)):
-        away = scores[j] - centre if scores[j] == scores[j] else 0.0
-        total, squares = total + away, squares + away * away
-    return total, squares
+# The second pass, first stage: count every score in its cell. `lookup` explains the cells.
 
+# The elements of a `grid`. It is an array, so that they have the precision of the scores.
+ORIGIN = 0  # the lower edge of cell 0, in cell widths
+SCALE = 1  # 1 / the width of a cell
+WIDTH = 2  # the width of a cell, or NaN to use no exact cells
+LAST_CELL = 3  # of the ordinary ones
 
-@kernel
-def _count_reaching(scores: FloatArray, threshold: float, totals: IntArray) -> int:
-    count = np.int32(0)
-    for j in range(len(scores)):
-        reached = np.int32(scores[j] >= threshold)
-        totals[j] += reached
-        count = np.int32(count + reached)
-    return int(count)
+_SEGMENT = 2048  # scores that stay in the nearest cache while several loops go over them
+_PREVIEW = 128  # of those, enough to choose how to tally them all
+_LOWEST_BIT_OF_EACH_BYTE = np.uint64(0x0101010101010101)
 
 
 @kernel
-def _add_to_cell(tally: AnyArray, cell: int) -> np.uint8:
-    """Returns an odd number if the cell's scores are to be picked."""
-    so_far = tally[cell]
-    tally[cell] = so_far + np.uint32(2)
-    return np.uint8(so_far)
-
-
-@kernel
-def _flagged(flags: AnyArray, length: int, places: AnyArray) -> AnyArray:
-    """Where the flags are odd, found eight at a time and with no branch to mispredict."""
-    flags[length : length + 8] = 0
-    eights, starts, kept, found = (
-        flags.view(np.uint64),
-        places[_RUN + 8 :],
-        np.uint64(0),
-        np.uint64(0),
-    )
-    for k in range((length + 7) // 8):
-        starts[kept] = 8 * k
-        kept += np.uint64((eights[k] & _LOW_BITS) != 0)
-    for k in range(kept):
-        start = np.uint64(starts[k])
-        eight = eights[start >> np.uint64(3)]
-        for j in range(8):
-            places[found] = start + np.uint64(j)
-            found += (eight >> np.uint64(8 * j)) & np.uint64(1)
-    return places[:found]
-
-
-@kernel
-def _flag_others(cells: AnyArray, nan: np.uint32, flags: AnyArray) -> tuple[int, int]:
-    """Count the lowest cell, and the others but NaN's, which are flagged."""
-    lowest, others = np.int32(0), np.int32(0)
-    for j in range(len(cells)):
-        flags[j] = other = (cells[j] != 0) & (cells[j] != nan)
-        lowest, others = np.int32(lowest + (cells[j] == 0)), np.int32(others + other)
-    return int(lowest), int(others)
-
-
-@kernel
-def _tally(cells: AnyArray, tally: AnyArray, flags: AnyArray, places: AnyArray) -> None:
-    """Add to the tally of each cell, and flag those to be picked."""
-    nan, first = np.uint32(len(tally) - 1), cells[:_GLANCE]
-    if 3 * _flag_others(first, nan, flags)[1] > 2 * len(first) or tally[0] & 1:
-        for j in range(len(cells)):
-            flags[j] = _add_to_cell(tally, cells[j])
-        return
-    # Additions to one cell wait for each other, and a good matcher's impostors are nearly all in
-    # the lowest. So those are added at once.
-    tally[0] += 2 * _flag_others(cells, nan, flags)[0]
-    for j in _flagged(flags, len(cells), places):
-        flags[j] = _add_to_cell(tally, cells[j])
-
-
-@kernel
-def sweep(
+def count_block(
     scores: FloatArray,
     negate: bool,
     mates: IntArray,
     dropped: BoolArray,
     centre: float,
     grid: FloatArray,
-    tally: AnyArray,
     thresholds: FloatArray,
-    by_line: tuple[IntArray, IntArray],
-    picked: tuple[AnyArray, FloatArray],
+    tally: AnyArray,
+    by_row: IntArray,
+    by_column: IntArray,
+    flagged_positions: AnyArray,
+    flagged_scores: FloatArray,
 ) -> tuple[int, float, float]:
-    """Count a block's impostors in one read: all but the flat positions `mates` and the `dropped`.
+    """Count a block's impostors, reading each from memory once.
 
-    `tally` counts in twos, cell by cell. The scores of a cell whose tally is odd are `picked`, with
-    their flat positions. `by_line` gains the scores that reach each threshold, over (thresholds,
-    rows) and (thresholds, columns). Returns the number picked, and two moments about `centre`.
+    Args:
+        scores: 2-D, in the user's units.
+        negate: Whether they are distances.
+        mates: The flat positions of the mated pairs, rising. They are skipped.
+        dropped: A mask of more scores to skip, or an empty array.
+        centre: The value about which moments are summed.
+        grid: See `find_cells`.
+        thresholds: Where to count `by_row` and `by_column`.
+        tally: For each cell, 2 x its count + 1 if it is flagged. So one access to memory both
+            counts a score and tells whether it is flagged.
+        by_row: Gains the scores that reach each threshold, over (thresholds, rows).
+        by_column: The same, over (thresholds, columns).
+        flagged_positions: Gets the flat position of each score in a flagged cell.
+        flagged_scores: Gets those scores, oriented.
+
+    Returns:
+        The number of flagged scores, the sum of all the impostors' deviations from `centre`, and
+        the sum of the squares of those.
     """
     height, width = scores.shape
-    space, cells = np.empty(_RUN, scores.dtype), np.empty(_RUN, np.uint32)
-    flags, places = np.empty(_RUN + 8, np.uint8), np.empty(2 * _RUN, np.uint32)
-    next_mate = np.searchsorted(mates, np.arange(height) * width)
-    found, total, squares = np.uint64(0), 0.0, 0.0
-    for start in range(0, width, _RUN):  # rows are inside, so that columns' counts stay in cache
-        for i in range(height):
-            given, first = scores[i, start : start + _RUN], i * width + start
-            run = space[: len(given)]
-            for j in range(len(run)):
-                run[j] = -given[j] if negate else given[j]
+    segment_buffer = np.empty(_SEGMENT, scores.dtype)
+    cells = np.empty(_SEGMENT, np.uint32)
+    flags = np.empty(_SEGMENT + 8, np.uint8)
+    scratch = np.empty(2 * _SEGMENT, np.uint32)
+    next_mate = np.searchsorted(mates, np.arange(height) * width)  # for each row
+    flagged = np.uint64(0)
+    deviations = 0.0
+    squares = 0.0
+
+    # Rows are the inner loop, so that a segment's counts by column stay in cache.
+    for start in range(0, width, _SEGMENT):
+        stop = start + _SEGMENT
+        for row in range(height):
+            # Copy the segment, oriented, with NaN for all that is not an impostor.
+            given = scores[row, start:stop]
+            first_position = row * width + start
+            segment = segment_buffer[: len(given)]
+            for j in range(len(segment)):
+                segment[j] = -given[j] if negate else given[j]
             if dropped.size:
-                mask = dropped[i, start : start + _RUN]
-                for j in range(len(run)):
-                    run[j] = np.nan if mask[j] else run[j]
-            while next_mate[i] < len(mates) and mates[next_mate[i]] < first + len(run):
-                run[mates[next_mate[i]] - first] = np.nan
-                next_mate[i] += 1
-            moments = _moments(run, centre)
-            total, squares = total + moments[0], squares + moments[1]
-            for t, threshold in enumerate(thresholds):
-                columns = by_line[1][t, start : start + _RUN]
-                by_line[0][t, i] += _count_reaching(run, threshold, columns)
-            cells_of(run, grid, cells)
-            _tally(cells[: len(run)], tally, flags, places)
-            for j in _flagged(flags, len(run), places):
-                picked[0][found], picked[1][found] = first + j, run[j]
-                found += np.uint64(1)
-    return int(found), total, squares
+                is_dropped = dropped[row, start:stop]
+                for j in range(len(segment)):
+                    segment[j] = np.nan if is_dropped[j] else segment[j]
+            end_position = first_position + len(segment)
+            while next_mate[row] < len(mates) and mates[next_mate[row]] < end_position:
+                segment[mates[next_mate[row]] - first_position] = np.nan
+                next_mate[row] += 1
+
+            more_deviations, more_squares = _moments(segment, centre)
+            deviations += more_deviations
+            squares += more_squares
+
+            for index, threshold in enumerate(thresholds):
+                columns = by_column[index, start:stop]
+                by_row[index, row] += _count_reaching(segment, threshold, columns)
+
+            find_cells(segment, grid, cells)
+            _tally_cells(cells[: len(segment)], tally, flags, scratch)
+            for j in _flagged_indices(flags, len(segment), scratch):
+                flagged_positions[flagged] = first_position + j
+                flagged_scores[flagged] = segment[j]
+                flagged += np.uint64(1)
+    return int(flagged), deviations, squares
 
 
 @kernel
-def count_between_marks(
+def find_cells(scores: FloatArray, grid: FloatArray, cells: AnyArray) -> None:
+    """Put in `cells` the cell of each score.
+
+    With n ordinary cells, that is floor(score x scale) - origin, clipped to between 0 and n - 1.
+    It is n more for a score that is exactly the cell's lower edge, and 2n for NaN.
+    """
+    origin = grid[ORIGIN]
+    scale = grid[SCALE]
+    width = grid[WIDTH]
+    last = grid[LAST_CELL]
+    zero = last - last  # in the precision of the scores
+    count = np.int32(last + 1)
+    # Conditional expressions, unlike branches, compile to vector instructions.
+    for j in range(len(scores)):
+        place = np.floor(scores[j] * scale) - origin
+        place = place if place > zero else zero
+        place = place if place < last else last
+        is_exact = (place + origin) * width == scores[j]
+        cell = np.int32(place)
+        cell = np.int32(cell + count) if is_exact else cell
+        cells[j] = np.int32(2 * count) if np.isnan(scores[j]) else cell
+
+
+@summing_kernel
+def _moments(scores: FloatArray, centre: float) -> tuple[float, float]:
+    """The sum of the deviations from `centre`, and the sum of their squares."""
+    deviations = 0.0
+    squares = 0.0
+    for j in range(len(scores)):
+        deviation = 0.0 if np.isnan(scores[j]) else scores[j] - centre
+        deviations += deviation
+        squares += deviation * deviation
+    return deviations, squares
+
+
+@kernel
+def _count_reaching(scores: FloatArray, threshold: float, by_column: IntArray) -> int:
+    """How many scores reach `threshold`. Each also adds 1 to its element of `by_column`."""
+    count = np.int32(0)
+    for j in range(len(scores)):
+        reaches = np.int32(scores[j] >= threshold)
+        by_column[j] += reaches
+        count = np.int32(count + reaches)
+    return int(count)
+
+
+@kernel
+def _tally_cells(cells: AnyArray, tally: AnyArray, flags: AnyArray, scratch: AnyArray) -> None:
+    """Count `cells` in `tally`, and make `flags` odd for those that are flagged.
+
+    Additions to one cell wait for each other, and a good matcher's impostors are nearly all in the
+    lowest cell, below every threshold. Where many are, they are added at once. Without this,
+    `verification` of such a matcher takes about a third longer.
+    """
+    nan_cell = np.uint32(len(tally) - 1)
+    preview = cells[:_PREVIEW]
+    _, above_lowest = _flag_above_lowest(preview, nan_cell, flags)
+    mostly_above_lowest = 3 * above_lowest > 2 * len(preview)
+    lowest_is_flagged = tally[0] & 1
+    if mostly_above_lowest or lowest_is_flagged:
+        for j in range(len(cells)):
+            flags[j] = _add_to_cell(tally, cells[j])
+        return
+
+    in_lowest, _ = _flag_above_lowest(cells, nan_cell, flags)
+    tally[0] += 2 * in_lowest
+    for j in _flagged_indices(flags, len(cells), scratch):
+        flags[j] = _add_to_cell(tally, cells[j])
+
+
+@kernel
+def _add_to_cell(tally: AnyArray, cell: int) -> np.uint8:
+    """Count one score. Returns an odd number if the cell is flagged."""
+    before = tally[cell]
+    tally[cell] = before + np.uint32(2)
+    return np.uint8(before)
+
+
+@kernel
+def _flag_above_lowest(cells: AnyArray, nan_cell: np.uint32, flags: AnyArray) -> tuple[int, int]:
+    """Set `flags` for the scores above the lowest cell. Returns how many are in it, and above."""
+    in_lowest = np.int32(0)
+    above_lowest = np.int32(0)
+    for j in range(len(cells)):
+        is_above = (cells[j] != 0) & (cells[j] != nan_cell)
+        flags[j] = is_above
+        in_lowest = np.int32(in_lowest + (cells[j] == 0))
+        above_lowest = np.int32(above_lowest + is_above)
+    return int(in_lowest), int(above_lowest)
+
+
+@kernel
+def _flagged_indices(flags: AnyArray, length: int, scratch: AnyArray) -> AnyArray:
+    """`np.flatnonzero(flags[:length] & 1)`, as a view of `scratch`.
+
+    It reads eight flags at a time, as one word. It has no branch to mispredict: it always writes
+    an index, and moves on only if that one was wanted. With a plain loop in its place,
+    `verification` takes up to a fifth longer.
+    """
+    flags[length : length + 8] = 0  # pads the last word
+    words = flags.view(np.uint64)
+
+    word_starts = scratch[_SEGMENT + 8 :]  # of the words that hold any flag
+    flagged_words = np.uint64(0)
+    for k in range((length + 7) // 8):
+        word_starts[flagged_words] = 8 * k
+        flagged_words += np.uint64((words[k] & _LOWEST_BIT_OF_EACH_BYTE) != 0)
+
+    found = np.uint64(0)
+    for k in range(flagged_words):
+        start = np.uint64(word_starts[k])
+        word = words[start >> np.uint64(3)]
+        for byte in range(8):
+            scratch[found] = start + np.uint64(byte)
+            found += (word >> np.uint64(8 * byte)) & np.uint64(1)
+    return scratch[:found]
+
+
+# The second pass, second stage: find the bucket of each flagged score.
+
+
+@kernel
+def count_in_buckets(
     scores: FloatArray,
     grid: FloatArray,
-    marks: FloatArray,
-    marks_before: IntArray,
-    counts: IntArray,
-    gaps: AnyArray,
+    thresholds: FloatArray,
+    thresholds_before: IntArray,
+    bucket_counts: IntArray,
+    buckets: AnyArray,
 ) -> None:
-    """Put in `gaps` how many marks each score reaches, and add to the `counts` of each number.
+    """Put in `buckets` how many `thresholds` each score reaches, and add it to `bucket_counts`.
 
-    `marks_before` holds, for each cell of the first set, how many marks lie in earlier ones.
+    A score reaches the `thresholds_before` its cell, so the binary search is only of those in it.
     """
-    cells_of(scores, grid, gaps)
-    size = np.uint32(grid[3] + 1)
+    cells = buckets  # each is overwritten once it has been read
+    find_cells(scores, grid, cells)
+    count = np.uint32(grid[LAST_CELL] + 1)
     for j in range(len(scores)):
-        cell = np.uint32(gaps[j] - size) if gaps[j] >= size else gaps[j]
-        reached = marks_before[cell]
-        left = marks_before[cell + 1] - reached
-        while left > 0:
-            half = (left + 1) // 2
-            reached += half * (marks[np.uint64(reached + half - 1)] <= scores[j])
-            left -= half
-        counts[np.uint64(reached)] += 1
-        gaps[j] = reached
+        ordinary_cell = np.uint32(cells[j] - count) if cells[j] >= count else cells[j]
+        reached = thresholds_before[ordinary_cell]
+        undecided = thresholds_before[ordinary_cell + 1] - reached
+        while undecided > 0:
+            half = (undecided + 1) // 2
+            reaches_half = thresholds[np.uint64(reached + half - 1)] <= scores[j]
+            reached += half * reaches_half
+            undecided -= half
+        bucket_counts[np.uint64(reached)] += 1
+        buckets[j] = reached
+
+
+# Counts by person, and joining the counts of tasks
 
 
 @kernel
-def add_by_owner(lines: IntArray, owner: IntArray, totals: IntArray) -> None:
-    """Add counts over (thresholds, lines) to those over (thresholds, people)."""
-    for t in range(len(lines)):
-        for j in range(len(owner)):
-            totals[t, np.uint64(owner[j])] += lines[t, j]
+def add_lines_by_person(by_line: IntArray, person: IntArray, by_person: IntArray) -> None:
+    """Add counts over (thresholds, rows or columns) to those over (thresholds, people)."""
+    for index in range(len(by_line)):
+        for line in range(len(person)):
+            by_person[index, np.uint64(person[line])] += by_line[index, line]
 
 
 @kernel
-def count_by_owner(
-    scores: FloatArray, owner: IntArray, thresholds: FloatArray, totals: IntArray
+def count_by_person(
+    scores: FloatArray, person: IntArray, thresholds: FloatArray, by_person: IntArray
 ) -> None:
-    """Add to the counts over (thresholds, people) each owner's scores that reach each threshold."""
-    for t, threshold in enumerate(thresholds):
+    """Add each person's scores that reach each threshold to counts over (thresholds, people)."""
+    for index, threshold in enumerate(thresholds):
         for j in range(len(scores)):
-            totals[t, np.uint64(owner[j])] += scores[j] >= threshold
+            by_person[index, np.uint64(person[j])] += scores[j] >= threshold
+
+
+@kernel
+def add_rows(values: AnyArray, counts: IntArray, all_values: AnyArray, totals: IntArray) -> None:
+    """Add each value's row of `counts` to its row of `totals`. Both lists of values rise."""
+    row = 0
+    for i, value in enumerate(values):
+        while all_values[row] < value:
+            row += 1
+        for column in range(counts.shape[1]):
+            totals[row, column] += counts[i, column]

@@ -1,173 +1,207 @@
-"""What the scans keep for verification. Larger scores are better."""
+"""What the two passes keep, and how the results of two tasks are joined. Larger is better."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from dperf._jit import kernel
 from dperf._typing import AnyArray, FloatArray, IntArray
+from dperf.scan.verification import kernels
 
 
 @dataclass(frozen=True)
 class Frequencies:
-    """Distinct values in rising order, and how often each occurs."""
+    """A frequency table: distinct values in rising order, and how often each occurs."""
 
     values: AnyArray
     counts: IntArray
 
     @classmethod
     def of(cls, values: AnyArray) -> "Frequencies":
+        """The table of `values`, which may be in any order."""
         return cls(*np.unique(values, return_counts=True))
 
     @classmethod
     def joined(cls, parts: Sequence["Frequencies"]) -> "Frequencies":
-        """Each value may have a row of counts."""
-        parts = [part for part in parts if len(part.values)] or parts[:1]
-        if all(np.array_equal(part.values, parts[0].values) for part in parts[1:]):
-            return cls(parts[0].values, sum((part.counts for part in parts[1:]), parts[0].counts))
-        values = np.sort(np.concatenate([part.values for part in parts]))
-        values = values.compress(np.append(True, values[1:] != values[:-1]))
-        counts = np.zeros((len(values), *parts[0].counts.shape[1:]), np.int64)
-        for part in parts:
-            add_rows(
-                part.values,
-                part.counts.reshape(len(part.values), -1),
-                values,
-                counts.reshape(len(values), -1),
-            )
+        """The sum of several tables. Each value may have a row of counts in place of one."""
+        first, *others = [part for part in parts if len(part.values)] or parts[:1]
+        if all(np.array_equal(part.values, first.values) for part in others):
+            return cls(first.values, sum((part.counts for part in others), first.counts))
+
+        values = np.sort(np.concatenate([part.values for part in (first, *others)]))
+        is_new = np.append(True, values[1:] != values[:-1])
+        values = values.compress(is_new)
+        counts = np.zeros((len(values), *first.counts.shape[1:]), np.int64)
+        for part in (first, *others):
+            rows = part.counts.reshape(len(part.values), -1)
+            kernels.add_rows(part.values, rows, values, counts.reshape(len(values), -1))
         return cls(values, counts)
 
     @cached_property
-    def _running(self) -> IntArray:
+    def _cumulative(self) -> IntArray:
         return np.concatenate([[0], np.cumsum(self.counts)])
 
     @property
     def total(self) -> int:
-        return int(self._running[-1])
+        """How many there are, repeats included."""
+        return int(self._cumulative[-1])
 
     def below(self, values: AnyArray) -> IntArray:
         """How many are strictly below each of `values`."""
-        return np.asarray(self._running[np.searchsorted(self.values, values)])
+        return np.asarray(self._cumulative[np.searchsorted(self.values, values)])
 
     def at_ranks(self, ranks: AnyArray) -> AnyArray:
-        """What stands at each place, from 0, when all are laid out in rising order."""
-        return np.asarray(self.values[np.searchsorted(self._running, ranks, side="right") - 1])
-
-
-@kernel
-def add_rows(values: AnyArray, counts: IntArray, among: AnyArray, totals: IntArray) -> None:
-    """Add each value's counts to its row of `totals`. Both lists of values rise."""
-    row = 0
-    for i, value in enumerate(values):
-        while among[row] < value:
-            row += 1
-        for column in range(counts.shape[1]):
-            totals[row, column] += counts[i, column]
+        """The value at each place, from 0, when all are laid out in rising order."""
+        return np.asarray(self.values[np.searchsorted(self._cumulative, ranks, side="right") - 1])
 
 
 def pair_keys(first: IntArray, second: IntArray) -> IntArray:
-    """One number for each two codes, whichever comes first."""
-    keys: IntArray = (np.maximum(first, second).astype(np.int64) << 32) | np.minimum(first, second)
+    """One number for each two codes, whichever of them comes first."""
+    larger = np.maximum(first, second).astype(np.int64)
+    keys: IntArray = (larger << 32) | np.minimum(first, second)
     return keys
+
+
+def concatenated(pieces: Sequence[IntArray | None]) -> IntArray | None:
+    """The pieces of an optional array, end to end. Either all are None, or none is."""
+    present = [piece for piece in pieces if piece is not None]
+    return np.concatenate(present) if present else None
 
 
 @dataclass(frozen=True)
 class FirstPass:
-    """Every genuine score, in pieces, and the shape of the impostor scores."""
+    """Every genuine score, and a histogram of a sample of the impostor scores.
 
-    genuine: list[FloatArray]  # -inf where the comparison failed
-    genuine_person: list[IntArray]  # no pieces without subject ids
-    genuine_pair: list[IntArray]  # no pieces unless one set met itself
-    bins: Frequencies
-    stride: int  # `bins` holds one in so many of the impostor scores
-    attempted: int
+    Attributes:
+        genuine: -inf where the comparison failed.
+        genuine_person: The code of each one's person, or None without subject ids.
+        genuine_pair: In one set against itself, a key that both directions of a pair share.
+        impostor_bins: How many of the sample lie in each bin: see `kernels.add_to_bins`.
+        stride: The sample holds one in so many of the impostor scores.
+        impostor_attempts: All the impostor comparisons, the failed ones included.
+        not_compared: The pairs that the scores mask as never compared.
+        person_pairs: The comparisons between each two people, if they were counted.
+    """
+
+    genuine: FloatArray
+    genuine_person: IntArray | None
+    genuine_pair: IntArray | None
+    impostor_bins: Frequencies
+    stride: int
+    impostor_attempts: int
     not_compared: int
-    person_pairs: Frequencies  # comparisons between each two people, if they were counted
+    person_pairs: Frequencies
 
     @classmethod
     def joined(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
+        """The result for all the blocks of `parts`."""
         return cls(
-            [piece for part in parts for piece in part.genuine],
-            [piece for part in parts for piece in part.genuine_person],
-            [piece for part in parts for piece in part.genuine_pair],
-            Frequencies.joined([part.bins for part in parts]),
-            parts[0].stride,
-            sum(part.attempted for part in parts),
-            sum(part.not_compared for part in parts),
-            Frequencies.joined([part.person_pairs for part in parts]),
+            genuine=np.concatenate([part.genuine for part in parts]),
+            genuine_person=concatenated([part.genuine_person for part in parts]),
+            genuine_pair=concatenated([part.genuine_pair for part in parts]),
+            impostor_bins=Frequencies.joined([part.impostor_bins for part in parts]),
+            stride=parts[0].stride,
+            impostor_attempts=sum(part.impostor_attempts for part in parts),
+            not_compared=sum(part.not_compared for part in parts),
+            person_pairs=Frequencies.joined([part.person_pairs for part in parts]),
         )
 
     @property
     def people(self) -> int | None:
         """How many have a mated pair, if there are subject ids."""
-        if not self.genuine_person:
+        if self.genuine_person is None:
             return None
-        return int(np.count_nonzero(np.bincount(np.concatenate(self.genuine_person))))
+        return int(np.count_nonzero(np.bincount(self.genuine_person)))
 
     def totals(self, impostors: int) -> dict[str, int]:
         """The counts of comparisons that results report, given how many impostors have a score."""
         return {
-            "genuine_pairs": sum(map(len, self.genuine)),
+            "genuine_pairs": len(self.genuine),
             "impostor_pairs": impostors,
-            "failed_genuine": sum(int((piece == -np.inf).sum()) for piece in self.genuine),
-            "failed_impostor": self.attempted - impostors,
+            "failed_genuine": int((self.genuine == -np.inf).sum()),
+            "failed_impostor": self.impostor_attempts - impostors,
             "not_compared": self.not_compared,
         }
 
     def with_each_pair_once(self) -> "FirstPass":
-        """One piece, in which a mated pair that was compared both ways keeps one score."""
-        genuine = np.concatenate(self.genuine)
-        kept = one_direction(genuine, self.genuine_pair)
-        person = [np.concatenate(self.genuine_person)[kept]] if self.genuine_person else []
-        return replace(self, genuine=[genuine[kept]], genuine_person=person, genuine_pair=[])
+        """The same, but a mated pair that was compared both ways keeps only one score."""
+        kept = one_direction(self.genuine, self.genuine_pair)
+        person = None if self.genuine_person is None else self.genuine_person[kept]
+        return replace(self, genuine=self.genuine[kept], genuine_person=person, genuine_pair=None)
 
 
-def one_direction(genuine: FloatArray, pairs: Sequence[IntArray]) -> IntArray:
-    """The positions of one score for each key in `pairs`; of all scores if there are no keys."""
-    if not pairs or not len(genuine):
+def one_direction(genuine: FloatArray, pair: IntArray | None) -> IntArray:
+    """The position of one score for each key in `pair`; of every score if there are no keys."""
+    if pair is None or not len(genuine):
         return np.arange(len(genuine))
-    pair = np.concatenate(pairs)
     order = np.lexsort((genuine, pair))
-    first = np.flatnonzero(np.diff(pair[order], prepend=-1))
-    worse, better = order[first], order[np.append(first[1:], len(order)) - 1]
-    # The scores' own bits toss the coin: neither row order nor leniency may decide.
+    starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
+    stops = np.append(starts[1:], len(order))
+    worse = order[starts]
+    better = order[stops - 1]
+    # Neither the order of rows nor leniency may decide, so the scores' own bits toss a coin.
     bits = np.abs(genuine).astype(np.float64).view(np.uint64)
-    return np.where(np.bitwise_count(bits[worse] ^ bits[better]) % 2, worse, better)
+    coin = np.bitwise_count(bits[worse] ^ bits[better]) % 2
+    return np.where(coin, worse, better)
+
+
+class ImpostorRecords(NamedTuple):
+    """Impostor scores, one by one, with their people."""
+
+    people: IntArray  # over (roles, scores): the probes' and, where known, the references'
+    scores: FloatArray
 
 
 @dataclass(frozen=True)
-class Counts:
-    """Exact counts of impostor scores."""
+class SecondPass:
+    """Exact counts of the impostor scores.
 
-    between: IntArray  # how many reach exactly i of the marks
-    inside: Frequencies  # the scores inside the windows
-    by_person: Frequencies  # each person's scores, in either role, that reach each threshold
-    listed: list[tuple[IntArray, FloatArray]]  # pieces of people, over (roles, scores), and scores
+    Attributes:
+        bucket_counts: Element i is the number that reach exactly i of the thresholds.
+        window_scores: The scores inside the windows.
+        by_person: For each person, a row of how many of their scores, as probe or as reference,
+            reach each of the person thresholds. Those who reach not even the first are left out.
+        records: The scores inside the recorded ranges, in pieces.
+        centre: A value among the scores. Squares about it lose no digits to a common offset.
+        moments: The sum of the scores' deviations from `centre`, and the sum of their squares.
+    """
+
+    bucket_counts: IntArray
+    window_scores: Frequencies
+    by_person: Frequencies
+    records: list[ImpostorRecords]
     centre: float
-    moments: FloatArray  # the sums of the scores' distances from the centre, and of their squares
+    moments: FloatArray
 
     @classmethod
-    def joined(cls, parts: Sequence["Counts"]) -> "Counts":
+    def joined(cls, parts: Sequence["SecondPass"]) -> "SecondPass":
+        """The result for all the blocks of `parts`."""
         return cls(
-            sum((part.between for part in parts[1:]), parts[0].between),
-            Frequencies.joined([part.inside for part in parts]),
-            Frequencies.joined([part.by_person for part in parts]),
-            [piece for part in parts for piece in part.listed],
-            parts[0].centre,
-            np.sum([part.moments for part in parts], axis=0),
+            bucket_counts=sum((part.bucket_counts for part in parts[1:]), parts[0].bucket_counts),
+            window_scores=Frequencies.joined([part.window_scores for part in parts]),
+            by_person=Frequencies.joined([part.by_person for part in parts]),
+            records=[piece for part in parts for piece in part.records],
+            centre=parts[0].centre,
+            moments=np.sum([part.moments for part in parts], axis=0),
         )
 
     @property
     def mean_and_variance(self) -> tuple[float, float]:
-        offset, square = (self.moments / self.between.sum()).tolist()
-        variance = square - offset * offset
+        """Of all the impostor scores."""
+        mean_deviation, mean_square = (self.moments / self.bucket_counts.sum()).tolist()
+        variance = mean_square - mean_deviation * mean_deviation
         # Equal scores leave a trace of rounding, which would depend on the blocks.
-        return self.centre + offset, 0.0 if variance < 1e-11 * square else variance
+        if variance < 1e-11 * mean_square:
+            variance = 0.0
+        return self.centre + mean_deviation, variance
 
-    def all_listed(self, roles: int) -> tuple[IntArray, FloatArray]:
-        people, scores = zip(
-            (np.empty((roles, 0), np.int32), np.empty(0, "f4")), *self.listed, strict=True
+    def all_records(self, roles: int) -> ImpostorRecords:
+        """The records in one piece, which has `roles` rows of people even if it is empty."""
+        empty = ImpostorRecords(np.empty((roles, 0), np.int32), np.empty(0, np.float32))
+        pieces = [empty, *self.records]
+        return ImpostorRecords(
+            people=np.concatenate([piece.people for piece in pieces], axis=1),
+            scores=np.concatenate([piece.scores for piece in pieces]),
         )
-        return np.concatenate(people, axis=1), np.concatenate(scores)

@@ -1,0 +1,128 @@
+"""The rates of each group of probes, at the thresholds that were chosen for everyone."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from dperf._typing import IntArray
+from dperf.errors import DperfError
+from dperf.fields import FIELDS
+from dperf.measure.identification import closed_set_fields
+from dperf.measure.open_set import OpenSet
+from dperf.measure.thresholds import as_scores
+from dperf.measure.verification import verification
+from dperf.messages import Note
+from dperf.messages import measure as messages
+from dperf.results import make_result
+from dperf.scan.identification.summary import Trials
+from dperf.scores import attributes
+
+_GroupFields = dict[str, ArrayLike]  # one group's value of each result field
+
+
+def verification_by_group(scores: xr.Dataset, by: str, overall: xr.Dataset) -> xr.Dataset:
+    """Each group's own EER, and its FMR and FNMR at the thresholds of `overall`.
+
+    Args:
+        scores: Everyone's scores.
+        by: The attribute of the probes that defines the groups.
+        overall: The result of `verification` for everyone.
+    """
+    group_of_probe, names = attributes.groups(scores, by)
+    for_targets = overall["threshold"].values.tolist() if "threshold" in overall else []
+    given = overall["given_threshold"].values.tolist() if "given_threshold" in overall else []
+    groups = {}
+    notes = []
+    for code, name in enumerate(names):
+        try:
+            result = verification(
+                attributes.select(scores, np.flatnonzero(group_of_probe == code)),
+                fmr=None,
+                thresholds=for_targets + given,
+                confidence=overall.attrs.get("confidence"),
+            )
+        except DperfError as error:
+            notes.append(messages.GROUP_VERIFICATION_LEFT_OUT(by=by, group=name, reason=error.note))
+        else:
+            groups[name] = _verification_fields(result, overall)
+    return _stacked("verification_by_group", groups, by, overall, notes)
+
+
+def _verification_fields(result: xr.Dataset, overall: xr.Dataset) -> _GroupFields:
+    """A group's `result`, which has all of `overall`'s thresholds as given ones, in its layout."""
+    fields: _GroupFields = {
+        "genuine_pairs": result.attrs["genuine_pairs"],
+        "impostor_pairs": result.attrs["impostor_pairs"],
+    }
+    for name in ("eer", "eer_low", "eer_high"):
+        if name in result:
+            fields[name] = result[name].values
+
+    table = FIELDS["verification"]
+    for name in map(str, overall.data_vars):
+        name_at_given = table[name].at_given_threshold
+        if name_at_given is not None:  # a rate at the threshold for a target
+            at_targets = result[name_at_given].sel(given_threshold=overall["threshold"].values)
+            fields[name] = at_targets.values
+        elif "given_threshold" in table[name].dims:
+            at_given = result[name].sel(given_threshold=overall["given_threshold"].values)
+            fields[name] = at_given.values
+    return fields
+
+
+def identification_by_group(
+    trials: Trials, group_of_search: IntArray, names: list[str], by: str, overall: xr.Dataset
+) -> xr.Dataset:
+    """Each group's rates in the whole gallery, and its FPIR and FNIR at `overall`'s thresholds.
+
+    Args:
+        trials: Everyone's searches.
+        group_of_search: For each search, the index of its group in `names`.
+        names: The names of the groups.
+        by: The attribute of the probes that defines the groups.
+        overall: The result of `identification` for everyone.
+    """
+    groups = {}
+    notes = []
+    for code, name in enumerate(names):
+        own_trials = trials[group_of_search == code]
+        if len(own_trials.mated):
+            groups[name] = _identification_fields(own_trials, overall)
+        else:
+            notes.append(messages.GROUP_IDENTIFICATION_LEFT_OUT(by=by, group=name))
+    return _stacked("identification_by_group", groups, by, overall, notes)
+
+
+def _identification_fields(trials: Trials, overall: xr.Dataset) -> _GroupFields:
+    confidence = overall.attrs.get("confidence")
+    sizes = overall["gallery_size"].values.tolist()
+    ranks = overall["max_rank"].values.tolist()
+    fields: _GroupFields = {"searches": len(trials.mated)}
+    fields.update(closed_set_fields(trials.mated, sizes, ranks, confidence))
+    if "fpir_target" in overall.dims:
+        decision = overall.attrs["decision"]
+        mates_taken_out = not overall.attrs["searches_without_mate"]
+        open_set = OpenSet.of(trials, decision=decision, mates_taken_out=mates_taken_out)
+        negate = overall.attrs["polarity"] == "distance" and decision == "score"
+        in_own_units = overall["threshold"].values.tolist()
+        thresholds = as_scores(in_own_units, trials.genuine.dtype, negate=negate)
+        fields.update(open_set.fields(thresholds, overall.attrs["enrolled_share"], confidence))
+    return fields
+
+
+def _stacked(
+    analysis: str, groups: dict[str, _GroupFields], by: str, overall: xr.Dataset, notes: list[Note]
+) -> xr.Dataset:
+    """The groups' fields along a new first dimension, `group`."""
+    fields = {}
+    coords: dict[str, ArrayLike] = {"group": list(groups)}
+    if groups:
+        parts = list(groups.values())
+        fields = {name: np.stack([part[name] for part in parts]) for name in parts[0]}
+        coords |= {str(dim): overall[dim].values for dim in overall.coords}
+    settings = {
+        "by": by,
+        "confidence": overall.attrs.get("confidence"),
+        "interval": overall.attrs.get("interval"),
+    }
+    return make_result(analysis, fields, coords, settings=settings, notes=notes)

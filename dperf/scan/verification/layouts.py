@@ -1,0 +1,364 @@
+"""Cuts each layout of scores (matrix, trials or pairs) into blocks of comparisons.
+
+Each layout has a function that makes the plan, on the client, and one that builds a block from its
+parts, inside a task.
+
+Where one set of samples met itself, a sample's comparison with itself is left out, and each pair
+counts once. For an impostor pair the ids choose the direction, here. A mated pair keeps both
+directions, under one key, until `summary.one_direction` chooses.
+"""
+
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from dask.delayed import Delayed
+
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
+from dperf.cluster import constant
+from dperf.scan.embeddings import products
+from dperf.scan.embeddings.products import Products
+from dperf.scan.engine import BlockRecipe
+from dperf.scan.verification.blocks import ComparisonBlock, Comparisons, as_genuine
+from dperf.scan.verification.summary import pair_keys
+from dperf.scores import embeddings, ids
+from dperf.scores.checks import checked_scores, is_distance
+from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, tiles
+from dperf.scores.ids import PairIds
+
+
+def comparisons(scores: xr.Dataset) -> Comparisons:
+    """The plan for reading `scores` as genuine and impostor comparisons. No score is read."""
+    scores = embeddings.refreshed(checked_scores(scores))
+    planners = {"matrix": _matrix_plan, "trials": _trials_plan, "pairs": _pairs_plan}
+    return planners[scores.attrs["layout"]](scores)
+
+
+def _as_floats(values: AnyArray, *others: AnyArray) -> FloatArray:
+    """`values`, contiguous, in a float type that also holds `others`."""
+    return np.ascontiguousarray(values, np.result_type(values, np.float32, *others))
+
+
+def _sorted_places(labels: AnyArray) -> IntArray:
+    """Each label's place in sorted order, which does not depend on the order of rows."""
+    return np.argsort(np.argsort(labels))
+
+
+# A matrix of probes by references
+
+
+@dataclass(frozen=True)
+class _SampleIds:
+    """In one set against itself, who the rows or the columns are."""
+
+    sample: IntArray
+    subject_place: IntArray  # in the sorted subject ids
+    on_both_sides: BoolArray  # whether the sample is both a probe and a reference
+
+    def __getitem__(self, part: slice) -> "_SampleIds":
+        return _SampleIds(self.sample[part], self.subject_place[part], self.on_both_sides[part])
+
+
+@dataclass(frozen=True)
+class _MatrixAxis:
+    """The probes or the references."""
+
+    person: IntArray
+    samples: _SampleIds | None = None  # only in one set against itself
+
+    def __getitem__(self, part: slice) -> "_MatrixAxis":
+        return _MatrixAxis(self.person[part], None if self.samples is None else self.samples[part])
+
+
+class _ColumnStrip(NamedTuple):
+    """The references that all the blocks of the same columns share."""
+
+    references: _MatrixAxis
+    gallery: ids.Gallery
+
+
+def _matrix_plan(scores: xr.Dataset) -> Comparisons:
+    probe_person, reference_person, subjects = ids.both_sides(scores)
+    probes = _MatrixAxis(probe_person)
+    references = _MatrixAxis(reference_person)
+    values = scores["score"].data
+    compared = scores["compared"].data if "compared" in scores else None
+    reverse_compared = None  # whether each pair was compared in its other direction
+
+    if scores.attrs["same_samples"]:
+        probe_sample, reference_sample, _ = ids.both_sides(scores, "")
+        column_of_probe = ids.positions(probe_sample, among=reference_sample)
+        row_of_reference = ids.positions(reference_sample, among=probe_sample)
+        place = _sorted_places(subjects)
+        probe_ids = _SampleIds(probe_sample, place[probe_person], column_of_probe >= 0)
+        reference_ids = _SampleIds(reference_sample, place[reference_person], row_of_reference >= 0)
+        probes = _MatrixAxis(probe_person, probe_ids)
+        references = _MatrixAxis(reference_person, reference_ids)
+        if compared is not None:
+            reverse_compared = compared[row_of_reference][:, column_of_probe].T
+
+    negate = is_distance(scores)
+    from_vectors = compared is None and embeddings.rests_on_vectors(scores)
+
+    @cache
+    def column_strip(start: int, stop: int) -> Delayed:
+        some = references[start:stop]
+        return constant(_ColumnStrip(some, ids.Gallery.of(some.person)))
+
+    @cache
+    def recipes() -> list[BlockRecipe]:
+        if from_vectors:
+            build = partial(_embeddings_block, metric=scores.attrs["metric"], negate=negate)
+            all_tiles = products.tiles(scores)
+        else:
+            build = partial(_matrix_block, negate=negate)
+            all_tiles = tiles(values, compared, reverse_compared)
+        return [
+            BlockRecipe(
+                rows,
+                partial(build, probes=probes[rows], corner=(rows.start, columns.start)),
+                [*parts, column_strip(columns.start, columns.stop)],
+            )
+            for rows, columns, parts in all_tiles
+        ]
+
+    repeats = _pair_repeats(probe_person, reference_person, len(subjects))
+    if scores.attrs["same_samples"]:
+        repeats /= 2  # only one direction counts
+    return Comparisons(
+        scores,
+        recipes,
+        BLOCKS_A_TASK if from_vectors else most_together(values, compared),
+        size=values.size,
+        people=len(subjects),
+        crossed=True,
+        pair_repeats=max(1.0, repeats),
+        tolerance=products.tolerance(scores) if from_vectors else 0.0,
+    )
+
+
+def _pair_repeats(probe_person: IntArray, reference_person: IntArray, people: int) -> float:
+    """sum(n^2) / sum(n) over pairs of people, where n is how often a whole matrix compares them.
+
+    If person i has p_i probes and r_i references, then n_ij = p_i r_j + p_j r_i. Over i < j:
+
+        sum(n)   = sum(p) sum(r) - p.r
+        sum(n^2) = (p.p) (r.r) + (p.r)^2 - 2 sum((p_i r_i)^2)
+    """
+    probes = np.bincount(probe_person, minlength=people).astype(float)
+    references = np.bincount(reference_person, minlength=people).astype(float)
+    mated = probes * references
+    mated_total = probes @ references
+    impostor_total = probes.sum() * references.sum() - mated_total
+    squares = (probes @ probes) * (references @ references) + mated_total**2 - 2 * mated @ mated
+    return float(squares / max(impostor_total, 1))
+
+
+def _embeddings_block(
+    probe_vectors: embeddings.FixedPoint,
+    reference_vectors: embeddings.FixedPoint,
+    strip: _ColumnStrip,
+    *,
+    metric: str,
+    negate: bool,
+    probes: _MatrixAxis,
+    corner: tuple[int, int],
+) -> ComparisonBlock:
+    scores = Products(probe_vectors, reference_vectors, metric)
+    return _matrix_block(scores, None, None, strip, negate=negate, probes=probes, corner=corner)
+
+
+def _matrix_block(
+    values: FloatArray | Products,
+    compared: BoolArray | None,
+    reverse_compared: BoolArray | None,
+    strip: _ColumnStrip,
+    *,
+    negate: bool,
+    probes: _MatrixAxis,
+    corner: tuple[int, int],
+) -> ComparisonBlock:
+    scores = values if isinstance(values, Products) else _as_floats(values)
+    references = strip.references
+    mate_row, mate_column = strip.gallery.mates(probes.person)
+    mates = mate_row * scores.shape[1] + mate_column
+
+    is_genuine = np.ones(len(mates), bool)
+    dropped = None
+    not_compared = 0
+    if compared is not None:
+        is_genuine = compared[mate_row, mate_column]
+        dropped = ~compared
+        not_compared = int(np.count_nonzero(dropped))
+
+    genuine_pair = None
+    if probes.samples is not None and references.samples is not None:
+        probe_sample = probes.samples.sample[mate_row]
+        reference_sample = references.samples.sample[mate_column]
+        is_genuine &= probe_sample != reference_sample
+        genuine_pair = pair_keys(probe_sample, reference_sample)[is_genuine]
+        duplicate = _counted_in_reverse(probes.samples, references.samples, reverse_compared)
+        dropped = duplicate if dropped is None else duplicate | dropped
+
+    return ComparisonBlock(
+        scores=scores,
+        negate=negate,
+        corner=corner,
+        mates=mates,
+        dropped=None if dropped is None else np.ascontiguousarray(dropped),
+        not_compared=not_compared,
+        genuine=as_genuine(scores.take(mates[is_genuine]), negate),
+        genuine_person=probes.person[mate_row[is_genuine]],
+        genuine_pair=genuine_pair,
+        probe_person=probes.person[:, None],
+        reference_person=references.person[None, :],
+    )
+
+
+def _counted_in_reverse(
+    probes: _SampleIds, references: _SampleIds, reverse_compared: BoolArray | None
+) -> BoolArray:
+    """The impostor pairs whose reverse exists, and whose probe has the later subject id."""
+    # A sample on one side only has no reverse. It gets a place for which the test below fails.
+    probe_place = np.where(probes.on_both_sides, probes.subject_place, -1)
+    last_place = probe_place.max()
+    reference_place = np.where(references.on_both_sides, references.subject_place, last_place)
+    probe_is_later: BoolArray = probe_place[:, None] > reference_place
+    return probe_is_later if reverse_compared is None else probe_is_later & reverse_compared
+
+
+# Trials: for each probe, a genuine score and a row of anonymous impostors
+
+
+def _trials_plan(scores: xr.Dataset) -> Comparisons:
+    person, subjects = ids.column(scores, "probe_subject")
+    compared = scores["compared"].data if "compared" in scores else None
+    arrays = (scores["impostor"].data, compared, scores["genuine"].data)
+    build = partial(_trials_block, negate=is_distance(scores))
+    recipes = [
+        BlockRecipe(rows, partial(build, person=person[rows], first_row=rows.start), parts)
+        for rows, parts in row_blocks(*arrays, direct=True)
+    ]
+    return Comparisons(
+        scores,
+        lambda: recipes,
+        most_together(*arrays),
+        size=scores["impostor"].size,
+        people=len(subjects),
+        crossed=False,
+    )
+
+
+def _trials_block(
+    impostor: FloatArray,
+    compared: BoolArray | None,
+    genuine: FloatArray,
+    *,
+    negate: bool,
+    person: IntArray,
+    first_row: int,
+) -> ComparisonBlock:
+    scores = _as_floats(impostor, genuine)
+    dropped = None if compared is None else np.ascontiguousarray(~compared)
+    return ComparisonBlock(
+        scores=scores,
+        negate=negate,
+        corner=(first_row, 0),
+        mates=np.empty(0, np.int64),
+        dropped=dropped,
+        not_compared=0 if dropped is None else int(np.count_nonzero(dropped)),
+        genuine=as_genuine(genuine.astype(scores.dtype), negate),
+        genuine_person=person,
+        probe_person=person[:, None],
+    )
+
+
+# A table with one row for each pair
+
+
+def _pairs_plan(scores: xr.Dataset) -> Comparisons:
+    table = scores
+    pair = None
+    if scores.attrs["same_samples"]:
+        table, pair = _each_pair_once(scores)
+
+    # Each side has its own codes for subjects. `to_person` has, for each side that has subjects,
+    # the lookup table from its codes to those that the sides share.
+    probe_codes = reference_codes = None
+    to_person: list[IntArray] = []
+    if ids.has_column(table, "probe_subject"):
+        probe = ids.column(table, "probe_subject")
+        probe_codes = probe.codes
+        to_person = [np.arange(len(probe.labels))]
+        if ids.has_column(table, "reference_subject"):
+            reference = ids.column(table, "reference_subject")
+            reference_codes = reference.codes
+            reference_to_person, probe_to_person, _ = ids.common_codes(reference, probe)
+            to_person = [probe_to_person, reference_to_person]
+
+    arrays = (table["score"].data, table["mated"].data, pair, probe_codes, reference_codes)
+    build = partial(_pairs_block, negate=is_distance(scores))
+    shared_lookups = constant(to_person)
+    recipes = [
+        BlockRecipe(rows, partial(build, first_row=rows.start), [*parts, shared_lookups])
+        for rows, parts in row_blocks(*arrays, direct=True)
+    ]
+    return Comparisons(
+        scores,
+        lambda: recipes,
+        most_together(*arrays),
+        size=table.sizes["pair"],
+        people=max((int(lookup.max()) + 1 for lookup in to_person), default=0),
+        crossed=reference_codes is not None,
+    )
+
+
+def _each_pair_once(scores: xr.Dataset) -> tuple[xr.Dataset, IntArray]:
+    """The rows that count in one set against itself, and for each the key of its two samples."""
+    pairs = PairIds.of(scores)
+    _, _, sample_labels = ids.both_sides(scores, "")
+    sample_place = _sorted_places(sample_labels)
+    subject_place = _sorted_places(pairs.people)
+
+    def place_by_ids(sample: IntArray) -> IntArray:
+        """A number that sorts samples by their subject's id, and then by their own."""
+        label, person = np.divmod(sample, len(pairs.people))
+        return np.asarray(subject_place[person] * len(sample_labels) + sample_place[label])
+
+    probe = place_by_ids(pairs.probe_sample)
+    reference = place_by_ids(pairs.reference_sample)
+    counted_in_reverse = (probe > reference) & pairs.has_reverse() & ~scores["mated"].values
+    kept = np.flatnonzero((probe != reference) & ~counted_in_reverse)
+    small_codes, _ = pd.factorize(np.concatenate([probe[kept], reference[kept]]))
+    return scores.isel(pair=kept), pair_keys(*np.split(small_codes, 2))
+
+
+def _pairs_block(
+    values: FloatArray,
+    mated: BoolArray,
+    pair: IntArray | None,
+    probe_codes: IntArray | None,
+    reference_codes: IntArray | None,
+    to_person: list[IntArray],
+    *,
+    negate: bool,
+    first_row: int,
+) -> ComparisonBlock:
+    scores = _as_floats(values)
+    mates = np.flatnonzero(mated)
+    probe = None if probe_codes is None else to_person[0].take(probe_codes)
+    reference = None if reference_codes is None else to_person[1].take(reference_codes)
+    return ComparisonBlock(
+        scores=scores[None, :],
+        negate=negate,
+        corner=(0, first_row),
+        mates=mates,
+        genuine=as_genuine(scores[mates], negate),
+        genuine_person=None if probe is None else probe[mates],
+        genuine_pair=None if pair is None else pair[mates],
+        probe_person=None if probe is None else probe[None, :],
+        reference_person=None if reference is None else reference[None, :],
+    )
