@@ -73,7 +73,7 @@ class OpenSet:
         )
 
     def most_lenient(self, allowed: IntArray) -> FloatArray:
-        """The most lenient threshold that gives at most each `allowed` number of false positives."""
+        """The most lenient threshold for each `allowed` number of false positives."""
         best_first = np.sort(self.unmated)[::-1]
         return just_above(best_first[allowed])
 

@@ -42,7 +42,7 @@ def sampling_margin(counts: IntArray, stride: int) -> IntArray:
 
 
 def _target_bins(impostor_bins: Frequencies, allowed: IntArray, stride: int) -> IntArray:
-    """For each k `allowed`, the first and the last bin that may hold the (k + 1)th best impostor."""
+    """For each k `allowed`, the first and last bin that may hold the (k + 1)th best impostor."""
     total = impostor_bins.total
     rank = total - 1 - allowed  # from the lowest score
     margin = sampling_margin(allowed, stride)

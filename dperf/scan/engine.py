@@ -76,7 +76,7 @@ class _KeyedRecipe(NamedTuple):
 def _task_of_run(
     run: list[BlockRecipe], step: Callable[..., Any], shared: Sequence[Delayed]
 ) -> Delayed:
-    inputs = {}  # by key, since blocks may have parts in common
+    inputs: dict[Hashable, Delayed] = {}  # by key, since blocks may have parts in common
     recipes = []
     for recipe in run:
         inputs |= {part.key: part for part in recipe.parts if isinstance(part, Delayed)}
@@ -94,9 +94,9 @@ def _scan(
 
     def blocks() -> Iterator[Any]:
         for recipe in recipes:
-            read = {part: part() for part in set(recipe.parts) if isinstance(part, Read)}
-            values = {None: None, **computed, **read}
-            yield recipe.build(*(values[part] for part in recipe.parts))
+            reads = {part for part in recipe.parts if isinstance(part, Read)}
+            values = computed | {read: read() for read in reads}
+            yield recipe.build(*(None if part is None else values[part] for part in recipe.parts))
 
     return step(blocks(), *shared)
 

@@ -22,7 +22,7 @@ class ComparisonBlock:
     Attributes:
         scores: 2-D, in the user's units, and not copied. NaN is a failed comparison. A table of
             pairs gives one long row.
-        negate: Whether `scores` are distances. All other scores here are oriented: larger is better.
+        negate: Whether `scores` are distances. In all other scores here, larger is better.
         corner: The row and column at which the block starts, among all the scores.
         mates: The positions of the mated pairs, rising.
         dropped: True where a pair was never compared, or is counted in its other direction.
