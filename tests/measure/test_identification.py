@@ -107,7 +107,7 @@ def test_constant_scores_never_succeed():
 
 
 def test_a_larger_gallery_cannot_be_measured():
-    with pytest.raises(dperf.DperfError, match=r"only 20\. Use dperf predict"):
+    with pytest.raises(dperf.DperfError, match=r"only 20\. Use dperf\.predict"):
         dperf.identification(dperf.synthetic(20), gallery_sizes=[21])
 
 
