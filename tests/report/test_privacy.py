@@ -27,7 +27,7 @@ CONFIG = """
     [scores.repeated]
     path = "Ward-7/repeated.csv"
     [scores.unmatched]
-    path = "Ward-7/repeated.csv"
+    path = "Ward-7/samples.csv"
     subject_pattern = "^x(.)"
     [analyses.identification]
     confidence = 0.9
@@ -49,6 +49,9 @@ def failed_sweep(tmp_path):
     table = pd.DataFrame({"probe_subject": people[probe], "reference_subject": people[reference]})
     table["score"] = np.arange(60) + 40.0 * (probe == reference)
     table.to_csv(folder / "repeated.csv", index=False)
+    table.set_axis(["probe", "reference", "score"], axis=1).to_csv(
+        folder / "samples.csv", index=False
+    )
     table["score"] = [*table["score"][:-1], "Patient-D"]
     table.to_csv(folder / "unreadable.csv", index=False)
     (tmp_path / "sweep.toml").write_text(CONFIG)

@@ -196,7 +196,7 @@ def test_a_sweep_is_reported_with_what_failed(cli, sweep, page, section, tmp_pat
     assert (
         f"made . In a gallery of 60 people, the right person came first in {spoken(rate)}" in answer
     )
-    assert re.search(r"scores=lost \. This part of the sweep failed\..{0,40}lost\.csv", answer)
+    assert "scores=lost . This part of the sweep failed. [withheld] does not exist." in answer
     assert tmp_path.name not in page.read_text()
     for title in ("gallery size", "against the truth", "Stopping times", "chance of a pass"):
         assert title in figures
