@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from dperf.cluster import compute
-from dperf.measure.identification import IdentificationOptions, from_trials_summary
+from dperf.measure.identification import IdentificationOptions, identification_result
 from dperf.prediction.predict import predict
 from dperf.prediction.registry import Predictor
 from dperf.prediction.validation import MAX_EXTRAPOLATION
@@ -55,7 +55,7 @@ class MeasuredCurves:
         request = IdentificationOptions.checked(
             ranks, sizes, None, None, "score", 0.5, self._confidence
         )
-        return from_trials_summary(self._searches, self._trials, request)
+        return identification_result(self._searches, self._trials, request)
 
 
 def predicted_curve(

@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from dperf.formatting import counted, exact_percent, percent
+from dperf.messages import measure as measure_messages
 from dperf.plotting.slices import HEADLINE_TARGETS, headline_point, with_dims
 from dperf.report.sentences.phrases import (
     Sentences,
@@ -19,8 +20,8 @@ from dperf.results import notes_of
 # Notes that the answer does without. It has its own sentence on an unresolved target, and it says
 # where FPIR is from only if those are other searches than the identification rate's.
 _ONLY_FOR_THE_AUDITOR = (
-    "measured-target-unresolved",
-    "measured-fpir-from-mated-searches",
+    measure_messages.TARGET_UNRESOLVED,
+    measure_messages.FPIR_FROM_MATED_SEARCHES,
 )
 
 
@@ -99,7 +100,7 @@ def identification(result: xr.Dataset) -> Sentences:
             target = exact_percent(point["fpir_target"])
             yield f"There are too few searches to show a false positive rate as low as {target}."
     for note in notes_of(result.attrs):
-        if note.code not in _ONLY_FOR_THE_AUDITOR:
+        if not any(message.matches(note) for message in _ONLY_FOR_THE_AUDITOR):
             yield note
 
 
