@@ -52,10 +52,8 @@ class MeasuredCurves:
         return self._rates(ranks, None)
 
     def _rates(self, ranks: Iterable[int], sizes: list[int] | None) -> xr.Dataset:
-        request = IdentificationOptions.checked(
-            ranks, sizes, None, None, "score", 0.5, self._confidence
-        )
-        return identification_result(self._searches, self._trials, request)
+        options = IdentificationOptions.checked(ranks, sizes, confidence=self._confidence)
+        return identification_result(self._searches, self._trials, options)
 
 
 def predicted_curve(
