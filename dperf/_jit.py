@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from filelock import FileLock
+from numba.core.caching import NullCache
 
 from dperf._typing import AnyArray
 
@@ -15,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile serially, without the GIL, and cache on disk.
+    """Compile serially, without the GIL, and cache on disk where that is possible.
 
     The cache misses edits in other files, so a kernel calls only kernels of its own file. Dask
     tasks are plain functions that call kernels: a kernel sent as a task would be compiled again.
@@ -36,16 +37,22 @@ def read_only(values: Any) -> AnyArray:
 
 
 def _compiled(function: Function, *, fastmath: bool | set[str]) -> Function:
-    dispatcher = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=fastmath)(
-        function
-    )
+    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT, for debugging
         return function
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # no folder can be written, as in a cluster's read-only image
+        return cast(Function, dispatcher)
+    lock = _cache_lock(dispatcher.stats.cache_path)
     compile_unlocked = dispatcher.compile
 
     def compile_in_turn(signature: object) -> object:
-        # Workers that fill the cache together can corrupt it.
-        with _cache_lock(dispatcher.stats.cache_path):
+        try:
+            with lock:  # workers that fill the cache together can corrupt it
+                return compile_unlocked(signature)
+        except OSError:  # the cache holds another user's files, or its disk is full
+            dispatcher._cache = NullCache()
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_in_turn
