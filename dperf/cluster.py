@@ -263,12 +263,6 @@ def _stop_if_interrupted() -> None:
         raise KeyboardInterrupt
 
 
-@contextmanager  # RENAMED
-def stopped_by(stop: threading.Event) -> Iterator[None]:  # RENAMED
-    _INTERRUPTED.set(stop)  # RENAMED
-    yield  # RENAMED
-
-
 class _BlasLimit:
     """One BLAS thread from when the first user enters until the last has left."""
 

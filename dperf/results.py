@@ -44,12 +44,8 @@ def make_result(
     """
     import xarray as xr
 
-    variables = {
-        name: values  # TRANSITION: (dims, values) pairs go once every caller passes bare values
-        if isinstance(values, tuple | xr.Variable)
-        else (FIELDS[analysis][name].dims, values)
-        for name, values in fields.items()
-    }
+    known = FIELDS[analysis]
+    variables = {name: (known[name].dims, values) for name, values in fields.items()}
     given = {name: plain(value) for name, value in settings.items() if value is not None}
     attrs = {"analysis": analysis, **given, "dperf_version": __version__, **note_attrs(notes)}
     return xr.Dataset(variables, coords, attrs)

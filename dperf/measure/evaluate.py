@@ -18,7 +18,7 @@ from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import NoSearchesError, searches
 from dperf.scan.identification.summary import Trials
-from dperf.scores import attributes, embeddings
+from dperf.scores import attributes
 from dperf.scores.checks import checked_scores
 
 DEFAULT_RANKS = (1, 5, 10)
@@ -82,7 +82,7 @@ def evaluate(
         enrolled_share=enrolled_share,
         confidence=confidence,
     )
-    scores = embeddings.refreshed(checked_scores(scores))
+    scores = checked_scores(scores)
     if by is not None:
         attributes.groups(scores, by)
 

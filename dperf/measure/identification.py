@@ -198,9 +198,6 @@ def identification_result(
     return make_result("identification", fields, coords, settings=settings, notes=notes)
 
 
-from_trials_summary = identification_result  # RENAMED
-
-
 def closed_set_fields(
     mated: Trials, sizes: list[int], ranks: list[int], confidence: float | None
 ) -> dict[str, AnyArray]:

@@ -60,7 +60,7 @@ def run_backtest(
         at_tested_size = Question(np.array([tested_size]), question.ranks, seed)
         subsample = _subsample_rivals(mated, keep, at_tested_size.rng())
         for index, predictor in enumerate(predictors):
-            if mated.whole or predictor.method.forecast:
+            if mated.has_all_impostors or predictor.method.forecast:
                 # A subsample may be too small for a predictor, such as "resample:order-50".
                 with suppress(DperfError):
                     predicted[repetition, index] = predictor.rates(subsample, at_tested_size)[0]
@@ -91,8 +91,8 @@ def _subsample_rivals(trials: Trials, keep: int, rng: np.random.Generator) -> Tr
     columns = np.argsort(sort_keys, axis=1)[:, :width]
     impostors = np.take_along_axis(trials.top, columns, axis=1)
     impostors[positions[: columns.shape[1]] >= drawn_from_stored[:, None]] = -np.inf
-    subsample = scan.thinned(trials, impostors)
-    if trials.whole:
+    subsample = scan.with_impostors(trials, impostors)
+    if trials.has_all_impostors:
         return subsample
 
     # A mate that every stored rival beats may be beaten by some of the others too.

@@ -129,7 +129,7 @@ def predict(
         min_top_k = max(min_top_k, BACKTEST_TOP_K)
     rates_only = not (backtest or open_set)
     scanned = scan_trials(plan, predictors, min_top_k=min_top_k, rates_only=rates_only)
-    mated = scanned.summary.mated.outline()
+    mated = scanned.summary.mated.without_top()
     tested_size = scan.measurable_size(mated)
     sizes = sizes or [tested_size]
     reaches = require_reach(predictors, mated, min(sizes))

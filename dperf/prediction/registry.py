@@ -195,6 +195,3 @@ def require_reach(predictors: list[Predictor], trials: Trials, gallery_size: int
             )
         )
     return reaches
-
-
-chosen = as_predictors  # RENAMED

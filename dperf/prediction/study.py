@@ -261,9 +261,6 @@ def _predict_batch(
     rates = []
     for index, question in enumerate(questions):
         impostors = np.concatenate([block[index] for block in blocks])
-        training = scan.thinned(trials[np.flatnonzero(in_training[index])], impostors)
+        training = scan.with_impostors(trials[np.flatnonzero(in_training[index])], impostors)
         rates.append([predictor.rates(training, question)[0, 0] for predictor in predictors])
     return np.array(rates).clip(0, 1)
-
-
-PAPER = PAPER_PREDICTORS  # RENAMED

@@ -44,6 +44,3 @@ def validation_notes(
         min_people=MIN_PEOPLE,
     )
     return [note]
-
-
-MAX_TIMES = MAX_EXTRAPOLATION  # RENAMED

@@ -9,7 +9,7 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from dperf.cluster import task
-from dperf.scores.chunks import Part, Read
+from dperf.scores.chunks import DirectRead, Part
 
 _FAN_IN = 8  # results that one task joins
 _MIN_TASKS = 16  # blocks share a task only while that leaves enough tasks to keep cores busy
@@ -94,7 +94,7 @@ def _scan(
 
     def blocks() -> Iterator[Any]:
         for recipe in recipes:
-            reads = {part for part in recipe.parts if isinstance(part, Read)}
+            reads = {part for part in recipe.parts if isinstance(part, DirectRead)}
             values = computed | {read: read() for read in reads}
             yield recipe.build(*(None if part is None else values[part] for part in recipe.parts))
 

@@ -12,15 +12,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf._typing import AnyArray, FloatArray, IntArray
+from dperf._typing import AnyArray, FloatArray, IntArray, Polarity
 from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.scores import ids
 from dperf.scores.chunks import BLOCK_SCORES, NumpyOrDask, row_chunks
 from dperf.scores.vectors import embeddings_of
-
-Polarity = Literal["similarity", "distance"]
 
 # For each layout: the variables that hold scores, and the dimensions of the last of them.
 SCORE_FIELDS = {"matrix": ["score"], "trials": ["genuine", "impostor"], "pairs": ["score"]}

@@ -18,7 +18,6 @@ from dperf.scores.provenance import source_of
 # Large enough to hide the cost of a task, small enough to stay in a processor's cache.
 BLOCK_SCORES = 2**22
 MAX_BLOCKS_PER_TASK = 16  # where a task can take them one at a time
-BLOCKS_A_TASK = MAX_BLOCKS_PER_TASK  # RENAMED
 # About 500,000 blocks, which is as many as one Dask client and scheduler handle well.
 MAX_SCORES = 2 * 10**12
 _SIZE_LEEWAY = 8  # an array keeps its own chunks if they are within this factor of a block
@@ -44,8 +43,6 @@ class DirectRead:
     def __call__(self) -> AnyArray:
         return self.source.read_rows(self.start, self.stop)
 
-
-Read = DirectRead  # RENAMED
 
 # One array's share of a block. It is None for an array that the scores lack, such as a mask.
 Part: TypeAlias = Delayed | DirectRead | None
@@ -158,9 +155,6 @@ def blocks_per_task(first: NumpyOrDask, *others: NumpyOrDask | None) -> int:
         return MAX_BLOCKS_PER_TASK
     block_size = int(computed[0].chunksize[0] * math.prod(first.shape[1:]))
     return min(MAX_BLOCKS_PER_TASK, BLOCK_SCORES // block_size)
-
-
-most_together = blocks_per_task  # RENAMED
 
 
 def require_room(shape: Sequence[int]) -> None:

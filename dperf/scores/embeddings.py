@@ -5,22 +5,14 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from dperf._typing import Metric, Polarity
 from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
-from dperf.scores import vectors
-from dperf.scores.checks import SAMPLE_ROWS, Polarity, refuse_self_comparisons, require_mates
+from dperf.scores.checks import SAMPLE_ROWS, refuse_self_comparisons, require_mates
 from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.model import Attributes, is_labelled, matrix_coords, numbers
-from dperf.scores.vectors import METRICS, Metric, compare, fixed_point, with_scores
-
-FixedPoint = vectors.FixedPoint  # RENAMED
-VECTOR_FIELDS = vectors.VECTOR_FIELDS  # RENAMED
-refreshed = vectors.with_own_vectors  # RENAMED
-
-
-def rests_on_vectors(scores: xr.Dataset) -> bool:  # RENAMED
-    return vectors.embeddings_of(scores) is not None  # RENAMED
+from dperf.scores.vectors import METRICS, compare, fixed_point, with_scores
 
 
 def from_embeddings(
@@ -29,9 +21,9 @@ def from_embeddings(
     probe_subjects: ArrayLike | None = None,
     reference_subjects: ArrayLike | None = None,
     *,
-    metric: Metric | str = "cosine",
+    metric: Metric = "cosine",
     same_samples: bool | None = None,
-    polarity: Polarity | str | None = None,
+    polarity: Polarity | None = None,
     attributes: Attributes | None = None,
 ) -> xr.Dataset:
     """Lazy scores of every probe against every reference.

@@ -23,11 +23,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dperf._typing import BoolArray, IntArray
+from dperf._typing import BoolArray, IntArray, Polarity
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.scores import ids
-from dperf.scores.checks import Polarity, declare
+from dperf.scores.checks import declare
 from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
 
 ID_COLUMNS = ("probe_subject", "reference_subject", "probe", "reference")

@@ -11,7 +11,7 @@ the shape of the block, the order of the rows or the BLAS library. Duplicates ti
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Self, SupportsIndex
+from typing import Any, NamedTuple, Self, SupportsIndex
 from uuid import uuid4
 
 import dask.array as da
@@ -23,7 +23,6 @@ from dperf._typing import AnyArray, FloatArray
 from dperf.scores.chunks import NumpyOrDask, equal_lengths, rows_per_block, slices
 from dperf.scores.provenance import source_of, with_source
 
-Metric = Literal["cosine", "dot", "euclidean"]
 METRICS = {"cosine": "similarity", "dot": "similarity", "euclidean": "distance"}  # and polarities
 VECTOR_FIELDS = ["probe_embedding", "reference_embedding"]
 _TILE = (512, 8192)  # probes and references, where the gallery is too wide for whole rows

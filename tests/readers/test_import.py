@@ -10,7 +10,7 @@ import xarray as xr
 
 from dperf import DperfError
 from dperf.readers.load import load
-from dperf.scores.embeddings import rests_on_vectors
+from dperf.scores.vectors import embeddings_of
 
 MATRIX = ",a,b,c\na,9,1,-1\nb,2,8,3\n"
 PAIRS = "probe,reference,score,site\n" + "a_1,a_2,9,x\na_1,b_1,1,x\nb_2,a_2,2,y\n" * 20
@@ -63,7 +63,7 @@ def test_declarations_apply_to_a_store(cli, write, tmp_path):
 def test_a_store_of_embeddings_keeps_resting_on_its_vectors(cli, tmp_path):
     np.savez(tmp_path / "e.npz", probes=np.eye(2, 4), references=np.eye(3, 4))
     cli("import", tmp_path / "e.npz", "-o", tmp_path / "s.zarr")
-    assert rests_on_vectors(load(tmp_path / "s.zarr", polarity="similarity", same_samples=False))
+    assert embeddings_of(load(tmp_path / "s.zarr", polarity="similarity", same_samples=False))
     with pytest.raises(DperfError, match="gives a similarity"):
         load(tmp_path / "s.zarr", polarity="distance")
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from dperf import DperfError
 from dperf.readers.load import load
 from dperf.scores.attributes import groups
-from dperf.scores.embeddings import rests_on_vectors
+from dperf.scores.vectors import embeddings_of
 
 
 def bee(values, kind="S"):
@@ -154,7 +154,7 @@ def test_embeddings_in_two_files(tmp_path, vectors):
     np.save(tmp_path / "gallery.npy", vectors)
     scores = load(tmp_path / "probes.npy", references=tmp_path / "gallery.npy", metric="dot")
     np.testing.assert_allclose(scores["score"], (vectors[:3] + 0.5) @ vectors.T, atol=1e-6)
-    assert rests_on_vectors(scores)
+    assert embeddings_of(scores)
 
 
 def test_one_group_written_several_ways_is_one_group(tmp_path, write):

@@ -7,7 +7,11 @@ import pytest
 
 from dperf import DperfError, verification
 from dperf.readers.load import load
-from dperf.scan.verification.decision_log import comparisons, decision_log, nearest_threshold
+from dperf.scan.verification.decision_log import (
+    decision_log,
+    nearest_threshold,
+    ordered_comparisons,
+)
 from dperf.scores.model import from_matrix, from_pairs, from_trials
 from dperf.sequential import correlations, decide, simulate
 
@@ -26,7 +30,7 @@ def test_a_matrix_is_read_as_people_arrive(matrix, crossed, counts, sign):
     scores = from_matrix(da.from_array(sign * matrix, chunks=(25, 40)), polarity=polarity)
     logs = {"fmr": crossed(matrix >= 1.9), "fnmr": counts(matrix.diagonal() < 1.9, 1)}
     for error, log in logs.items():
-        found = decision_log(comparisons(scores, error), sign * 1.9)
+        found = decision_log(ordered_comparisons(scores, error), sign * 1.9)
         assert found.to_numpy().tolist() == log.to_numpy(int).tolist()
         result = decide(scores, **DESIGN, error=error, threshold=sign * 1.9)
         assert result.verdict == "pass"
@@ -36,8 +40,8 @@ def test_a_matrix_is_read_as_people_arrive(matrix, crossed, counts, sign):
 def test_a_failed_comparison_is_a_miss_and_never_a_false_match(matrix):
     matrix[:, 0] = np.nan
     scores = from_matrix(matrix, compared=~np.eye(90, k=1, dtype=bool))
-    assert decision_log(comparisons(scores, "fnmr"), -9).errors.tolist() == [1] + [0] * 89
-    assert len(decision_log(comparisons(scores, "fmr"), -9)) == 90 * 89 - 89 - 89
+    assert decision_log(ordered_comparisons(scores, "fnmr"), -9).errors.tolist() == [1] + [0] * 89
+    assert len(decision_log(ordered_comparisons(scores, "fmr"), -9)) == 90 * 89 - 89 - 89
 
 
 def test_one_set_of_samples_counts_each_pair_once():
@@ -60,7 +64,7 @@ def test_no_threshold_is_nearer_the_wanted_rate(matrix, error, sign):
     people = np.minimum(np.arange(90), 70)  # the last person has many samples
     polarity = "similarity" if sign == 1 else "distance"
     scores = from_matrix(sign * matrix, people, people, polarity=polarity)
-    compared = comparisons(scores, error)
+    compared = ordered_comparisons(scores, error)
 
     def rate(threshold):
         return decision_log(compared, threshold).eval("errors / attempts").mean()

@@ -29,7 +29,7 @@ def _curve_rates(trials: Trials, question: Question, *, extrapolate: Extrapolato
     sizes = question.gallery_sizes
     tested_size = int(trials.rivals.min()) + 1
     # A failed mate is a miss in any gallery, so the curve is fitted to the others.
-    scored = trials.outline()[trials.genuine > -np.inf]
+    scored = trials.without_top()[trials.genuine > -np.inf]
     hits = _expected_hits(
         scored.rivals, scored.beaten_by, sizes.clip(max=tested_size), question.ranks
     )

@@ -117,6 +117,3 @@ def _as_points(statistic: FloatArray) -> FloatArray:
     if len(points) == 1:
         return points
     return points[np.argsort(-points.std(axis=1), kind="stable")]
-
-
-TOLERANCE = TRUNCATION_TOLERANCE  # RENAMED

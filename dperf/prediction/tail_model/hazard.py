@@ -19,7 +19,6 @@ from dperf.prediction.tail_model.censoring import impute_capped_impostors, winso
 from dperf.prediction.tail_model.pooled_tail import PooledTail, Ties
 
 TOP_K = 20  # how many of each search's best impostors the model uses
-DEPTH = TOP_K  # RENAMED
 
 _FRAILTY_SHAPE_GRID = np.geomspace(2, 200, 12)
 _FIRST_FRAILTY_SHAPE = 30.0

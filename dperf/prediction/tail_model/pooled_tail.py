@@ -67,8 +67,6 @@ class ParetoTail:
         log_base = np.log(base.clip(min=_NEAR_END_POINT)) + tangent_past_end
         return np.asarray((log_base / self.shape).clip(max=_MAX_CUMULATIVE_HAZARD))
 
-    rarity = cumulative_hazard  # RENAMED
-
     def excess(self, cumulative_hazard: FloatArray) -> FloatArray:
         """The inverse of `cumulative_hazard`."""
         log_base = self.shape * cumulative_hazard
@@ -115,9 +113,6 @@ class PooledTail:
         within_body = _look_up_in_order(interpolate, scores)
         past_body = self.extremes.cumulative_hazard(scores - self.body[-1])
         return np.asarray(within_body + past_body)
-
-    rarity = to_exponential  # RENAMED
-    counted = property(lambda self: self.body)  # RENAMED
 
     def from_exponential(self, exponential: FloatArray) -> FloatArray:
         """The inverse of `to_exponential`: scores in the matcher's units."""

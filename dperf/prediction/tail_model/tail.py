@@ -22,7 +22,7 @@ def fit_closed_set(trials: Trials, rng: np.random.Generator) -> tuple[Trials, Ha
     Predicting and training both fit through this function, so that they cannot differ.
     """
     has_score = trials.genuine > -np.inf
-    scored = trials.outline()[has_score]
+    scored = trials.without_top()[has_score]
     top = trials.top[has_score, :TOP_K]
     model = HazardModel.fit(top, scored.rivals, scored.genuine, rng, cap=find_cap(scored.genuine))
     return scored, model
@@ -55,7 +55,7 @@ def tail_model_method(
             posterior = find_posterior(scored, model).select(unbeaten(scored))
         else:
             posterior = RarityPosterior(np.zeros((0, 1)), np.zeros((0, 1)))
-        return Forecast(trials.outline(), posterior, trained_weights().rate_error[name])
+        return Forecast(trials.without_top(), posterior, trained_weights().rate_error[name])
 
     def rates(trials: Trials, question: Question) -> FloatArray:
         fitted = forecast(trials, question.rng())

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import xarray as xr
 
 from dperf._typing import FloatArray, IntArray
 from dperf.scores import chunks
@@ -14,7 +13,6 @@ from dperf.scores.vectors import (
     Embeddings,
     FixedPoint,
     compare,
-    embeddings_of,
     lazily_rounded,
     metric_code,
 )
@@ -57,10 +55,6 @@ class Products:
         with np.errstate(all="ignore"):
             return np.asarray(probes @ references.T)
 
-    @property  # RENAMED
-    def rough_cosines(self) -> FloatArray:  # RENAMED
-        return self.float32_cosines  # RENAMED
-
 
 def vector_tiles(embeddings: Embeddings) -> list[tuple[slice, slice, list[chunks.Part]]]:
     """Each tile's rows, its columns and their vectors. Tiles of the same columns are adjacent."""
@@ -88,14 +82,6 @@ def cosine_tolerance(embeddings: Embeddings) -> float:
     if embeddings.metric != "cosine" or size < MIN_ROUGH:
         return 0.0
     return rounding_error(embeddings.probes.shape[1])
-
-
-def tiles(scores: xr.Dataset) -> list[tuple[slice, slice, list[chunks.Part]]]:  # RENAMED
-    return vector_tiles(embeddings_of(scores))  # type: ignore[arg-type]  # RENAMED
-
-
-def tolerance(scores: xr.Dataset) -> float:  # RENAMED
-    return cosine_tolerance(embeddings_of(scores))  # type: ignore[arg-type]  # RENAMED
 
 
 def rounding_error(dimensions: int) -> float:

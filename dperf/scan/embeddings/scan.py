@@ -16,8 +16,9 @@ from dask.delayed import Delayed
 from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.cluster import constant, task
 from dperf.scan.embeddings.products import Products, float32_vectors, rounding_error
-from dperf.scan.identification.blocks import Searches, oriented, own_columns, rival_counts
+from dperf.scan.identification.blocks import Searches, own_columns, rival_counts
 from dperf.scan.identification.summary import Trials
+from dperf.scan.orientation import as_genuine
 from dperf.scores import embedding_kernels as kernels
 from dperf.scores import ids
 from dperf.scores.chunks import NumpyOrDask, Part, cut, row_blocks, row_taker, rows_per_block
@@ -141,7 +142,7 @@ def _score_mates(
     if mates is not None:
         products = Products(fixed_point(probes), fixed_point(mates), metric)
         scores = products.take(pairs.probe * len(mates) + pairs.mate)
-        np.fmax.at(genuine, pairs.probe, oriented(scores, METRICS[metric] == "distance"))
+        np.fmax.at(genuine, pairs.probe, as_genuine(scores, METRICS[metric] == "distance"))
     heaps = np.full((len(probes), max(1, top_k)), -np.inf)
     counts = np.zeros((3, len(probes)), np.int64)
     return Trials.of(genuine, heaps, rival_counts(person, enrolled), counts, person)

@@ -11,9 +11,11 @@ from dperf._jit import read_only
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.cluster import constant
 from dperf.errors import DperfError
+from dperf.messages import Note
 from dperf.messages import searches as messages
 from dperf.scan.engine import BlockRecipe, ScanPlan
 from dperf.scan.identification import kernels
+from dperf.scan.orientation import as_genuine
 from dperf.scores import chunks, ids
 from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.vectors import embeddings_of
@@ -106,7 +108,7 @@ def searches(scores: xr.Dataset) -> Searches:
     return plan[scores.attrs["layout"]](scores)
 
 
-def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[str]]:
+def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[Note]]:
     """The searches, or else the reason why the scores form none."""
     try:
         return searches(scores), []
@@ -125,14 +127,6 @@ def rival_counts(probe_person: IntArray, enrolled: int) -> IntArray:
     """The rivals of searches that meet everybody. Enrolled people are numbered first."""
     has_mate = probe_person < enrolled
     return enrolled - has_mate.astype(np.int64)
-
-
-def oriented(scores: FloatArray, negate: bool) -> FloatArray:
-    """A vector of scores as `Trials` holds them: negated if distances, and -inf for a failure."""
-    scores = read_only(scores.astype(np.result_type(scores, "f4"), copy=False))
-    out = np.empty_like(scores)
-    kernels.orient(scores, negate, out)
-    return out
 
 
 # A matrix or trials: each row is a search
@@ -209,14 +203,14 @@ def _block_of_rows(
     values = read_only(values.astype(dtype, copy=False))
     genuine = np.full(len(values), np.nan, dtype)
     if given_genuine is not None:
-        genuine[:] = oriented(given_genuine, negate)
+        genuine[:] = as_genuine(given_genuine, negate)
     rivals = rival_counts(person, enrolled)
 
     column_is_person = enrolled == len(reference_person)
     if column_is_person and compared is None and own_column.max() < 0:  # nothing needs copying
         mate = np.minimum(person, enrolled).astype(np.int64)
         mated = np.flatnonzero(person < enrolled)
-        genuine[mated] = oriented(values[mated, mate[mated]], negate)
+        genuine[mated] = as_genuine(values[mated, mate[mated]], negate)
         return SearchBlock(rows, genuine, values, negate, mate, rivals, person)
 
     mask = np.empty((0, 0), bool) if compared is None else np.ascontiguousarray(compared)

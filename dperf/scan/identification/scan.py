@@ -173,9 +173,6 @@ def with_impostors(trials: Trials, impostors: FloatArray) -> Trials:
     return _summarise(block, top_k=keep, moments=True)
 
 
-thinned = with_impostors  # RENAMED
-
-
 # What the searches can measure
 
 

@@ -115,9 +115,6 @@ class Trials:
         """All but the impostor scores: small enough to send anywhere."""
         return replace(self, top=self.top[:, :0].copy())
 
-    whole = has_all_impostors  # RENAMED
-    outline = without_top  # RENAMED
-
 
 def t_normalised(scores: FloatArray, mean: FloatArray, std: FloatArray) -> FloatArray:
     """T-norm: (score - mean) / std, by the moments of each row's impostors."""

@@ -11,6 +11,7 @@ import numpy as np
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.scan.embeddings.products import Products
 from dperf.scan.engine import ScanPlan
+from dperf.scan.orientation import oriented
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,16 +98,6 @@ class ComparisonBlock:
                 is_by_row = side.shape == (height, 1)
                 people.append(side.take(row if is_by_row else column))
         return people
-
-
-def oriented(scores: FloatArray, negate: bool) -> FloatArray:
-    """A copy in which larger is better. The arithmetic with 0 turns -0.0 into 0.0."""
-    return np.asarray(0 - scores if negate else 0 + scores)
-
-
-def as_genuine(scores: FloatArray, negate: bool) -> FloatArray:
-    """An oriented copy, with -inf where the comparison failed: a miss at any threshold."""
-    return np.asarray(np.fmax(oriented(scores, negate), -np.inf))
 
 
 @dataclass(frozen=True, kw_only=True)

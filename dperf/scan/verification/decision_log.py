@@ -85,9 +85,6 @@ def ordered_comparisons(scores: xr.Dataset, error: str) -> OrderedComparisons:
     )
 
 
-comparisons = ordered_comparisons  # RENAMED
-
-
 def refuse_sorted(compared: OrderedComparisons) -> None:
     """Refuse scores that are sorted by value: all their errors would come first, or last."""
     steps = np.diff(compared.score[~np.isnan(compared.score)])

@@ -22,17 +22,19 @@ from dperf.cluster import constant
 from dperf.scan.embeddings import products
 from dperf.scan.embeddings.products import Products
 from dperf.scan.engine import BlockRecipe
-from dperf.scan.verification.blocks import ComparisonBlock, Comparisons, as_genuine
+from dperf.scan.orientation import as_genuine
+from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
 from dperf.scan.verification.summary import pair_keys
-from dperf.scores import embeddings, ids
+from dperf.scores import ids
 from dperf.scores.checks import checked_scores, is_distance
-from dperf.scores.chunks import BLOCKS_A_TASK, most_together, row_blocks, tiles
+from dperf.scores.chunks import MAX_BLOCKS_PER_TASK, blocks_per_task, row_blocks, tiles
 from dperf.scores.ids import PairIds
+from dperf.scores.vectors import FixedPoint, embeddings_of
 
 
 def comparisons(scores: xr.Dataset) -> Comparisons:
     """The plan for reading `scores` as genuine and impostor comparisons. No score is read."""
-    scores = embeddings.refreshed(checked_scores(scores))
+    scores = checked_scores(scores)
     planners = {"matrix": _matrix_plan, "trials": _trials_plan, "pairs": _pairs_plan}
     return planners[scores.attrs["layout"]](scores)
 
@@ -101,7 +103,7 @@ def _matrix_plan(scores: xr.Dataset) -> Comparisons:
             reverse_compared = compared[row_of_reference][:, column_of_probe].T
 
     negate = is_distance(scores)
-    from_vectors = compared is None and embeddings.rests_on_vectors(scores)
+    embeddings = embeddings_of(scores) if compared is None else None
 
     @cache
     def column_strip(start: int, stop: int) -> Delayed:
@@ -110,9 +112,9 @@ def _matrix_plan(scores: xr.Dataset) -> Comparisons:
 
     @cache
     def recipes() -> list[BlockRecipe]:
-        if from_vectors:
-            build = partial(_embeddings_block, metric=scores.attrs["metric"], negate=negate)
-            all_tiles = products.tiles(scores)
+        if embeddings:
+            build = partial(_embeddings_block, metric=embeddings.metric, negate=negate)
+            all_tiles = products.vector_tiles(embeddings)
         else:
             build = partial(_matrix_block, negate=negate)
             all_tiles = tiles(values, compared, reverse_compared)
@@ -131,12 +133,12 @@ def _matrix_plan(scores: xr.Dataset) -> Comparisons:
     return Comparisons(
         scores,
         recipes,
-        BLOCKS_A_TASK if from_vectors else most_together(values, compared),
+        MAX_BLOCKS_PER_TASK if embeddings else blocks_per_task(values, compared),
         size=values.size,
         people=len(subjects),
         crossed=True,
         pair_repeats=max(1.0, repeats),
-        tolerance=products.tolerance(scores) if from_vectors else 0.0,
+        tolerance=products.cosine_tolerance(embeddings) if embeddings else 0.0,
     )
 
 
@@ -158,8 +160,8 @@ def _pair_repeats(probe_person: IntArray, reference_person: IntArray, people: in
 
 
 def _embeddings_block(
-    probe_vectors: embeddings.FixedPoint,
-    reference_vectors: embeddings.FixedPoint,
+    probe_vectors: FixedPoint,
+    reference_vectors: FixedPoint,
     strip: _ColumnStrip,
     *,
     metric: str,
@@ -245,7 +247,7 @@ def _trials_plan(scores: xr.Dataset) -> Comparisons:
     return Comparisons(
         scores,
         lambda: recipes,
-        most_together(*arrays),
+        blocks_per_task(*arrays),
         size=scores["impostor"].size,
         people=len(subjects),
         crossed=False,
@@ -309,7 +311,7 @@ def _pairs_plan(scores: xr.Dataset) -> Comparisons:
     return Comparisons(
         scores,
         lambda: recipes,
-        most_together(*arrays),
+        blocks_per_task(*arrays),
         size=table.sizes["pair"],
         people=max((int(lookup.max()) + 1 for lookup in to_person), default=0),
         crossed=reference_codes is not None,

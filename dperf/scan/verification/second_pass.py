@@ -16,8 +16,9 @@ from dperf.errors import DperfError
 from dperf.messages import scan as messages
 from dperf.scan.embeddings.products import Products
 from dperf.scan.engine import combined
+from dperf.scan.orientation import oriented
 from dperf.scan.verification import kernels
-from dperf.scan.verification.blocks import ComparisonBlock, Comparisons, oriented
+from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
 from dperf.scan.verification.first_pass import bin_bounds
 from dperf.scan.verification.lookup import BucketLookup
 from dperf.scan.verification.summary import FirstPass, Frequencies, ImpostorRecords, SecondPass
@@ -158,7 +159,7 @@ class _ImpostorCounter:
     def _count_in_cells(self, block: ComparisonBlock) -> tuple[AnyArray, FloatArray]:
         """The first stage. Returns the positions and the scores that fell in flagged cells."""
         if self.lookup.tolerance and isinstance(block.scores, Products):
-            scores = read_only(block.scores.rough_cosines)
+            scores = read_only(block.scores.float32_cosines)
         else:
             scores = read_only(block.scores)
         if len(self.position_buffer) < block.size:

@@ -94,7 +94,7 @@ def _from_scores(
     if threshold is not None and true_rate is not None:
         raise DperfError(messages.THRESHOLD_AND_TRUE_RATE())
 
-    comparisons = decision_log.comparisons(scores, error)
+    comparisons = decision_log.ordered_comparisons(scores, error)
     if order_matters:
         decision_log.refuse_sorted(comparisons)
     if threshold is None:
