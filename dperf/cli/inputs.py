@@ -171,6 +171,17 @@ def _column_names(flags: list[str]) -> dict[str, str]:
     return names
 
 
+def where_values(flags: list[str] | None) -> dict[str, list[str]] | None:
+    """The values to keep of each column, from --where flags of the form COLUMN=VALUE."""
+    values: dict[str, list[str]] = {}
+    for flag in flags or []:
+        column, equals, value = flag.partition("=")
+        if not equals or not column.strip():
+            raise DperfError(messages.BAD_WHERE_FLAG(text=flag))
+        values.setdefault(column.strip(), []).append(value)
+    return values or None
+
+
 def file_name(location: str) -> str:
     """The last part of a path or URL. Folders, and a URL's secrets, must stay out of a report."""
     if "://" not in location:

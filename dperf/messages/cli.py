@@ -7,6 +7,7 @@ from dperf.messages import Message
 _HOW_TO_COMPARE = (
     "To set matchers side by side, use evaluate, predict, study or report with `compare`."
 )
+BAD_WHERE_FLAG = Message("bad-where-flag", "`where` takes COLUMN=VALUE, not {text}.")
 BAD_COLUMN_FLAG = Message(
     "bad-column-flag", "`columns` takes ROLE=NAME, such as probe_subject=user, not {text}."
 )

@@ -77,6 +77,31 @@ UNUSED_ROLE = Message(
 NO_SUCH_COLUMN = Message("no-such-table-column", "{path} has no column {name}. It has: {names}.")
 TWO_ROLES = Message("column-with-two-roles", "The column {name} of {path} is given two roles.")
 
+# How a file was read
+
+READING = Message("how-it-was-read", "{sentences}")
+READ_AS = Message("read-as", "Read as {format}.", public=["format"])
+READ_WITH_ROLES = Message("read-with-roles", "Read as {format}: {roles}.", public=["format"])
+READ_WHERE = Message("read-where", "Only rows with {where}.")
+READ_GROUPS = Message("read-groups", "Kept to group by: {names}.")
+READ_UNUSED = Message("read-unused", "Not used: {names}.")
+
+# Choosing rows
+
+WHERE_NOT_A_DICT = Message(
+    "where-not-a-dict", 'Give `where` as a dict of columns and values, such as {{"model": "a"}}.'
+)
+WHERE_NO_COLUMN = Message(
+    "where-no-such-column", "`where` names the column {name}, but there are only: {names}."
+)
+WHERE_NO_VALUE = Message(
+    "where-no-such-value", "`where` asks for {value} in the column {name}, which has: {values}."
+)
+WHERE_NO_ROWS = Message("where-no-rows", "No row has {where}. Ask `where` for less.")
+WHERE_ON_NUMBERS = Message(
+    "where-on-measurements", "`where` cannot choose rows by {name}, which is being measured."
+)
+
 # Rows
 
 STRAY_QUOTE = at_line("stray-quotation-mark", "a quotation mark is out of place ({reason}).")

@@ -8,6 +8,7 @@ Score files and logs are both read here. Nothing in this package knows what a sc
   `sniff` works out its separator and header from the first of them, and Arrow parses the rest.
 - `cells` tells numbers from words, and converts numbers however they were written.
 - `vocabulary` lists the names and words that files use, and `roles` gives columns their roles.
+- `where` keeps the rows that a user chose, and `reading` says in a line how a file was read.
 
 To add a container, write a class with the members of `interface.Table`, and return it from
 `table.open_table`. Every format that is a table can then be read from it.

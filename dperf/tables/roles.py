@@ -9,7 +9,13 @@ from dperf.messages.tables import listed
 from dperf.tables.vocabulary import COLUMN_NAMES, find_name, normalised
 
 # The names that a Dataset of scores, or a store, uses for something else.
-_RESERVED_NAMES = (set(COLUMN_NAMES) - {"subject"}) | {
+_RESERVED_NAMES = {
+    "probe_subject",
+    "reference_subject",
+    "probe",
+    "reference",
+    "mated",
+    "score",
     "genuine",
     "impostor",
     "compared",

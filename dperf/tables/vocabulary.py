@@ -9,8 +9,44 @@ This module imports nothing but the standard library, so any command can use it 
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Literal, TypeAlias, TypeVar
+
+Meaning = TypeVar("Meaning")
+RowClass: TypeAlias = Literal["genuine", "impostor", "attack"]
+Outcome: TypeAlias = Literal["ok", "failed", "fta", "fte"]
 
 # Column names
+
+# What may stand before or after a name, to say which side of a comparison it describes.
+SIDE_WORDS: Mapping[str, tuple[str, ...]] = {
+    "probe": ("probe", "query", "test", "verif", "verify", "verification", "search", "true"),
+    "reference": (
+        *("reference", "ref", "bio_ref", "gallery", "candidate", "claimed"),
+        *("enrol", "enroll", "enrolled", "enrolment", "enrollment"),
+    ),
+}
+_INSTANCE_NAMES = (
+    *("instance", "instance_id", "finger", "finger_id", "finger_position", "finger_pos"),
+    *("finger_name", "finger_number", "finger_no", "finger_index", "fgp", "frgp"),
+    *("eye", "eye_label", "eye_side", "iris", "hand", "palm", "ear", "position"),
+)
+_SESSION_NAMES = ("session", "session_id", "session_number", "session_no", "visit", "visit_id")
+_TEMPLATE_NAMES = ("template", "template_id", "templates", "template_ids")
+
+
+def on_side(side: str, names: Iterable[str]) -> tuple[str, ...]:
+    """Every way to say that one of `names` describes the "probe" or the "reference".
+
+    >>> {"probe_finger", "finger_query"} <= set(on_side("probe", ["finger"]))
+    True
+    """
+    return tuple(
+        spelling
+        for name in names
+        for word in SIDE_WORDS[side]
+        for spelling in (f"{word}_{name}", f"{name}_{word}")
+    )
+
 
 # For each role, the names that stand for it. Where a score file has several, the first one wins.
 COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
@@ -22,6 +58,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "query_subject",
         "real_id",
         "true_id",
+        *on_side("probe", ["subject", "subject_id", "person", "person_id", "identity"]),
     ),
     "reference_subject": (
         "reference_subject",
@@ -33,6 +70,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "gallery_subject_id",
         "gallery_subjects",
         "claimed_id",
+        *on_side("reference", ["subject", "subject_id", "person", "person_id", "identity"]),
     ),
     "probe": (
         "probe",
@@ -46,6 +84,11 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "test",
         "test_id",
         "segment_id",
+        "segment",
+        "verif_templ",
+        "verification_name",
+        "search_id",
+        *on_side("probe", ["sample", "sample_id", "image", "file", "template", "template_id"]),
     ),
     "reference": (
         "reference",
@@ -60,6 +103,12 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "enroll",
         "enrol_id",
         "enroll_id",
+        "enroll_templ",
+        "enrollment_name",
+        "candidate",
+        "candidate_id",
+        "candidate_identifier",
+        *on_side("reference", ["sample", "sample_id", "image", "file", "template", "template_id"]),
     ),
     "mated": (
         "mated",
@@ -73,8 +122,12 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "label",
         "labels",
         "y_true",
+        "asv_label",
     ),
-    "score": ("score", "scores", "y_score", "similarity", "distance"),
+    "score": (
+        *("score", "scores", "y_score", "similarity", "distance", "llr", "sim_score"),
+        *("similarity_score", "match_score", "comparison_score", "candidate_similarity"),
+    ),
     "subject": (
         "subject",
         "subject_id",
@@ -89,8 +142,67 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "participant",
         "participant_id",
     ),
+    # Which finger, eye or hand. A plain `instance` is that of both sides.
+    "probe_instance": on_side("probe", _INSTANCE_NAMES),
+    "reference_instance": on_side("reference", _INSTANCE_NAMES),
+    "instance": _INSTANCE_NAMES,
+    # Genuine, impostor or attack: see `CLASS_WORDS`. A `mated` column may hold these words too.
+    "class": (
+        *("class", "trial_type", "trial_class", "attempt_type", "transaction_type"),
+        *("comparison_type", "pair_type", "presentation_type", "presentation", "probe_type"),
+        *("ground_truth", "truth", "cm_label", "type", "kind", "category", "key"),
+    ),
+    # What an attack was made with: see `species_of`.
+    "species": (
+        *("species", "pai_species", "attack_species", "pai", "pai_type", "attack_type"),
+        *("probe_attack_type", "attack_id", "attack_instrument", "spoof_type", "attack"),
+        *("is_attack", "spoof", "is_spoof", "probe_species", "probe_pai", "probe_attack"),
+    ),
+    # Whether the attempt gave a score or a decision at all: see `outcome_of`.
+    "outcome": (
+        *("outcome", "return_code", "ret_code", "search_ret_code", "return_value", "rv", "rc"),
+        *("error_code", "status_code", "result_code", "exit_code", "acquisition"),
+        *("capture_status", "acquisition_status", "failure_type", "status", "result"),
+    ),
+    # The same, as a column of yes and no for each kind of failure.
+    "fta": ("fta", "is_fta", "failure_to_acquire", "failed_to_acquire"),
+    "fte": (
+        *("fte", "is_fte", "failure_to_enrol", "failure_to_enroll"),
+        *("failed_to_enrol", "failed_to_enroll"),
+    ),
+    "failed": ("failed", "is_failed", "failure", "comparison_failed"),
+    "transaction": (
+        *("transaction", "transaction_id", "transaction_number", "transaction_no"),
+        *("txn", "txn_id", "tx", "tx_id", "trans_id"),
+    ),
+    # The number of an attempt within its transaction.
+    "attempt": ("attempt", "attempt_id", "attempt_number", "attempt_no", "attempt_index", "try"),
+    # Embeddings that are pooled into one vector.
+    "probe_template": on_side("probe", _TEMPLATE_NAMES),
+    "reference_template": on_side("reference", _TEMPLATE_NAMES),
+    "template": _TEMPLATE_NAMES,
+    "rank": ("rank", "candidate_rank", "cand_rank", "match_rank", "hit_rank", "ranking"),
+    "time": (
+        *("time", "timestamp", "date_time", "date", "utc", "time_utc", "created_at"),
+        *("capture_time", "capture_date", "start_time", "attempt_time", "logged_at"),
+    ),
+    "probe_session": on_side("probe", _SESSION_NAMES),
+    "reference_session": on_side("reference", _SESSION_NAMES),
+    "session": _SESSION_NAMES,
 }
-ALL_COLUMN_NAMES = tuple(name for names in COLUMN_NAMES.values() for name in names)
+# Names with other meanings too. They have their role only if their cells are words of that role.
+VAGUE_NAMES = frozenset(
+    {
+        *("class", "type", "kind", "category", "key", "truth", "ground_truth", "presentation"),
+        *("probe_type", "pair_type", "comparison_type", "trial_type", "attempt_type"),
+        *("transaction_type", "status", "result", "outcome", "acquisition"),
+    }
+)
+# The names that mark a row as a header. Those of the other roles may be cells, as "spoof" is.
+_HEADER_ROLES = ("probe_subject", "reference_subject", "probe", "reference", "mated", "score")
+ALL_COLUMN_NAMES = tuple(
+    name for role in (*_HEADER_ROLES, "subject") for name in COLUMN_NAMES[role]
+)
 
 # The roles whose values are people, as opposed to samples.
 SUBJECT_ROLES = ("subject", "probe_subject", "reference_subject")
@@ -123,7 +235,9 @@ _PREFERRED_IN_A_LOG = frozenset(
 )
 # For each of `SUBJECT_ROLES`, the names that stand for it in a log.
 LOG_SUBJECT_NAMES: Mapping[str, tuple[str, ...]] = {
-    role: tuple(name for name in COLUMN_NAMES[role] if name not in _AMBIGUOUS_IN_A_LOG)
+    role: tuple(
+        name for name in dict.fromkeys(COLUMN_NAMES[role]) if name not in _AMBIGUOUS_IN_A_LOG
+    )
     for role in SUBJECT_ROLES
 }
 
@@ -148,6 +262,37 @@ MATED_WORDS: Mapping[str, bool] = {
     **dict.fromkeys(["mated", "mate", "match", "same"], True),
     **dict.fromkeys(["-1", "nontarget", "impostor", "imposter", "imp"], False),
     **dict.fromkeys(["nonmated", "nonmate", "nonmatch", "different"], False),
+}
+_ATTACK_WORDS = (
+    *("attack", "spoof", "spoofed", "fake", "pa", "pai", "presentation attack"),
+    *("artefact", "artifact", "replay", "morph"),
+)
+# The class of a row: a mated pair, a non-mated pair, or a presentation attack.
+CLASS_WORDS: Mapping[str, RowClass] = {
+    **{word: "genuine" if mated else "impostor" for word, mated in MATED_WORDS.items()},
+    "zero effort": "impostor",
+    "zero-effort impostor": "impostor",
+    **dict.fromkeys(_ATTACK_WORDS, "attack"),
+}
+# What says that a presentation is no attack, but not whether it is mated.
+BONA_FIDE_WORDS = ("bona fide", "real", "live", "authentic", "human", "no attack", "-", "--")
+# The species of an attack whose row names none.
+UNNAMED_SPECIES = "attack"
+# Whether an attempt gave a result. "failed" is a failure of the comparison, or of no stated kind.
+OUTCOME_WORDS: Mapping[str, Outcome] = {
+    **dict.fromkeys(["ok", "okay", "success", "successful", "succeeded", "done"], "ok"),
+    **dict.fromkeys(["complete", "completed", "acquired", "captured", "valid", "no error"], "ok"),
+    **dict.fromkeys(["fta", "ftc", "ftx", "failure to acquire", "failed to acquire"], "fta"),
+    **dict.fromkeys(["fail to acquire", "failure to capture", "failed to capture"], "fta"),
+    **dict.fromkeys(["failure to extract", "acquisition failure", "acquisition failed"], "fta"),
+    **dict.fromkeys(["not acquired", "capture failed", "no face", "no face detected"], "fta"),
+    **dict.fromkeys(["no finger", "low quality", "poor quality", "timeout", "timed out"], "fta"),
+    **dict.fromkeys(["fte", "failure to enrol", "failure to enroll", "not enrolled"], "fte"),
+    **dict.fromkeys(["failed to enrol", "failed to enroll", "fail to enrol"], "fte"),
+    **dict.fromkeys(["fail to enroll", "enrolment failure", "enrollment failure"], "fte"),
+    **dict.fromkeys(["enrolment failed", "enrollment failed", "enrol failed"], "fte"),
+    **dict.fromkeys(["error", "err", "exception", "crash", "invalid", "ftm"], "failed"),
+    **dict.fromkeys(["failure to match", "failure to compare", "comparison failed"], "failed"),
 }
 # Whether the device declared a match, as a log states it.
 DECISION_WORDS: Mapping[str, bool] = {
@@ -215,7 +360,7 @@ def log_subject_columns(columns: Iterable[str]) -> dict[str, str]:
     return assigned
 
 
-def meaning(cell: str, words: Mapping[str, bool]) -> bool | None:
+def meaning(cell: str, words: Mapping[str, Meaning]) -> Meaning | None:
     """What a cell says according to a table of words, or None if it is not one of them.
 
     >>> [meaning(cell, YES_NO_WORDS) for cell in ("Yes", "0.0", "-1", "maybe")]
@@ -230,6 +375,43 @@ def meaning(cell: str, words: Mapping[str, bool]) -> bool | None:
         return words[written]
     spelling = find_name(written, words)
     return None if spelling is None else words[spelling]
+
+
+def is_vague(name: str) -> bool:
+    """Whether a column's name is one of `VAGUE_NAMES`."""
+    return find_name(name, VAGUE_NAMES) is not None
+
+
+def species_of(cell: str) -> str:
+    """The species of attack that a cell of a `species` column names, or "" if it is bona fide.
+
+    >>> [species_of(cell) for cell in ("print", "", "Bona Fide", "0", "yes")]
+    ['print', '', '', '', 'attack']
+    """
+    written = cell.strip()
+    if written.lower() in MISSING_WORDS or find_name(written, BONA_FIDE_WORDS):
+        return ""
+    says_attack = meaning(written, YES_NO_WORDS)
+    if says_attack is not None:
+        return UNNAMED_SPECIES if says_attack else ""
+    is_other_class = meaning(written, CLASS_WORDS) in ("genuine", "impostor")
+    return "" if is_other_class else written
+
+
+def outcome_of(cell: str) -> Outcome | None:
+    """What a cell of an `outcome` column says, or None if it is unknown.
+
+    A whole number is a return code, of which only 0 is a success. An empty cell reports no failure.
+
+    >>> [outcome_of(cell) for cell in ("0", "7", "", "FTA", "Failure to enroll", "accept")]
+    ['ok', 'failed', 'ok', 'fta', 'fte', None]
+    """
+    written = _without_zero_decimals(cell.strip())
+    if written.lower() in MISSING_WORDS:
+        return "ok"
+    if re.fullmatch(r"[-+]?\d+", written):
+        return "ok" if int(written) == 0 else "failed"
+    return meaning(written, OUTCOME_WORDS)
 
 
 def is_total(label: str) -> bool:
