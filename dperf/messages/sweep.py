@@ -4,39 +4,10 @@ A config spells its keys as Python does, so they stand here without backticks. O
 flag. A `place` is a dotted path in the config, such as analyses.study.keep.
 """
 
-from dperf.messages import Message, Note
-
-
-def in_config_spelling(note: Note) -> Note:
-    """`note`, naming keywords in the shell too: its remedy is an edit of the config, not a flag."""
-    return Note.worded(
-        str(note),
-        code=note.code,
-        fields=note.fields,
-        for_shell=str(note),
-        for_report=note.for_report,
-    )
-
-
-# Where a mistake is
-
-IN_CONFIG = Message("in-config", "{path}: {problem}")
-AT_PLACE = Message("at-config-key", "{place}: {problem}")
+from dperf.messages import Message
 
 # Keys and values
 
-UNKNOWN_NAME = Message(
-    "unknown-config-name",
-    "unknown {what} {name!r}. Use one of: {known}.",
-    public=["what"],
-)
-MISSPELT_NAME = Message(
-    "misspelt-config-name",
-    "unknown {what} {name!r}. Did you mean {nearest}?",
-    public=["what"],
-)
-MISSING_KEY = Message("missing-config-key", "{place} is required.")
-WRONG_TYPE = Message("wrong-config-type", "{place}: {expected}, not {value}.")
 UNNAMED_PREDICTOR = Message(
     "unnamed-predictor", 'A predictor needs a name, as in {{name = "binomial", pool = 600}}.'
 )

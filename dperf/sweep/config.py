@@ -17,19 +17,12 @@ from typing import Any
 
 from pydantic import Field
 
+from dperf._toml import StrictTable, TomlTable, errors_at, errors_in, require_known, validated
 from dperf._validation import one_or_many, whole_number
 from dperf.errors import DperfError
 from dperf.messages import sweep as messages
 from dperf.sweep.analyses import KINDS, WHOLE_LIST_OPTIONS, check_options
-from dperf.sweep.schema import (
-    StrictTable,
-    TomlTable,
-    analysis_model,
-    errors_at,
-    require_known,
-    split_keys,
-    validated,
-)
+from dperf.sweep.schema import analysis_model, split_keys
 from dperf.sweep.sources import SweepSource, key_value_words
 
 MAX_CELLS = 10_000
@@ -115,15 +108,8 @@ class _Case:
 def read_config(path: str | os.PathLike[str]) -> SweepConfig:
     """Read and check a config. No input file is opened, and nothing is computed."""
     file = Path(path).expanduser().absolute()
-    try:
+    with errors_in(path):
         return _parse(file)
-    except DperfError as error:
-        problem = messages.in_config_spelling(error.note)
-        raise DperfError(messages.IN_CONFIG(path=path, problem=problem)) from error
-    except OSError as error:
-        raise DperfError(messages.IN_CONFIG(path=path, problem=error.strerror)) from error
-    except (UnicodeError, tomllib.TOMLDecodeError) as error:
-        raise DperfError(messages.IN_CONFIG(path=path, problem=str(error))) from error
 
 
 def _parse(file: Path) -> SweepConfig:

@@ -12,9 +12,11 @@ import filelock
 import xarray as xr
 
 from dperf import cluster
+from dperf._toml import unknown_name
 from dperf.errors import DperfError
 from dperf.messages import Note
 from dperf.messages import sweep as messages
+from dperf.messages.toml import in_config_spelling
 from dperf.results import summary_tables
 from dperf.scan.cache import SharedScans
 from dperf.scores.location import is_url
@@ -22,7 +24,6 @@ from dperf.sweep.analyses import ResultParts, analyse
 from dperf.sweep.cell_cache import CACHE_FOLDER, cell_file, read_cell, versions, write_cell
 from dperf.sweep.config import Cell, SweepConfig, read_config
 from dperf.sweep.export import CSV_NAME, JSON_NAME, export
-from dperf.sweep.schema import unknown_name
 from dperf.sweep.sources import SweepSource
 from dperf.sweep.store import STORE_NAME, as_tree, failure_attrs, results_store, write_tree
 
@@ -299,7 +300,7 @@ def _column_names(parts: ResultParts) -> list[str]:
 
 def _failure_note(error: BaseException) -> Note:
     if isinstance(error, DperfError):
-        return messages.in_config_spelling(error.note)
+        return in_config_spelling(error.note)
     return messages.UNEXPECTED_ERROR(kind=type(error).__name__, text=str(error))
 
 

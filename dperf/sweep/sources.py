@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from dperf._toml import StrictTable, TomlTable, errors_at, require_known, validated
 from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
 from dperf.messages import common
@@ -19,15 +20,7 @@ from dperf.scan.identification.permutation import permute_impostors
 from dperf.scores import location, store
 from dperf.scores.synthetic import synthetic, synthetic_embeddings
 from dperf.sequential import BetaBinomial
-from dperf.sweep.schema import (
-    StrictTable,
-    TomlTable,
-    errors_at,
-    options_model,
-    require_known,
-    split_keys,
-    validated,
-)
+from dperf.sweep.schema import options_model, split_keys
 
 # Each must be lazy, as it is called once just to check its options.
 GENERATORS: dict[str, Callable[..., Any]] = {

@@ -11,9 +11,10 @@ import pytest
 import xarray as xr
 
 import dperf
+from dperf._toml import validated
 from dperf.scan.identification import scan
 from dperf.sweep.analyses import KINDS
-from dperf.sweep.schema import analysis_model, options_model, validated
+from dperf.sweep.schema import analysis_model, options_model
 from dperf.sweep.sources import GENERATORS
 from dperf.sweep.store import cell_results, failure_notes, open_tree
 
