@@ -1,5 +1,6 @@
 """The `dperf` command: its list of verbs, and how an error ends it."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -45,6 +46,8 @@ def dperf(version: Version = False) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a verb. A mistake that the user can mend exits with status 2 and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be one that the terminal cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="dperf")
     except DperfError as error:

@@ -234,8 +234,24 @@ UNFINISHED_STORE = Message(
 )
 MISSING_CHUNKS = Message(
     "store-chunks-missing",
-    "{location} lacks {count:,} of the chunks of {name}. Copy or import it again.",
+    "{location} lacks {count:,} of the chunks of {name}. Copy or import it again. If xarray left "
+    "them out as it edited the store, write them with write_empty_chunks=True.",
     ["count"],
+)
+MISSING_ARRAY = Message(
+    "store-array-missing", "{location} has lost its array {name}. Copy or import it again."
+)
+UNREADABLE_ROOT = Message(
+    "store-root-unreadable",
+    "{path} is not a dperf score store, or its zarr.json is damaged. Copy or import it again.",
+)
+DAMAGED_METADATA = Message(
+    "store-metadata-damaged", "{location} has a damaged {name}/zarr.json. Copy or import it again."
+)
+STORE_HOLDS_OTHER_FILES = Message(
+    "store-holds-other-files",
+    "{location} holds {name}, which is no part of the store and would be lost with it. Move that "
+    "file out, or write somewhere else.",
 )
 DAMAGED_CHUNK = Message("store-chunk-damaged", "{location} has a damaged chunk of {name}.")
 REPLACED_STORE = Message(

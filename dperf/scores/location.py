@@ -1,7 +1,9 @@
-"""Where a store is: a folder, or an fsspec URL such as s3://bucket/scores.zarr."""
+"""A store's place, which is a folder or an fsspec URL such as s3://bucket/x.zarr, and its files."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,9 @@ from dperf.errors import DperfError
 from dperf.messages import scores as messages
 
 Place = str | os.PathLike[str]
+_CHUNK_KEY = re.compile(r"(c|\d+)([/.]\d+)*")  # in either of Zarr's encodings
+_FOLDER_VIEWERS_FILES = (".DS_Store", "Thumbs.db")
+_CONCURRENT_DELETES = 16
 
 
 def locate(place: Place) -> str:
@@ -61,7 +66,7 @@ def root_attributes(location: str) -> dict[str, Any]:
             return {}
         try:
             return dict(zarr.open_group(location, mode="r", use_consolidated=False).attrs)
-        except ValueError:
+        except (ValueError, TypeError, KeyError, AttributeError):  # zarr.json is damaged
             return {}
 
 
@@ -71,3 +76,39 @@ def listing(location: str) -> dict[str, dict[str, Any]]:
         system, path = file_system(location)
         files = system.find(path, detail=True)
     return {name.removeprefix(f"{path}/"): facts for name, facts in sorted(files.items())}
+
+
+def chunk_counts(files: Collection[str]) -> dict[str, int]:
+    """For each array of a Zarr group with these files, how many chunk files it has."""
+    split = [name.partition("/") for name in files]
+    counts = {array: 0 for array, _, key in split if key == "zarr.json"}
+    for array, _, key in split:
+        if array in counts and _CHUNK_KEY.fullmatch(key):
+            counts[array] += 1
+    return counts
+
+
+def refuse_other_files(location: str, files: Collection[str], subgroups: Iterable[str]) -> None:
+    """Refuse to replace a Zarr store in which somebody has put files of their own."""
+    prefixes = ["", *(f"{group}/" for group in subgroups)]
+
+    def belongs_to_group(name: str, prefix: str) -> bool:
+        if not name.startswith(prefix):
+            return False
+        array, _, key = name.removeprefix(prefix).partition("/")
+        if not key:
+            return array == "zarr.json"
+        is_array_file = key == "zarr.json" or _CHUNK_KEY.fullmatch(key) is not None
+        return is_array_file and f"{prefix}{array}/zarr.json" in files
+
+    for name in files:
+        is_own = any(belongs_to_group(name, prefix) for prefix in prefixes)
+        if not is_own and Path(name).name not in _FOLDER_VIEWERS_FILES:
+            raise DperfError(messages.STORE_HOLDS_OTHER_FILES(location=location, name=name))
+
+
+def delete_files(location: str, names: Iterable[str]) -> None:
+    """Delete exactly these files. fsspec's `rm` would take `[`, `*` and `?` for a pattern."""
+    system, root = file_system(location)
+    with ThreadPoolExecutor(_CONCURRENT_DELETES) as pool:
+        list(pool.map(system.rm_file, [f"{root}/{name}" for name in names]))

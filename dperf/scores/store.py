@@ -4,7 +4,7 @@ A store opens whole or not at all. In a folder, it is built beside its target an
 At a URL, nothing can be renamed, so one last write of the root's attributes makes it current.
 """
 
-from collections import Counter
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 import xarray as xr
 import zarr
 from dask.delayed import Delayed
+from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from dperf._files import staged
 from dperf.cluster import compute, task
@@ -22,22 +23,25 @@ from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.results import plain
 from dperf.scores import ids
-from dperf.scores.checks import checked_scores
+from dperf.scores.checks import checked_scores, declare
 from dperf.scores.chunks import RawChunks, row_blocks, row_chunks
 from dperf.scores.location import (
     Place,
+    chunk_counts,
+    delete_files,
     file_system,
     is_url,
     listing,
     locate,
     reaching,
+    refuse_other_files,
     root_attributes,
 )
 from dperf.scores.provenance import with_source
-from dperf.scores.vectors import embeddings_of, with_own_vectors, with_scores
-from dperf.scores.zarr_chunks import StoredArray
+from dperf.scores.vectors import VECTOR_FIELDS, embeddings_of, with_own_vectors, with_scores
+from dperf.scores.zarr_chunks import StoredArray, open_array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The attributes that describe the store, and not the scores.
 _STORE_ATTRIBUTES = (
     "dperf_format",
@@ -48,6 +52,8 @@ _STORE_ATTRIBUTES = (
     "fields",
     "group",
 )
+_SUBGROUP = re.compile(r"[0-9a-f]{32}/")  # holds the arrays of a store replaced at a URL
+_SCORE_ARRAYS = ("score", "genuine", "impostor", *VECTOR_FIELDS)
 
 
 def save(scores: xr.Dataset, path: Place, *, overwrite: bool = False) -> None:
@@ -59,7 +65,8 @@ def save(scores: xr.Dataset, path: Place, *, overwrite: bool = False) -> None:
     Args:
         scores: From `dperf.load` or one of the `from_` functions.
         path: A folder, or an fsspec URL such as s3://bucket/scores.zarr.
-        overwrite: Whether to replace a dperf store that is there. Nothing else is ever replaced.
+        overwrite: Whether to replace a dperf store that is there. Nothing else is ever replaced,
+            and neither is a store that holds other files.
 
     Raises:
         DperfError: If `path` exists and may not be replaced, or cannot be written.
@@ -94,26 +101,27 @@ def check_target(path: Place, *, overwrite: bool) -> str:
         raise DperfError(messages.STORE_EXISTS(path=path))
     if exists and "dperf_format" not in root_attributes(target):
         raise DperfError(messages.TARGET_IS_NOT_A_STORE(path=path))
+    if exists:
+        files = listing(target)
+        subgroups = {name.partition("/")[0] for name in files if _SUBGROUP.match(name)}
+        refuse_other_files(target, files, subgroups)
     return target
 
 
 def _save_without_renaming(scores: xr.Dataset, url: str) -> None:
     """A replacement is written as a subgroup, to which the root is then pointed."""
-    system, root = file_system(url)
     old_files = list(listing(url))
     subgroup = uuid4().hex if old_files else ""
     try:
         attrs = _write_group(scores, f"{url}/{subgroup}".rstrip("/"))
     except BaseException:
         with suppress(Exception):
-            system.rm(f"{root}/{subgroup}".rstrip("/"), recursive=True)
+            delete_files(url, [name for name in listing(url) if name.startswith(subgroup)])
         raise
     if not old_files:
         return
     zarr.open_group(url, mode="r+", use_consolidated=False).attrs.put(attrs | {"group": subgroup})
-    stale = [f"{root}/{name}" for name in old_files if name != "zarr.json"]
-    if stale:
-        system.rm(stale)
+    delete_files(url, [name for name in old_files if name != "zarr.json"])
 
 
 def _write_group(scores: xr.Dataset, location: str) -> dict[str, Any]:
@@ -152,7 +160,7 @@ def _create_array(group: zarr.Group, stored: StoredArray, variable: xr.Variable)
         dtype=str if is_text else variable.dtype,
         chunks=chunks,
         # Scores hardly compress, and raw chunks are read three times as fast.
-        compressors=None if variable.dtype.kind == "f" else "auto",
+        compressors=[Crc32cCodec()] if variable.dtype.kind == "f" else [ZstdCodec(), Crc32cCodec()],
         dimension_names=[str(dim) for dim in variable.dims],
         attributes={"store_id": stored.store_id},
     )
@@ -169,53 +177,88 @@ def is_store(path: Place) -> bool:
 
 
 def open_store(path: Place) -> xr.Dataset:
-    """The scores in a store. Ids and labels are read now, and scores when a task needs them."""
+    """The scores in a store. Ids and labels are read now, and scores when a task needs them.
+
+    A store that was edited or copied with xarray is read as xarray would read it.
+    """
     location = locate(path)
+    attrs = _finished_store_attributes(path, location)
+    if attrs.get("group"):
+        location = f"{location}/{attrs['group']}"
+
+    chunks_found = chunk_counts(listing(location))
+    listed = [name for name in attrs["variables"] if name in chunks_found]
+    added = [
+        name for name in chunks_found if name not in listed and not _SUBGROUP.match(f"{name}/")
+    ]
+    arrays = {name: open_array(location, name) for name in listed + added}
+    # dperf gives an array one attribute. xarray adds others to those that it writes again.
+    rewritten = any("store_id" in each.attrs and len(each.attrs) > 1 for each in arrays.values())
+    lost = [name for name in attrs["variables"] if name not in arrays]
+    if lost and not rewritten:
+        raise DperfError(messages.MISSING_ARRAY(location=location, name=lost[0]))
+
+    variables = {}
+    for name, array in arrays.items():
+        # dperf writes every chunk. xarray leaves out those that hold only the fill value, but
+        # a missing chunk is never taken for a block of valid scores.
+        by_dperf = "store_id" in array.attrs and not rewritten
+        fills_with_scores = name in _SCORE_ARRAYS and not np.isnan(array.fill_value)
+        stored = StoredArray.of(location, array, needs_every_chunk=by_dperf or fills_with_scores)
+        variables[name] = _open_variable(stored, array, chunks_found[name])
+
+    score_attrs = {name: value for name, value in attrs.items() if name not in _STORE_ATTRIBUTES}
+    scores = xr.Dataset(variables, attrs=score_attrs)
+    scores = scores.set_coords([name for name in listed if name not in attrs["fields"]])
+    if rewritten or added:
+        scores = _decoded(scores, location)
+    if "probe_embedding" in scores and "score" not in scores:
+        return with_scores(scores)
+    return declare(scores) if rewritten or added else scores
+
+
+def _finished_store_attributes(path: Place, location: str) -> dict[str, Any]:
     attrs = root_attributes(location)
     if "dperf_format" not in attrs:
-        message = messages.NOT_A_STORE if listing(location) else messages.NO_STORE
-        raise DperfError(message(path=path))
+        files = listing(location)
+        if not files:
+            raise DperfError(messages.NO_STORE(path=path))
+        if "zarr.json" in files and not attrs:
+            raise DperfError(messages.UNREADABLE_ROOT(path=path))
+        raise DperfError(messages.NOT_A_STORE(path=path))
     if attrs["dperf_format"] > FORMAT_VERSION:
         raise DperfError(
             messages.NEWER_FORMAT(path=path, found=attrs["dperf_format"], known=FORMAT_VERSION)
         )
     if not attrs.get("complete"):
         raise DperfError(messages.UNFINISHED_STORE(path=path))
-    if attrs.get("group"):
-        location = f"{location}/{attrs['group']}"
-
-    chunks_found = _count_chunk_files(location)
-    variables = {
-        name: _open_variable(StoredArray(location, name, attrs["store_id"]), chunks_found[name])
-        for name in attrs["variables"]
-    }
-    score_attrs = {name: value for name, value in attrs.items() if name not in _STORE_ATTRIBUTES}
-    scores = xr.Dataset(variables, attrs=score_attrs)
-    scores = scores.set_coords([name for name in variables if name not in attrs["fields"]])
-    return with_scores(scores) if "probe_embedding" in scores else scores
+    return attrs
 
 
-def _count_chunk_files(location: str) -> Counter[str]:
-    """For each array, its files named like ARRAY/c/3/0."""
-    paths = (name.split("/") for name in listing(location))
-    return Counter(array for array, *key in paths if key[:1] == ["c"] and key[-1].isdigit())
-
-
-def _open_variable(stored: StoredArray, chunks_found: int) -> tuple[Any, Any]:
-    """The dimensions and the values of one array."""
-    array = stored.open()
-    missing = array.nchunks - chunks_found
-    if missing > 0:  # Zarr would read a lost chunk as a block of valid scores
+def _open_variable(stored: StoredArray, array: "zarr.Array[Any]", chunks_found: int) -> xr.Variable:
+    missing = stored.chunk_count - chunks_found
+    if missing > 0 and stored.needs_every_chunk:
         raise DperfError(
             messages.MISSING_CHUNKS(location=stored.location, count=missing, name=stored.name)
         )
     dims = array.metadata.dimension_names or ()  # type: ignore[union-attr]
-    stored = stored.described(array)
     is_small = array.ndim < 2 and dims != ("pair",)
     if is_small:
-        values = stored[(slice(None),)]
-        return dims, values.astype(object) if values.dtype.kind == "T" else values
+        values = stored[(slice(None),) * array.ndim]
+        return xr.Variable(dims, values.astype(object) if values.dtype.kind == "T" else values)
     name = f"read-{stored.name}-{uuid4().hex}"
     meta = np.empty((0,) * array.ndim, array.dtype)
-    lazy = da.from_array(stored, array.chunks, name, fancy=False, meta=meta)
-    return dims, with_source(lazy, RawChunks(stored.read_raw_rows)) if stored.is_raw else lazy
+    lazy = da.from_array(stored, stored.chunk_shape, name, fancy=False, meta=meta)
+    if stored.is_raw:
+        lazy = with_source(lazy, RawChunks(stored.read_raw_rows))
+    return xr.Variable(dims, lazy)
+
+
+def _decoded(scores: xr.Dataset, location: str) -> xr.Dataset:
+    """Apply what xarray wrote beside the values, such as `scale_factor` and `_FillValue`."""
+    with reaching(location):
+        encoded = xr.open_zarr(location, consolidated=False, decode_cf=False, chunks=None)
+    for name, variable in scores.variables.items():
+        variable.attrs = encoded.variables[name].attrs
+        variable.attrs.pop("store_id", None)
+    return xr.decode_cf(scores, decode_times=False, decode_timedelta=False)

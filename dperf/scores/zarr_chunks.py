@@ -1,17 +1,19 @@
 """One array of a store, as a path that each task opens for itself. A graph holds no scores.
 
 Every read makes sure that the store is still the one that was opened, and that the chunk is there
-and whole. Zarr itself would read a lost chunk as a block of zeros.
+and undamaged. Zarr itself would read a lost chunk as a block of zeros.
 """
 
 import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
+import google_crc32c
 import numpy as np
 import zarr
 
@@ -20,58 +22,84 @@ from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.scores.location import file_system, is_url, reaching
 
-# The metadata of an array whose chunk files hold nothing but its values.
-_RAW_METADATA = {
-    "codecs": ({"name": "bytes", "configuration": {"endian": "little"}},),
-    "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
-}
+_PLAIN_VALUES = {"name": "bytes", "configuration": {"endian": "little"}}
+_CHECKSUM = {"name": "crc32c"}
+_CHECKSUM_BYTES = 4
+_KEYS_AS_FOLDERS = {"name": "default", "configuration": {"separator": "/"}}
+
+
+def open_array(location: str, name: str, mode: Literal["r", "r+"] = "r") -> "zarr.Array[Any]":
+    """One Zarr array of the group at `location`."""
+    # Zarr's errors are not chained: a worker could not send them back.
+    with reaching(location), suppress(FileNotFoundError):
+        with suppress(ValueError, TypeError, KeyError, AttributeError):
+            return zarr.open_array(location, path=name, mode=mode, zarr_format=3)
+        system, root = file_system(location)
+        if system.exists(f"{root}/{name}/zarr.json"):
+            raise DperfError(messages.DAMAGED_METADATA(location=location, name=name))
+    message = messages.ARRAY_NOT_AT_URL if is_url(location) else messages.ARRAY_NOT_IN_FOLDER
+    raise DperfError(message(name=name, location=location))
 
 
 @dataclass(frozen=True)
 class StoredArray:
-    """Where an array is. Once `described`, it can be sliced, and so given to `da.from_array`."""
+    """Where an array is. One made by `of` can be sliced, and so given to `da.from_array`."""
 
     location: str
     name: str
-    store_id: str
+    store_id: str | None  # None if another program added the array
     shape: tuple[int, ...] = ()
     dtype: np.dtype[Any] | None = None
-    chunk_height: int = 0
+    chunk_shape: tuple[int, ...] = ()  # of what one file holds, which may be a shard
+    needs_every_chunk: bool = True
     is_raw: bool = False  # whether the chunks are local files of whole, uncompressed rows
+    has_checksum: bool = False
+
+    @classmethod
+    def of(
+        cls, location: str, array: "zarr.Array[Any]", *, needs_every_chunk: bool
+    ) -> "StoredArray":
+        metadata: dict[str, Any] = array.metadata.to_dict()
+        codecs = list(metadata["codecs"])
+        is_raw = (
+            codecs in ([_PLAIN_VALUES], [_PLAIN_VALUES, _CHECKSUM])
+            and metadata["chunk_key_encoding"] == _KEYS_AS_FOLDERS
+            and array.ndim > 0
+            and array.chunks[1:] == array.shape[1:]
+            and needs_every_chunk
+            and not is_url(location)
+        )
+        return cls(
+            location,
+            array.basename,
+            metadata["attributes"].get("store_id"),
+            shape=array.shape,
+            dtype=array.dtype,
+            chunk_shape=array.shards or array.chunks,
+            needs_every_chunk=needs_every_chunk,
+            is_raw=is_raw,
+            has_checksum=_CHECKSUM in codecs,
+        )
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
 
+    @property
+    def chunk_count(self) -> int:
+        return math.prod(map(len, self._chunk_ranges((slice(None),) * self.ndim)))
+
     def open(self, mode: Literal["r", "r+"] = "r") -> "zarr.Array[Any]":
         """The Zarr array, if it still belongs to the same store."""
-        with suppress(FileNotFoundError):  # not chained: a worker could not send Zarr's error back
-            array = zarr.open_array(self.location, path=self.name, mode=mode, zarr_format=3)
-            self._require_same_store(array.attrs)
-            return array
-        message = (
-            messages.ARRAY_NOT_AT_URL if is_url(self.location) else messages.ARRAY_NOT_IN_FOLDER
-        )
-        raise DperfError(message(name=self.name, location=self.location))
-
-    def described(self, opened: "zarr.Array[Any]") -> "StoredArray":
-        """This array with its shape, type and chunks filled in."""
-        metadata = opened.metadata.to_dict()
-        uncompressed = all(metadata.get(key) == value for key, value in _RAW_METADATA.items())
-        whole_rows = opened.chunks[1:] == opened.shape[1:]
-        return replace(
-            self,
-            shape=opened.shape,
-            dtype=opened.dtype,
-            chunk_height=opened.chunks[0],
-            is_raw=uncompressed and whole_rows and not is_url(self.location),
-        )
+        array = open_array(self.location, self.name, mode)
+        self._require_same_store(array.attrs)
+        return array
 
     def __getitem__(self, index: tuple[Any, ...]) -> AnyArray:
-        rows, *columns = index
         if self.is_raw and all(isinstance(each, slice) and not each.step for each in index):
+            rows, *columns = index
             start, stop, _ = rows.indices(self.shape[0])
-            if start < stop and len(self._chunks_of(rows)) == 1:
+            if start < stop and len(self._chunk_ranges(index)[0]) == 1:
                 return np.ascontiguousarray(self.read_raw_rows(start, stop)[:, *columns])
         with reaching(self.location):
             array = self.open()
@@ -79,51 +107,53 @@ class StoredArray:
                 values = np.asarray(array[index])
             except (ValueError, RuntimeError) as error:  # the second is the decompressor's
                 raise self._damaged() from error
-            self._require_chunks(array, rows)
+            if self.needs_every_chunk:
+                self._require_chunks(array, index)
             return values
 
     def read_raw_rows(self, start: int, stop: int) -> AnyArray:
         """Rows of one raw chunk, without the two copies that Zarr would make of them."""
-        chunk, rows_before = divmod(start, self.chunk_height)
+        chunk, rows_before = divmod(start, self.chunk_shape[0])
         folder = Path(self.location, self.name)
-        path = folder.joinpath("c", *map(str, self._chunk_position(chunk)))
-        dtype = np.dtype(self.dtype).newbyteorder("<")
-        row_size = math.prod(self.shape[1:])
-        row_bytes = row_size * dtype.itemsize
+        path = folder.joinpath("c", str(chunk), *["0"] * (self.ndim - 1))
         with reaching(self.location):
             try:
-                count = (stop - start) * row_size
-                values = np.fromfile(path, dtype, count, offset=rows_before * row_bytes)
-                is_whole = path.stat().st_size == self.chunk_height * row_bytes
+                content = np.fromfile(path, np.uint8)
                 # After the chunk, so that it cannot belong to a store that took this one's place.
                 metadata = json.loads((folder / "zarr.json").read_bytes())
-                self._require_same_store(metadata["attributes"])
-            except FileNotFoundError as error:
+            except (FileNotFoundError, ValueError) as error:
                 self.open()  # names a missing or replaced store
                 raise self._damaged() from error
-        if not is_whole:
+        self._require_same_store(metadata.get("attributes", {}))
+
+        dtype = np.dtype(self.dtype).newbyteorder("<")
+        size = math.prod(self.chunk_shape) * dtype.itemsize
+        values, checksum = content[:size], content[size:]
+        expected = b""
+        if self.has_checksum:
+            expected = google_crc32c.value(values).to_bytes(_CHECKSUM_BYTES, "little")
+        if len(values) != size or checksum.tobytes() != expected:
             raise self._damaged()
-        return values.reshape(stop - start, *self.shape[1:])
+        return values.view(dtype).reshape(self.chunk_shape)[rows_before:][: stop - start]
 
     def write(self, values: AnyArray, *, rows: slice) -> None:
         """Write one chunk, even if it is all zeros: a chunk that is missing counts as lost."""
         with reaching(self.location):
             self.open("r+").with_config({"write_empty_chunks": True})[rows] = values
 
-    def _chunks_of(self, rows: slice | int) -> range:
-        """The numbers of the chunks that hold these rows."""
-        if not isinstance(rows, slice):
-            rows = slice(rows, rows + 1)
-        start, stop, _ = rows.indices(self.shape[0])
-        return range(start // self.chunk_height, math.ceil(stop / self.chunk_height))
+    def _chunk_ranges(self, index: tuple[Any, ...]) -> list[range]:
+        """Along each axis, the numbers of the chunks that `index` touches."""
+        ranges = []
+        for part, length, chunk_length in zip(index, self.shape, self.chunk_shape, strict=True):
+            span = part if isinstance(part, slice) else slice(part, part + 1)
+            start, stop, _ = span.indices(length)
+            ranges.append(range(start // chunk_length, math.ceil(stop / chunk_length)))
+        return ranges
 
-    def _chunk_position(self, chunk: int) -> tuple[int, ...]:
-        return (chunk,) + (0,) * (self.ndim - 1)
-
-    def _require_chunks(self, opened: "zarr.Array[Any]", rows: slice | int) -> None:
+    def _require_chunks(self, opened: "zarr.Array[Any]", index: tuple[Any, ...]) -> None:
         system, root = file_system(self.location)
-        for chunk in self._chunks_of(rows):
-            key = opened.metadata.encode_chunk_key(self._chunk_position(chunk))
+        for position in product(*self._chunk_ranges(index)):
+            key = opened.metadata.encode_chunk_key(position)
             if not system.exists(f"{root}/{self.name}/{key}"):
                 raise self._damaged()
 

@@ -105,6 +105,17 @@ def export(tree: xr.DataTree, out: Path) -> None:
         json.dump({"settings": settings(tree), "results": rows}, file, indent=1, allow_nan=False)
 
 
+def is_export(path: Path) -> bool:
+    """Whether a results.csv or a results.json was written by a sweep."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            if path.name == CSV_NAME:
+                return file.readline().startswith("analysis,result,")
+            return {"config", "fingerprints", "cells"} <= set(json.load(file)["settings"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
 def _write_csv(rows: list[Record], path: Path) -> None:
     columns = list(dict.fromkeys(name for row in rows for name in row))
     # Spreadsheets read UTF-8 only after a byte order mark.

@@ -19,11 +19,11 @@ from dperf.messages import sweep as messages
 from dperf.messages.toml import in_config_spelling
 from dperf.results import summary_tables
 from dperf.scan.cache import SharedScans
-from dperf.scores.location import is_url
+from dperf.scores.location import is_url, listing, refuse_other_files, root_attributes
 from dperf.sweep.analyses import ResultParts, analyse
 from dperf.sweep.cell_cache import CACHE_FOLDER, cell_file, read_cell, versions, write_cell
 from dperf.sweep.config import Cell, SweepConfig, read_config
-from dperf.sweep.export import CSV_NAME, JSON_NAME, export
+from dperf.sweep.export import CSV_NAME, JSON_NAME, export, is_export
 from dperf.sweep.sources import SweepSource
 from dperf.sweep.store import STORE_NAME, as_tree, failure_attrs, results_store, write_tree
 
@@ -91,6 +91,7 @@ def run(
         }
         tree = as_tree(results, sweep.cells, attrs)
         if results:  # a run that achieved nothing leaves earlier results alone
+            _refuse_others_files(folder)  # something may have appeared meanwhile
             write_tree(tree, folder)
             export(tree, folder)
     # These are not attributes, so that a resumed run equals an undisturbed one.
@@ -153,10 +154,15 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _refuse_others_files(folder: Path) -> None:
     """Only what an earlier sweep wrote may be replaced."""
-    outputs = [folder / name for name in (STORE_NAME, CSV_NAME, JSON_NAME)]
-    existing = [path for path in outputs if path.exists()]
-    if existing and not (folder / CACHE_FOLDER).is_dir() and not results_store(folder):
-        raise DperfError(messages.OUT_HOLDS_OTHER_FILES(path=existing[0]))
+    for name in (CSV_NAME, JSON_NAME):
+        if (folder / name).exists() and not is_export(folder / name):
+            raise DperfError(messages.OUT_HOLDS_OTHER_FILES(path=folder / name))
+    store = folder / STORE_NAME
+    if store.exists():
+        if results_store(store) != store:
+            raise DperfError(messages.OUT_HOLDS_OTHER_FILES(path=store))
+        location = str(store)
+        refuse_other_files(location, listing(location), root_attributes(location)["groups"])
 
 
 class _SharedSource:

@@ -1,4 +1,4 @@
-"""Stores as format 1 wrote them. Never rewrite the archive: a new format gets one of its own."""
+"""Stores as each format wrote them. Never rewrite an archive: a new format gets one of its own."""
 
 import shutil
 from pathlib import Path
@@ -14,8 +14,17 @@ from dperf.sweep.store import cell_results, failure_notes, open_tree
 
 @pytest.fixture(scope="module")
 def frozen(tmp_path_factory):
+    return unpacked("format-1.zip", tmp_path_factory)
+
+
+@pytest.fixture(scope="module", params=["format-1.zip", "scores-format-2.zip"])
+def stores(request, tmp_path_factory):
+    return unpacked(request.param, tmp_path_factory)
+
+
+def unpacked(archive, tmp_path_factory):
     folder = tmp_path_factory.mktemp("frozen")
-    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), folder)
+    shutil.unpack_archive(Path(__file__).with_name(archive), folder)
     return folder
 
 
@@ -25,8 +34,8 @@ def column(scores, name):
 
 
 @pytest.mark.parametrize("name", ["matrix", "replaced-at-a-url"])
-def test_a_matrix(frozen, name):
-    scores = dperf.load(frozen / f"{name}.zarr")
+def test_a_matrix(stores, name):
+    scores = dperf.load(stores / f"{name}.zarr")
     np.testing.assert_array_equal(scores.score, [[9, 1, 2, 0.5], [3, 2, np.nan, 1], [0, 4, 8, 2]])
     assert np.argwhere(~scores.compared.values).tolist() == [[2, 1]]
     assert column(scores, "reference_subject") == ["007", "7", "é", "d"]
@@ -35,15 +44,15 @@ def test_a_matrix(frozen, name):
     assert dperf.identification(scores).rate.item() == pytest.approx((1 + 1 / 3 + 1) / 3)
 
 
-def test_trials_of_distances(frozen):
-    scores = dperf.load(frozen / "trials.zarr")
+def test_trials_of_distances(stores):
+    scores = dperf.load(stores / "trials.zarr")
     assert scores.genuine.values.tolist() == [1, 5]
     assert scores.impostor.values.tolist() == [[4, 2, 3], [6, 4, 7]]
     assert dperf.identification(scores, ranks=[1, 2]).rate.values.tolist() == [[0.5, 1]]
 
 
-def test_pairs(frozen):
-    scores = dperf.load(frozen / "pairs.zarr")
+def test_pairs(stores):
+    scores = dperf.load(stores / "pairs.zarr")
     np.testing.assert_array_equal(scores.score, [3, 2, np.nan, 5])
     assert scores.mated.values.tolist() == [True, False, False, True]
     assert column(scores, "reference_subject") == ["007", "7", "007", "7"]
@@ -51,20 +60,20 @@ def test_pairs(frozen):
     assert dperf.verification(scores).attrs["failed_impostor"] == 1
 
 
-def test_embeddings_of_one_set(frozen):
-    scores = dperf.load(frozen / "embeddings.zarr")
+def test_embeddings_of_one_set(stores):
+    scores = dperf.load(stores / "embeddings.zarr")
     np.testing.assert_allclose(scores.score[0], [0, 3, 4, 5], atol=1e-6)
     result = dperf.verification(scores)
     assert (result.attrs["genuine_pairs"], result.attrs["impostor_pairs"], result.eer) == (2, 4, 0)
 
 
 @pytest.mark.parametrize("name", ["matrix", "trials", "pairs", "embeddings"])
-def test_scores_are_still_written_that_way(frozen, tmp_path, name):
-    dperf.save(dperf.load(frozen / f"{name}.zarr"), tmp_path / f"{name}.zarr")
-    old, new = (xr.open_zarr(at / f"{name}.zarr", consolidated=False) for at in (frozen, tmp_path))
+def test_scores_are_still_written_that_way(stores, tmp_path, name):
+    dperf.save(dperf.load(stores / f"{name}.zarr"), tmp_path / f"{name}.zarr")
+    old, new = (xr.open_zarr(at / f"{name}.zarr", consolidated=False) for at in (stores, tmp_path))
     xr.testing.assert_equal(old, new)
     assert {n: old[n].dtype for n in old.variables} == {n: new[n].dtype for n in new.variables}
-    assert old.attrs | {"store_id": ""} == new.attrs | {"store_id": ""}
+    assert old.attrs | {"store_id": "", "dperf_format": 2} == new.attrs | {"store_id": ""}
 
 
 def test_a_sweeps_results(frozen, cli, tmp_path):
