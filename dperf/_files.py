@@ -1,24 +1,44 @@
 """Inputs that exist, and outputs that appear whole or not at all."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 from dperf.errors import DperfError
 from dperf.messages import common as messages
 
 
+class FileAndSheet(NamedTuple):
+    """What the path FILE#SHEET names."""
+
+    file: Path
+    sheet: str | None
+
+
+def split_sheet(path: Path) -> FileAndSheet:
+    """The file, and the sheet of a workbook that follows its name after "#", if one does."""
+    if not path.exists():
+        for mark in re.finditer(r"(?<=\w)#", path.name):
+            file = path.with_name(path.name[: mark.start()])
+            if file.is_file():
+                return FileAndSheet(file, path.name[mark.end() :])
+    return FileAndSheet(path, None)
+
+
 def existing_file(path: str | os.PathLike[str]) -> Path:
-    """`path`, if it names a file that can be read more than once."""
-    file = Path(path).expanduser()
+    """`path`, if it names a file that can be read more than once, or a sheet of one."""
+    expanded = Path(path).expanduser()
+    file = split_sheet(expanded).file
     if not file.exists():
         raise DperfError(messages.MISSING_FILE(path=path))
     if not file.is_file():  # a pipe could not be read again after a look at its first lines
         raise DperfError(messages.NOT_A_FILE(path=path))
-    return file
+    return expanded
 
 
 def require_folder(target: Path) -> None:

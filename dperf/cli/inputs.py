@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
+from dperf._files import split_sheet
 from dperf.cli.output import print_notes
 from dperf.errors import DperfError
 from dperf.messages import cli as messages
@@ -196,6 +197,7 @@ def _name_and_hash(location: str) -> str:
     from dperf.sweep.sources import file_sha256
 
     path = Path(location).expanduser()
-    if not path.is_file():
+    file = split_sheet(path).file
+    if not file.is_file():
         return file_name(location)
-    return f"{path.name} (SHA-256 {file_sha256(path)})"
+    return f"{path.name} (SHA-256 {file_sha256(file)})"

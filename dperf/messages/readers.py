@@ -359,7 +359,8 @@ BEE_CONTRADICTION = Message(
 
 UNKNOWN_FOLDER = Message(
     "unknown-score-folder",
-    "{path} is a folder, but not a store or a subset of BSSR1. Name the score files.",
+    "{path} is a folder, but not a store, a Parquet table or a subset of BSSR1. Name the score "
+    "files.",
 )
 CHOOSE_BSSR1_MATCHER = Message(
     "bssr1-choose-matcher", "Choose a matcher of {path} with `score_column`: {matchers}."

@@ -33,9 +33,6 @@ def at_line(code: str, text: str, public: Collection[str] = ()) -> Message:
 
 EMPTY_FILE = Message("empty-table-file", "{path} is empty.")
 NO_ROWS = Message("table-without-rows", "{path} has no rows of data.")
-WORKBOOK = Message(
-    "workbook-or-zip", "{path} is a workbook or a zip archive. Save it as CSV, or unpack it."
-)
 NOT_UTF8 = Message("not-utf-8", "{path} is binary or UTF-16, not UTF-8 text. Save it as UTF-8.")
 DAMAGED_TEXT = Message(
     "damaged-text-file",

@@ -16,6 +16,7 @@ from dperf.tables.interface import (
     wrong_width_error,
 )
 from dperf.tables.lines import WHITESPACE
+from dperf.tables.parquet_folder import parquet_files
 from dperf.tables.roles import assign_roles
 from dperf.tables.table import open_table
 from dperf.tables.text import TextTable
@@ -28,7 +29,7 @@ def detect_format(request: LoadRequest) -> Format:
     """The format whose reader gets the request. The first rule that applies decides."""
     path = request.paths[0]
     # These two have one reader each, whatever the user says that they hold.
-    if path.is_dir():
+    if path.is_dir() and not parquet_files(path):
         return "bssr1"
     if path.suffix.lower() == ".npz":
         return "npz"

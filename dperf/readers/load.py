@@ -14,7 +14,7 @@ from typing import TypeAlias, cast, get_args
 import dask.array as da
 import xarray as xr
 
-from dperf._files import existing_file
+from dperf._files import existing_file, split_sheet
 from dperf._typing import Metric, Polarity
 from dperf._validation import choice, one_or_many
 from dperf.errors import DperfError
@@ -129,7 +129,7 @@ def load(
     except DperfError as error:
         # The constructors see only arrays, so their errors do not say which file is at fault.
         files = [file for file in (*paths, *locations, impostors, key, references) if file]
-        if _names_a_file(error.note, {Path(file).name for file in files}):
+        if _names_a_file(error.note, {split_sheet(Path(file)).file.name for file in files}):
             raise
         raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
     if len(locations) > 1 and not shards and _files_have_same_ids(scores, len(locations)):
@@ -142,7 +142,7 @@ def load(
 
 
 def _is_store(location: str) -> bool:
-    if Path(location).is_file():
+    if split_sheet(Path(location)).file.is_file():
         return False
     from dperf.scores.store import is_store
 
@@ -150,7 +150,10 @@ def _is_store(location: str) -> bool:
 
 
 def _optional_file(location: Location | None) -> Path | None:
-    return None if location is None else existing_file(location)
+    if location is None:
+        return None
+    path = Path(location).expanduser()
+    return path if path.is_dir() else existing_file(location)
 
 
 def _existing_paths(locations: list[str]) -> list[Path]:
@@ -215,8 +218,10 @@ def _names_a_file(note: Note, file_names: set[str]) -> bool:
         if isinstance(value, Note):
             if _names_a_file(value, file_names):
                 return True
-        elif isinstance(value, str | Path) and file_names.intersection(Path(value).parts):
-            return True
+        elif isinstance(value, str | Path):
+            names = {*Path(value).parts, Path(value).name.partition("#")[0]}
+            if names & file_names:
+                return True
     return False
 
 

@@ -8,13 +8,13 @@ from dperf.errors import DperfError
 from dperf.messages import readers as messages
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import FileArray, NumpyOrDask
-from dperf.tables.table import has_signature
+from dperf.tables.containers import container_of
 
 MAX_BYTES_IN_MEMORY = 2**28
 
 
 def is_npy(path: Path) -> bool:
-    return has_signature(path, np.lib.format.MAGIC_PREFIX)
+    return container_of(path) == "npy"
 
 
 def open_npy(path: Path) -> FileArray:

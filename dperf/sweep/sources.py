@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from dperf._files import split_sheet
 from dperf._toml import StrictTable, TomlTable, errors_at, require_known, validated
 from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
@@ -193,7 +194,8 @@ def _absolute(files: str | list[str], folder: Path) -> str | list[str]:
 
 def _stamps(file: str) -> list[list[object]]:
     """The name, size and time of a file, or of each file in a folder or a store."""
-    listing = location.listing(file)
+    sheet_of = split_sheet(Path(file))
+    listing = location.listing(str(sheet_of.file) if sheet_of.sheet else file)
     if not listing:
         raise DperfError(common.MISSING_FILE(path=file))
     return [[name, *(facts.get(key) for key in _STAMP_KEYS)] for name, facts in listing.items()]
@@ -203,7 +205,9 @@ def _content_identity(file: str) -> object:
     """The hashes of a file or a folder. A store is too large: its id and stamps stand in."""
     if store.is_store(file):
         return [location.root_attributes(file), _stamps(file)]
-    path = Path(file)
+    path, sheet = split_sheet(Path(file))
+    if sheet:
+        return {sheet: file_sha256(path)}
     members = sorted(path.rglob("*")) if path.is_dir() else [path]
     return {str(each.relative_to(path)): file_sha256(each) for each in members if each.is_file()}
 

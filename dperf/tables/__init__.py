@@ -6,6 +6,8 @@ Score files and logs are both read here. Nothing in this package knows what a sc
   first rows can be looked at before its columns are read in batches.
 - `text` and `parquet` are the containers. A text file is cut into blocks of whole `lines`,
   `sniff` works out its separator and header from the first of them, and Arrow parses the rest.
+- A sheet of a `workbook` is read as text, and a `parquet_folder` as one Parquet table.
+  `containers` tells them all apart.
 - `cells` tells numbers from words, and converts numbers however they were written.
 - `vocabulary` lists the names and words that files use, and `roles` gives columns their roles.
 - `where` keeps the rows that a user chose, and `reading` says in a line how a file was read.

@@ -20,6 +20,7 @@ from dperf._typing import IntArray
 from dperf.errors import DperfError
 from dperf.messages import tables as messages
 from dperf.tables.cells import ArrowArray
+from dperf.tables.containers import container_of
 
 BLOCK_BYTES = 2**23
 MAX_LINE_BYTES = 2**28
@@ -57,9 +58,8 @@ class TextBlock(NamedTuple):
 
 def read_blocks(path: Path, block_bytes: int | None = None) -> Generator[TextBlock, None, None]:
     """The file's text. Each block has `block_bytes` and then the rest of its last line."""
-    opener = _OPENERS.get(path.suffix.lower(), open)
     line = 1
-    with opener(path, "rb") as file:
+    with _open_text(path) as file:
         while True:
             try:
                 data = file.read(block_bytes or BLOCK_BYTES)
@@ -78,6 +78,14 @@ def read_blocks(path: Path, block_bytes: int | None = None) -> Generator[TextBlo
             line_count = line_feeds if data.endswith(b"\n") else line_feeds + 1
             yield TextBlock(path, line, line_count, data)
             line += line_feeds
+
+
+def _open_text(path: Path) -> Any:
+    if container_of(path) == "workbook":
+        from dperf.tables.workbook import sheet_as_text  # loads Calamine
+
+        return io.BytesIO(sheet_as_text(path))
+    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
 
 
 def _as_plain_utf8(data: bytes, path: Path) -> bytes:

@@ -22,6 +22,7 @@ from pathlib import Path
 from dperf.errors import DperfError
 from dperf.messages import tables as messages
 from dperf.tables.cells import counts_up, is_fraction, is_number, is_numeric, is_word
+from dperf.tables.containers import container_of
 from dperf.tables.interface import SAMPLE_COLUMNS, SAMPLE_LINES, Row
 from dperf.tables.lines import WHITESPACE, read_blocks
 from dperf.tables.vocabulary import normalised
@@ -60,7 +61,8 @@ def sniff(path: Path, names: Collection[str], *, ids_only: bool) -> TextLayout:
     uncommented = [line for number, line in lines.items() if number not in comments]
     if not uncommented:
         raise DperfError(messages.EMPTY_FILE(path=path))
-    separator = _choose_separator(uncommented, ids_only=ids_only)
+    is_sheet = container_of(path) == "workbook"
+    separator = "\t" if is_sheet else _choose_separator(uncommented, ids_only=ids_only)
     all_rows = [Row(number, _split(line, separator)) for number, line in lines.items()]
     if lines[all_rows[0].line] == _SERIES_HEADER:
         return _trimmed_layout(separator, all_rows[0], all_rows[1:])

@@ -1,8 +1,8 @@
 """The one way to read a table, as people and spreadsheets save them.
 
 `open_table` gives a table that is read in batches, and `read_table` a whole one as a DataFrame.
-Both take Parquet, and text with any common separator, decimal commas, title lines, empty rows and
-compression. Errors name the file, the line and the value.
+Both take Parquet, workbooks, and text with any common separator, decimal commas, title lines, empty
+rows and compression. Errors name the file, the line and the value.
 """
 
 import os
@@ -13,16 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dperf._files import existing_file
+from dperf._files import existing_file, split_sheet
 from dperf.errors import DperfError
-from dperf.messages import tables as messages
+from dperf.messages import containers as messages
+from dperf.tables.containers import container_of, not_a_table_error
 from dperf.tables.interface import Table, as_strings, column_positions
 from dperf.tables.text import TextTable
 from dperf.tables.vocabulary import normalised
-
-_PARQUET_SIGNATURE = b"PAR1"
-_ZIP_SIGNATURE = b"PK\x03\x04"
-_TEXT_SUFFIXES = (".csv", ".txt", ".tsv")  # whose first cell may happen to be "PAR1"
 
 
 def open_table(
@@ -31,24 +28,23 @@ def open_table(
     """Recognise a file's container, and look at its first rows.
 
     Args:
-        path: The file.
+        path: The file, a folder of Parquet files, or FILE#SHEET.
         names: Column names to expect. A row that holds some of them is the header.
         ids_only: Whether the table holds no scores, so that "1,2" is two cells and not a number.
     """
-    file = existing_file(path)
-    if has_signature(file, _PARQUET_SIGNATURE) and file.suffix.lower() not in _TEXT_SUFFIXES:
+    file = Path(path).expanduser()
+    if not file.is_dir():
+        file = existing_file(path)
+    container = container_of(file)
+    if container != "workbook" and split_sheet(file).sheet:
+        raise DperfError(messages.NOT_A_WORKBOOK(path=split_sheet(file).file))
+    if container == "parquet":
         from dperf.tables.parquet import ParquetTable  # slow to import
 
         return ParquetTable(file)
-    if has_signature(file, _ZIP_SIGNATURE):
-        raise DperfError(messages.WORKBOOK(path=path))
+    if container not in ("text", "workbook"):
+        raise not_a_table_error(file, container)
     return TextTable.open(file, names, ids_only=ids_only)
-
-
-def has_signature(path: Path, signature: bytes) -> bool:
-    """Whether a file starts with these bytes."""
-    with path.open("rb") as file:
-        return file.read(len(signature)) == signature
 
 
 def read_table(

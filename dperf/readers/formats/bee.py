@@ -89,6 +89,8 @@ def read(request: LoadRequest) -> xr.Dataset:
 
 
 def _read_header(path: Path) -> re.Match[bytes] | None:
+    if not path.is_file():
+        return None
     with path.open("rb") as file:
         return _HEADER.match(file.read(_MAX_HEADER_BYTES))
 
