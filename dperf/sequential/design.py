@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from dperf.measure.assumptions import FmrAssumption as FmrAssumption
 from dperf.sequential.protocols import AttemptProtocol
 
-FmrAssumption = Literal["typical", "uneven", "none"]
 Spending = Literal["obrien-fleming", "pocock"]
 
 

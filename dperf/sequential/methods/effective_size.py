@@ -18,7 +18,6 @@ benchmarks/sequential_risks.py.
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,13 +25,12 @@ from scipy import special
 
 from dperf._jit import kernel
 from dperf._typing import BoolArray, FloatArray, IntArray
+from dperf.measure.assumptions import assumed_heterogeneity
 from dperf.messages import sequential as messages
-from dperf.sequential.design import Design, FmrAssumption
+from dperf.sequential.design import Design
 from dperf.sequential.methods.interface import RiskAssumption
 from dperf.sequential.units import Pairs, first_occurrences, renumbered
 
-# The share of the variance of (normal) impostor scores that is due to each of the two people.
-PERSON_VARIANCE_SHARE = {"typical": 0.19, "uneven": 0.4}
 # The assumed v counts as this many people. An estimate is lowest just when the people who match
 # many others are missing, so it is slow to lower v and quick to raise it.
 PRIOR_WEIGHT_AGAINST_LOWER = 50.0
@@ -50,20 +48,6 @@ class EffectiveTrials(NamedTuple):
 
     for_passing: FloatArray
     for_failing: FloatArray
-
-
-@cache
-def assumed_heterogeneity(assumption: FmrAssumption, rate: float) -> float:
-    """v for normal scores. It grows as the threshold moves into the tail.
-
-    Two scores that share a person have the correlation r = PERSON_VARIANCE_SHARE. Both match with
-    chance q = p - 2 T(Phi^-1(p), sqrt((1 - r) / (1 + r))), where T is Owen's function, and
-    v = q / p^2 - 1.
-    """
-    correlation = PERSON_VARIANCE_SHARE[assumption]
-    slope = math.sqrt((1 - correlation) / (1 + correlation))
-    both_match = rate - 2 * special.owens_t(special.ndtri(rate), slope)
-    return float(both_match / rate**2 - 1)
 
 
 def assumption(design: Design) -> RiskAssumption:
