@@ -61,6 +61,9 @@ Protocol = Annotated[
 Assumption = Annotated[
     Choice, typer.Option(help="How false matches fall on people: typical, uneven or none.")
 ]
+Guard = Annotated[
+    float, typer.Option(help="For FMR: pass only once a group of this share would have appeared.")
+]
 Spending = Annotated[Choice, typer.Option(help="For lan-demets: obrien-fleming or pocock.")]
 Looks = Annotated[
     list[float] | None,
@@ -90,6 +93,7 @@ def plan(
     correlation: Annotated[float, typer.Option(help=_CORRELATION_HELP)] = 0.0,
     error: Annotated[Choice, typer.Option(help="fnmr, or fmr with everyone compared.")] = "fnmr",
     assumption: Assumption = "typical",
+    guard: Guard = 0.02,
     spending: Spending = "obrien-fleming",
     looks: Looks = None,
     runs: Runs = 1000,
@@ -110,6 +114,7 @@ def plan(
         correlation=correlation,
         error=error,
         assumption=assumption,
+        guard=guard,
         spending=spending,
         runs=runs,
         seed=seed,
@@ -162,6 +167,7 @@ def decide(
     max_subjects: MaxSubjects = None,
     protocol: Protocol = "unknown",
     assumption: Assumption = "typical",
+    guard: Guard = 0.02,
     spending: Spending = "obrien-fleming",
     looks: Looks = None,
     confidence: Confidence = 0.95,
@@ -200,6 +206,7 @@ def decide(
         max_subjects=max_subjects,
         protocol=protocol,
         assumption=assumption,
+        guard=guard,
         spending=spending,
         confidence=confidence,
         **_looks_keyword(looks),
@@ -252,6 +259,7 @@ def simulate(
     max_subjects: MaxSubjects = None,
     protocol: Protocol = "unknown",
     assumption: Assumption = "typical",
+    guard: Guard = 0.02,
     spending: Spending = "obrien-fleming",
     looks: Looks = None,
     runs: Runs = 1000,
@@ -293,6 +301,7 @@ def simulate(
         max_subjects=max_subjects,
         protocol=protocol,
         assumption=assumption,
+        guard=guard,
         spending=spending,
         runs=runs,
         seed=seed,

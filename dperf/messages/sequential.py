@@ -33,6 +33,12 @@ RISKS_TOO_LARGE = Message(
     "wrong fail, such as 0.05 and 0.10.",
     public=["total"],
 )
+BAD_GUARD = Message(
+    "bad-guard",
+    "`guard` is a share of people, such as 0.02. It must be 0, or from {least:g} to below 1; not "
+    "{value!r}.",
+    public=["least"],
+)
 TEST_NEEDS_ASSUMPTION = Message(
     "test-needs-assumption",
     'Only the robust test can do without an assumption. Use `test="robust"`.',
@@ -168,12 +174,22 @@ ASSUMES_NOTHING_OF_PAIRS = Message(
 ASSUMES_NORMAL = Message(
     "assumes-normal", "people arrive at random, and enough of them for a normal approximation."
 )
+_OF_HETEROGENEITY = (
+    "people's own false match rates have a standard deviation of about {variation:.1f} times their "
+    "mean, or the log shows more. "
+)
 ASSUMES_HETEROGENEITY = Message(
     "assumes-heterogeneity",
-    "people's own false match rates have a standard deviation of about {variation:.1f} times their "
-    "mean, or the log shows more. A rare group that matches many others and has not yet appeared "
-    "would break this.",
+    _OF_HETEROGENEITY
+    + "A rare group that matches many others and has not yet appeared would break this.",
     public=["variation"],
+)
+ASSUMES_WITH_GUARD = Message(
+    "assumes-heterogeneity-with-guard",
+    _OF_HETEROGENEITY
+    + "No pass comes before a group of {percent:g}% of people who match many others would have "
+    "appeared.",
+    public=["variation", "percent"],
 )
 _INDEPENDENT_AND_BETA = (
     "are independent and their rates follow a beta distribution. Real data can break this, and "
@@ -200,6 +216,18 @@ FAILED_AT_MAXIMUM = Message(
     "failed-at-maximum",
     "The device had not passed by the maximum size, so it fails. That keeps the risk of a wrong "
     "pass, but an acceptable device fails this way more often than beta.",
+)
+MAXIMUM_BELOW_GUARD = Message(
+    "maximum-below-guard",
+    "No device can pass within {maximum:,} people: it takes {needed:,} for a group of {percent:g}% "
+    "to have appeared. Raise `max_subjects`, or name a larger group with `guard`.",
+    public=["maximum", "needed", "percent"],
+)
+WAITS_FOR_GUARD = Message(
+    "waits-for-guard",
+    "The error rate is low enough so far. A pass also needs {needed:,} people as probes and as "
+    "references, so that a group of {percent:g}% who match many others would have appeared.",
+    public=["needed", "percent"],
 )
 NO_VERDICT_AT_LAST_LOOK = Message(
     "no-verdict-at-last-look",
@@ -237,10 +265,21 @@ PLAN_TAKES_PAIRS_AS_INDEPENDENT = Message(
     "The fixed sizes and beta-binomial take pairs to be independent. Pairs that share a person are "
     "not, so their real risks are higher than planned.",
 )
-PLANNED_ASSUMPTION = Message("planned-assumption", "The other tests' assumption is {assumption}")
+PLANNED_ASSUMPTION = Message("planned-assumption", "The robust test's assumption is {assumption}")
 RATES_SCALED = Message(
     "rates-scaled",
     "Errors this rare were simulated at a higher rate, and the sizes scaled to match.",
+)
+PLANNED_RUNS_CUT_OFF = Message(
+    "planned-runs-cut-off",
+    "Some simulated tests were cut off without a verdict. Quantiles that fall among them are "
+    "missing.",
+)
+TOO_MUCH_TO_SIMULATE = Message(
+    "too-much-to-simulate",
+    "These runs would take about {units:,} people or pairs in all, and up to {most:,} can be "
+    "simulated. Pass `runs={runs}` or fewer.",
+    public=["units", "most", "runs"],
 )
 TOO_NEAR_TO_SIMULATE = Message(
     "too-near-to-simulate",
@@ -264,8 +303,8 @@ EMPTY_LOG_HAS_NOBODY = Message(
 )
 RUNS_TOO_LONG = Message(
     "runs-too-long",
-    "Each run would need about {size:,} comparison pairs, and a simulation follows up to {most:,}. "
-    "Use `dperf.sequential.plan`, or a lower acceptable rate.",
+    "A test of fixed size would need {size:,} comparison pairs, and a simulation takes on up to "
+    "{most:,}. Use `dperf.sequential.plan`, or a lower acceptable rate.",
     public=["size", "most"],
 )
 SIMULATED_ASSUMPTION = Message("simulated-assumption", "The test's assumption is {assumption}")

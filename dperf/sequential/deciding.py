@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dperf._validation import probability
+from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import sequential as messages
 from dperf.sequential import remaining, text
 from dperf.sequential.decision import Decision
@@ -19,6 +20,7 @@ from dperf.sequential.design import Design, FmrAssumption, Spending
 from dperf.sequential.logs.rows import Log
 from dperf.sequential.logs.sources import LogOrScores, read_log
 from dperf.sequential.logs.visits import Visits, completed_visits, refuse_separated_retries
+from dperf.sequential.methods import rare_groups
 from dperf.sequential.methods.interface import Trajectory
 from dperf.sequential.options import checked_design, recorded_settings
 from dperf.sequential.protocols import (
@@ -58,6 +60,7 @@ def decide(
     max_subjects: int | None = None,
     protocol: AttemptProtocol = "unknown",
     assumption: FmrAssumption = "typical",
+    guard: float = GUARDED_SHARE,
     spending: Spending = "obrien-fleming",
     looks: int | Iterable[float] = 5,
     confidence: float | None = 0.95,
@@ -86,9 +89,13 @@ def decide(
             test allows for any of these.
         assumption: For FMR, how unevenly false matches fall on people. "none" assumes nothing,
             and needs many more people.
+        guard: For FMR, "robust" does not pass before a group of this share of people, who match
+            many others, would have appeared. That takes ln(1 / alpha) / guard people. 0 does not
+            wait.
         spending: How "lan-demets" spreads its risks over its looks.
         looks: When "lan-demets" looks: a number of equal steps, or fractions of its full size.
-        confidence: The level of the interval for the rate, or None for no interval.
+        confidence: The level of the interval for the rate, or None for no interval and no bound.
+            It is at most 1 - alpha, since the test stops on reaching that level.
 
     Returns:
         The verdict, with what the test had seen by then.
@@ -112,12 +119,13 @@ def decide(
         test=test,
         protocol=protocol,
         assumption=assumption,
+        guard=guard,
         spending=spending,
         looks=looks,
         max_subjects=max_subjects,
     )
     if confidence is not None:
-        confidence = probability(confidence, "confidence")
+        confidence = min(probability(confidence, "confidence"), 1 - design.alpha)
     source = read_log(log, error=error, threshold=threshold, order_matters=True)
     if source.attempts_planned and design.protocol == "unknown":
         design = replace(design, protocol="planned")
@@ -132,7 +140,8 @@ def decide(
         return _before_first_look(source.log, design, settings)
     if run.units_used == 0:  # a maximum of one person leaves no pair
         nothing_seen = _before_first_look(source.log, design, settings)
-        return replace(nothing_seen, verdict="fail", truncated=True, more_subjects=0)
+        notes = (messages.FAILED_AT_MAXIMUM(), *text.guard_notes(design, source.log.error))
+        return replace(nothing_seen, verdict="fail", truncated=True, more_subjects=0, notes=notes)
     return _decision(run, source.log, design, settings)
 
 
@@ -210,7 +219,7 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
     if test.pools_all_attempts and protocol == "unknown":
         protocol = "planned"
     tested = attempts_tested(visits_used.outcomes, protocol)
-    units_used = replace(run.units, outcome_index=run.units.outcome_index[:, : run.units_used])
+    units_used = run.units.first(run.units_used)
     estimates = estimate_rates(units_used, protocol)
     totals = visits_used.totals().outcomes
     if tested is AttemptsTested.FIRST:
@@ -218,13 +227,15 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
     else:
         rate = float(np.mean(totals.errors / totals.attempts))
 
-    low = high = None
+    bound = low = high = None
+    if settings["confidence"] and test.upper_bound:
+        bound = test.upper_bound(units_used, design)
     if settings["confidence"] and test.fnmr_interval and log.error == "fnmr":
         low, high = test.fnmr_interval(estimates, design, settings["confidence"])
 
     more_subjects = 0
     if not run.ended:
-        more_subjects = remaining.more_subjects(run.trajectory, run.units.subjects, design)
+        more_subjects = remaining.more_subjects(run.trajectory, run.units, design)
 
     notes = text.decision_notes(
         design,
@@ -234,6 +245,9 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
         left_out=left_out,
         last_visit_open=not run.ended and visits_seen.last_row[-1] + 1 < len(log),
     )
+    latest_evidence = run.trajectory.evidence[0, run.units_used - 1]
+    waiting = not run.ended and bool(np.all(latest_evidence >= run.trajectory.pass_boundary))
+    notes += text.guard_notes(design, log.error, waiting=waiting)
     return Decision(
         verdict=run.verdict,
         subjects=int(run.units.subjects[run.units_used - 1]),
@@ -242,8 +256,10 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
         errors=int(totals.errors.sum()),
         attempts=int(totals.attempts.sum()),
         rate=rate,
+        bound=bound,
         low=low,
         high=high,
+        guarded_share=rare_groups.share_guarded(units_used, design),
         more_subjects=more_subjects,
         truncated=run.truncated,
         tested=text.tested(tested, left_out),
@@ -261,7 +277,7 @@ def _trace(run: _LogRun) -> pd.DataFrame:
         run.units.subjects,
         run.tested_visits.units_so_far(),
         run.trajectory.evidence,
-        run.trajectory.pass_boundary,
+        run.trajectory.pass_boundary_in_force,
         run.trajectory.fail_boundary,
     ]
     columns = {
@@ -281,8 +297,10 @@ def _before_first_look(log: Log, design: Design, settings: dict[str, Any]) -> De
         errors=0,
         attempts=0,
         rate=None,
+        bound=None,
         low=None,
         high=None,
+        guarded_share=None,
         more_subjects=remaining.subjects_at_start(design, log.error),
         truncated=False,
         tested=text.tested(AttemptsTested.ALL, left_out=None),

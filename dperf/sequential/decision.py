@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from dperf.formatting import cell, counted
+from dperf.formatting import cell, counted, exact_percent, percent
 from dperf.messages import Note
 from dperf.sequential.stopping import Verdict
 
@@ -23,9 +23,14 @@ class Decision:
         errors: The errors in what it used.
         attempts: The attempts in what it used.
         rate: The mean error rate over people or pairs. None before the first.
+        bound: The lowest limit that the test would have passed with these data: a one-sided upper
+            bound at the level 1 - `alpha`, valid after stopping. It is at or below `limit` just
+            when the device passes, and 1 while the test could pass no limit at all.
         low: The lower end of an interval for the rate that stays valid after stopping. Only the
             robust test of FNMR gives one: otherwise it is None.
         high: The upper end of that interval.
+        guarded_share: For FMR, the smallest group of people who match many others that would
+            have appeared by now, as a share of all people. 0 with `assumption="none"`.
         more_subjects: A rough estimate of the people still needed. 0 once the test has ended.
         truncated: Whether the test ended by reaching its largest size, and not by its evidence.
         tested: Which attempts the rate is of, and any that were left out.
@@ -51,8 +56,10 @@ class Decision:
     errors: int
     attempts: int
     rate: float | None
+    bound: float | None
     low: float | None
     high: float | None
+    guarded_share: float | None
     more_subjects: int
     truncated: bool
     tested: str
@@ -65,10 +72,12 @@ class Decision:
         details = {
             "seen": self._data_seen(),
             self.settings["error"].upper(): f"{self._rate_with_interval()}, on {self.tested}",
+            "bound": self._bound(),
             "test": self._test_and_risks(),
             "assumption": self.assumption,
+            "guard": self._guard(),
         }
-        lines = [f"  {label:<10}  {text}" for label, text in details.items()]
+        lines = [f"  {label:<10}  {text}" for label, text in details.items() if text]
         return "\n".join([self._headline(), *lines])
 
     def _repr_html_(self) -> str:
@@ -99,6 +108,18 @@ class Decision:
         level = f"{100 * self.settings['confidence']:g}%"
         interval = f"{cell('low', self.low)} to {cell('high', self.high)}"
         return f"{rate} ({level} two-sided interval {interval}, valid after stopping)"
+
+    def _bound(self) -> str | None:
+        if self.bound is None or self.bound == 1:
+            return None
+        level = exact_percent(1 - self.settings["alpha"])
+        return f"{cell('bound', self.bound)} (the test's own: {level} one-sided)"
+
+    def _guard(self) -> str | None:
+        if not self.guarded_share or self.guarded_share == 1:
+            return None
+        share = percent(self.guarded_share)
+        return f"a group of {share} of people or more who match many others would have appeared"
 
     def _test_and_risks(self) -> str:
         template = (

@@ -27,6 +27,7 @@ class Design:
     spending: Spending
     looks: tuple[float, ...]  # fractions of the full size, rising to 1
     max_subjects: int | None
+    guard: float  # the share of people in the rarest group that an FMR test waits for
 
 
 def fixed_size(design: Design, attempts: float, correlation: float) -> int:

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from dperf._validation import choice, probability, whole_number
 from dperf.errors import DperfError
+from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design, FmrAssumption, Spending
 from dperf.sequential.protocols import AttemptProtocol
@@ -15,6 +16,7 @@ from dperf.sequential.registry import TESTS
 from dperf.sequential.units import ErrorKind
 
 MIN_RATE = 1e-12
+MIN_GUARD = 1e-6
 MAX_LOOKS = 20
 MIN_LOOK_STEP = 0.01
 
@@ -31,6 +33,7 @@ def checked_design(
     spending: str = "obrien-fleming",
     looks: int | Iterable[float] = 5,
     max_subjects: int | None = None,
+    guard: float = GUARDED_SHARE,
 ) -> Design:
     """The design with these options, which `decide` describes."""
     rates = {"limit": limit, "acceptable": acceptable, "alpha": alpha, "beta": beta}
@@ -55,10 +58,17 @@ def checked_design(
         spending=choice(spending, "spending", get_args(Spending)),
         looks=_look_fractions(looks),
         max_subjects=max_subjects,
+        guard=_checked_guard(guard),
     )
     if not TESTS[design.test].accepts(design.assumption):
         raise DperfError(messages.TEST_NEEDS_ASSUMPTION())
     return design
+
+
+def _checked_guard(guard: float) -> float:
+    if not isinstance(guard, Real) or not (guard == 0 or MIN_GUARD <= guard < 1):
+        raise DperfError(messages.BAD_GUARD(least=MIN_GUARD, value=guard))
+    return float(guard)
 
 
 def _look_fractions(looks: int | Iterable[float]) -> tuple[float, ...]:
@@ -87,4 +97,6 @@ def recorded_settings(design: Design, error: ErrorKind) -> dict[str, Any]:
         del settings["looks"]
     if error == "fnmr" or not test.allows_for_shared_people:
         del settings["assumption"]
+    if not test.is_guarded(design, error):
+        del settings["guard"]
     return settings

@@ -14,10 +14,12 @@ import numpy as np
 from dperf._typing import FloatArray
 from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
+from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import Note
 from dperf.messages import sequential as messages
 from dperf.results import Record, make_result
 from dperf.sequential import text
+from dperf.sequential.crews import simulate_crews
 from dperf.sequential.design import (
     Design,
     FmrAssumption,
@@ -27,14 +29,16 @@ from dperf.sequential.design import (
     zero_error_size,
 )
 from dperf.sequential.methods.effective_size import people_for_trials
+from dperf.sequential.methods.inversion import with_limit
 from dperf.sequential.options import checked_design
-from dperf.sequential.populations import BetaBinomial, IndependentUnits
+from dperf.sequential.populations import BetaBinomial
 from dperf.sequential.registry import TESTS
 from dperf.sequential.runs import (
-    MIN_FIRST_DRAW,
     PAIR_QUANTILE_FIELDS,
     SUBJECT_QUANTILE_FIELDS,
-    simulate_runs,
+    RunResults,
+    require_feasible,
+    simulate_model,
 )
 from dperf.sequential.stopping import PASS
 from dperf.sequential.units import ErrorKind
@@ -99,6 +103,7 @@ def plan(
     correlation: float = 0.0,
     error: ErrorKind = "fnmr",
     assumption: FmrAssumption = "typical",
+    guard: float = GUARDED_SHARE,
     spending: Spending = "obrien-fleming",
     looks: int | Iterable[float] = 5,
     runs: int = 1000,
@@ -115,6 +120,7 @@ def plan(
         correlation: The correlation between two of those attempts: `rho` of `correlations`.
         error: Which rate will be tested. For "fmr", everyone is compared with everyone.
         assumption: For FMR, how unevenly false matches fall on people: see `decide`.
+        guard: For FMR, the share of people in the rarest group to wait for: see `decide`.
         spending: How "lan-demets" spreads its risks over its looks.
         looks: When "lan-demets" looks: a number of equal steps, or fractions of its full size.
         runs: How many times to simulate each test at each true rate.
@@ -149,6 +155,7 @@ def plan(
         correlation=correlation,
         error=error,
         assumption=assumption,
+        guard=guard,
         spending=spending,
         looks=looks,
         runs=runs,
@@ -167,6 +174,7 @@ def make_plan(
     correlation: float,
     error: str,
     assumption: str,
+    guard: float = GUARDED_SHARE,
     spending: str,
     looks: int | Iterable[float] = 5,
     runs: int,
@@ -180,6 +188,7 @@ def make_plan(
             alpha=alpha,
             beta=beta,
             assumption=assumption,
+            guard=guard,
             spending=spending,
             looks=looks,
         )
@@ -198,6 +207,8 @@ def make_plan(
 
     tests = [name for name, test in TESTS.items() if test.accepts(common.assumption)]
     true_rates = _true_rates(designs)
+    units_per_run = sum(_simulated_units(design, model) for design in designs)
+    require_feasible(runs, units_per_run * len(tests) * len(true_rates))
     sequential = [
         {"acceptable": design.acceptable, "test": test, "true_rate": rate}
         | _simulated_sizes(replace(design, test=test), replace(model, rate=rate), kind, runs, seed)
@@ -212,6 +223,7 @@ def make_plan(
         "alpha": common.alpha,
         "beta": common.beta,
         "assumption": common.assumption,
+        "guard": common.guard,
         "spending": common.spending,
         "looks": common.looks,
         "attempts": model.attempts,
@@ -221,8 +233,12 @@ def make_plan(
     }
     if kind == "fnmr":
         del settings["assumption"]
+        del settings["guard"]
     fixed = [_fixed_sizes(design, model, kind) for design in designs]
-    return Plan(fixed, sequential, settings, _notes(designs, kind, model.attempts))
+    notes = _notes(designs, kind, model.attempts)
+    if any(_was_cut_off(row) for row in sequential):
+        notes.append(messages.PLANNED_RUNS_CUT_OFF())
+    return Plan(fixed, sequential, settings, notes)
 
 
 def _true_rates(designs: list[Design]) -> list[float]:
@@ -257,13 +273,25 @@ def _rate_scale(design: Design, attempts: int) -> float | None:
     return scale if trials / scale <= MAX_TRIALS else None
 
 
+def _simulated_units(design: Design, model: BetaBinomial) -> int:
+    """About how long one run is."""
+    scale = _rate_scale(design, model.attempts)
+    if scale is None:
+        return 0
+    return fixed_size(with_limit(design, design.limit * scale), model.attempts, model.correlation)
+
+
 def _simulated_sizes(
     design: Design, model: BetaBinomial, error: ErrorKind, runs: int, seed: int
 ) -> Record:
-    """The SIMULATED_FIELDS of one test at one true rate.
+    """The SIMULATED_FIELDS of one test at one true rate."""
+    if TESTS[design.test].is_guarded(design, error):
+        results = simulate_crews(design, model.rate, runs, (seed,))
+        return _sizes(
+            results, results.quantiles(results.subjects), results.quantiles(results.units)
+        )
 
-    The runs are always on independent units. For FMR, their sizes are then turned into people.
-    """
+    # The other runs are on independent units. For FMR, their sizes are then turned into people.
     scale = _rate_scale(design, model.attempts)
     if scale is None:
         return dict.fromkeys(SIMULATED_FIELDS, math.nan)
@@ -272,24 +300,30 @@ def _simulated_sizes(
     if uses_effective_size:
         model = BetaBinomial(model.rate)  # a pair is one trial, however often it is tried
 
-    scaled = replace(design, limit=design.limit * scale, acceptable=design.acceptable * scale)
-    population = IndependentUnits.from_model(replace(model, rate=model.rate * scale))
-    likely_units = max(MIN_FIRST_DRAW, fixed_size(scaled, model.attempts, model.correlation))
-    results = simulate_runs(population, scaled, runs, likely_units, (seed,))
+    scaled = with_limit(design, design.limit * scale)
+    results = simulate_model(replace(model, rate=model.rate * scale), scaled, runs, (seed,))
     units: FloatArray = np.ceil(results.quantiles(results.units) * scale)
 
     if discounts_pairs:
         people = people_for_trials(units, design)
     elif error == "fmr":
-        people = np.array([people_for_pairs(count) for count in units])
+        people = np.array([np.nan if np.isnan(each) else people_for_pairs(each) for each in units])
     else:
         people = units
-    pairs = people * (people - 1) if uses_effective_size else units
+    return _sizes(results, people, people * (people - 1) if uses_effective_size else units)
+
+
+def _sizes(results: RunResults, people: FloatArray, pairs: FloatArray) -> Record:
+    quantiles = zip(SIMULATED_FIELDS[1:], [*people, *pairs], strict=True)
     return {
         "pass_rate": float(np.mean(results.verdict == PASS)),
-        **dict(zip(SUBJECT_QUANTILE_FIELDS, map(int, people), strict=True)),
-        **dict(zip(PAIR_QUANTILE_FIELDS, map(int, pairs), strict=True)),
+        **{name: math.nan if math.isnan(size) else int(size) for name, size in quantiles},
     }
+
+
+def _was_cut_off(sizes: Record) -> bool:
+    pass_rate = float(sizes["pass_rate"])
+    return not math.isnan(pass_rate) and math.isnan(sizes[SUBJECT_QUANTILE_FIELDS[-1]])
 
 
 def _notes(designs: list[Design], error: ErrorKind, attempts: int) -> list[Note]:

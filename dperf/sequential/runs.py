@@ -7,13 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from dperf._typing import BoolArray, FloatArray, IntArray
-from dperf.sequential.design import Design
-from dperf.sequential.populations import ComparedPeople, DrawnPopulation, IndependentUnits
+from dperf.errors import DperfError
+from dperf.messages import sequential as messages
+from dperf.sequential.design import Design, fixed_size
+from dperf.sequential.populations import (
+    BetaBinomial,
+    ComparedPeople,
+    DrawnPopulation,
+    IndependentUnits,
+)
 from dperf.sequential.stopping import CONTINUE, run_test
 from dperf.sequential.units import Units
 
 MAX_UNITS = 2**22  # a run is cut off, undecided, after this many
+MAX_TOTAL_UNITS = 5 * 10**9  # over all runs, if each took the fixed size
 MIN_FIRST_DRAW = 16  # units
+MAX_FIRST_DRAW = 2**14
 BATCH_UNITS = 2**17  # over the runs that are tested together
 PEOPLE_GROWTH = 1.7  # from one try to the next, which about triples the pairs
 
@@ -47,6 +56,18 @@ class RunResults(NamedTuple):
         return np.where(np.isfinite(quantiles), quantiles, np.nan)
 
 
+def require_feasible(runs: int, units_per_run: int) -> None:
+    """Refuse at once a simulation that would take hours."""
+    if runs * units_per_run > MAX_TOTAL_UNITS:
+        raise DperfError(
+            messages.TOO_MUCH_TO_SIMULATE(
+                units=runs * units_per_run,
+                most=MAX_TOTAL_UNITS,
+                runs=MAX_TOTAL_UNITS // units_per_run,
+            )
+        )
+
+
 def simulate_runs(
     population: DrawnPopulation, design: Design, runs: int, likely_units: int, seed: tuple[int, ...]
 ) -> RunResults:
@@ -58,6 +79,20 @@ def simulate_runs(
         )
     nothing_drawn = np.empty((runs, 0), np.int64)
     return _run_on_units(population, design, nothing_drawn, likely_units, rng)
+
+
+def simulate_model(
+    model: BetaBinomial, design: Design, runs: int, seed: tuple[int, ...]
+) -> RunResults:
+    """Run a test `runs` times on independent units from a model."""
+    size = fixed_size(design, model.attempts, model.correlation)
+    population = IndependentUnits.from_model(model)
+    return simulate_runs(population, design, runs, first_draw(size), seed)
+
+
+def first_draw(size: int) -> int:
+    """How many units to draw at first, for a test whose fixed size is `size`."""
+    return min(max(size, MIN_FIRST_DRAW), MAX_FIRST_DRAW)
 
 
 def _run_on_units(

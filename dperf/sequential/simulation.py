@@ -10,6 +10,7 @@ import xarray as xr
 from dperf._validation import choice, whole_number
 from dperf.cluster import compute, constant, task
 from dperf.errors import DperfError
+from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import Note
 from dperf.messages import sequential as messages
 from dperf.results import make_result
@@ -29,10 +30,11 @@ from dperf.sequential.protocols import AttemptProtocol, AttemptsTested, attempts
 from dperf.sequential.registry import TESTS, TestName
 from dperf.sequential.runs import (
     MAX_UNITS,
-    MIN_FIRST_DRAW,
     PAIR_QUANTILE_FIELDS,
     SUBJECT_QUANTILE_FIELDS,
     RunResults,
+    first_draw,
+    require_feasible,
     simulate_runs,
 )
 from dperf.sequential.stopping import CONTINUE, FAIL, PASS, VERDICTS
@@ -42,7 +44,6 @@ Draw = Literal["people", "pairs"]
 
 MAX_RUNS = 10_000_000
 MAX_FIXED_SIZE = MAX_UNITS // 4  # some runs take several times the fixed size
-MAX_FIRST_DRAW = 2**14  # units
 UNITS_PER_TASK = 2**19
 RUNS_PER_TASK_OF_PEOPLE = 25
 
@@ -65,6 +66,7 @@ def simulate(
     max_subjects: int | None = None,
     protocol: AttemptProtocol = "unknown",
     assumption: FmrAssumption = "typical",
+    guard: float = GUARDED_SHARE,
     spending: Spending = "obrien-fleming",
     looks: int | Iterable[float] = 5,
 ) -> xr.Dataset:
@@ -90,6 +92,7 @@ def simulate(
         max_subjects: A device that has not passed by this many people fails.
         protocol: Why the number of attempts differs: see `decide`.
         assumption: For FMR, how unevenly false matches fall on people: see `decide`.
+        guard: For FMR, the share of people in the rarest group to wait for: see `decide`.
         spending: How "lan-demets" spreads its risks over its looks.
         looks: When "lan-demets" looks: a number of equal steps, or fractions of its full size.
 
@@ -118,6 +121,7 @@ def simulate(
         test=test,
         protocol=protocol,
         assumption=assumption,
+        guard=guard,
         spending=spending,
         looks=looks,
         max_subjects=max_subjects,
@@ -137,10 +141,11 @@ def simulate(
         scenario = _scenario_of_log(source, design, draw, replace=replace)
 
     size = fixed_size(design, scenario.truth.attempts, scenario.truth.correlation)
-    if size > MAX_FIXED_SIZE and replace and not design.max_subjects:
+    likely_units = min(size, _most_units(scenario.population, design))
+    if likely_units > MAX_FIXED_SIZE and replace:
         raise DperfError(messages.RUNS_TOO_LONG(size=size, most=MAX_FIXED_SIZE))
-    likely_units = min(max(size, MIN_FIRST_DRAW), MAX_FIRST_DRAW)
-    results = _run_as_tasks(scenario.population, design, runs, likely_units, seed)
+    require_feasible(runs, likely_units)
+    results = _run_as_tasks(scenario.population, design, runs, first_draw(size), seed)
 
     settings = recorded_settings(design, scenario.error)
     settings |= {"runs": runs, "seed": seed, "replace": bool(replace)}
@@ -228,6 +233,20 @@ def _truth_of_first_attempts(outcomes: Outcomes) -> _TrueValues:
     return _TrueValues(true_rate=float(first_error.mean()), correlation=0.0, attempts=1.0)
 
 
+def _most_units(population: DrawnPopulation, design: Design) -> int:
+    """The most units that one run can take."""
+    most = MAX_UNITS
+    if isinstance(population, ComparedPeople):
+        available = population.table.nnz
+        if design.max_subjects:
+            most = min(most, design.max_subjects**2)
+    else:
+        available = int(population.weights.sum())
+        if design.max_subjects:
+            most = min(most, design.max_subjects)
+    return most if population.replace else min(most, available)
+
+
 def _run_as_tasks(
     population: DrawnPopulation, design: Design, runs: int, likely_units: int, seed: int
 ) -> RunResults:
@@ -278,6 +297,7 @@ def _notes(results: RunResults, scenario: _Scenario, design: Design) -> list[Not
     if isinstance(scenario.population, ComparedPeople):
         assumption = text.assumption(design, scenario.error)
         notes.append(messages.SIMULATED_ASSUMPTION(assumption=assumption))
+        notes.extend(text.guard_notes(design, scenario.error))
     elif scenario.error == "fmr":
         notes.append(messages.PAIRS_DRAWN_INDEPENDENTLY())
     if not results.ended.all():

@@ -27,7 +27,7 @@ class Stops(NamedTuple):
 def run_test(units: Units, design: Design) -> tuple[Stops, Trajectory]:
     """Run the design's test on one or more units, and find each run's first crossing."""
     trajectory = TESTS[design.test].trajectory(units, design)
-    passes = trajectory.evidence >= trajectory.pass_boundary
+    passes = trajectory.evidence >= trajectory.pass_boundary_in_force
     fails = trajectory.evidence <= trajectory.fail_boundary
     at_max_subjects = _at_max_subjects(units, design.max_subjects)
     ends = passes | fails | at_max_subjects

@@ -1,10 +1,13 @@
 """Chooses the words for what a test did and assumed. They are for display: no code reads them."""
 
+import math
+
 from dperf.formatting import counted
 from dperf.messages import Note
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design
 from dperf.sequential.logs.visits import Visits
+from dperf.sequential.methods import rare_groups
 from dperf.sequential.protocols import AttemptsTested
 from dperf.sequential.registry import TESTS
 from dperf.sequential.stopping import Verdict
@@ -48,6 +51,17 @@ def assumption(
         else:
             statement = messages.ASSUMES_ALSO_OF_ATTEMPTS(of_people=statement)
     return messages.ASSUMPTION(name=name, statement=statement)
+
+
+def guard_notes(design: Design, error: ErrorKind, *, waiting: bool = False) -> tuple[Note, ...]:
+    """Where the guard against rare groups is what keeps a device from passing."""
+    if not TESTS[design.test].is_guarded(design, error):
+        return ()
+    needed = math.ceil(rare_groups.people_needed(design.guard, design.alpha))
+    guard = {"needed": needed, "percent": 100 * design.guard}
+    if design.max_subjects is not None and design.max_subjects < needed:
+        return (messages.MAXIMUM_BELOW_GUARD(maximum=design.max_subjects, **guard),)
+    return (messages.WAITS_FOR_GUARD(**guard),) if waiting else ()
 
 
 def decision_notes(

@@ -82,6 +82,16 @@ class Units:
         """Over (runs, units): each unit's errors divided by its attempts."""
         return (self.outcomes.errors / self.outcomes.attempts).take(self.outcome_index)
 
+    def first(self, count: int) -> "Units":
+        """The first `count` units of each run."""
+        return Units(
+            outcomes=self.outcomes,
+            outcome_index=self.outcome_index[:, :count],
+            subjects=self.subjects[:count],
+            pairs=None if self.pairs is None else self.pairs.take(slice(count)),
+            previous_index=None if self.previous_index is None else self.previous_index[:count],
+        )
+
 
 def first_occurrences(codes: IntArray) -> IntArray:
     """Where each of 0, 1, 2, ... first occurs in `codes`, or len(codes) if it never does."""

@@ -32,9 +32,9 @@ def test_a_matrix_is_read_as_people_arrive(matrix, crossed, counts, sign):
     for error, log in logs.items():
         found = decision_log(ordered_comparisons(scores, error), sign * 1.9)
         assert found.to_numpy().tolist() == log.to_numpy(int).tolist()
-        result = decide(scores, **DESIGN, error=error, threshold=sign * 1.9)
+        result = decide(scores, **DESIGN, error=error, threshold=sign * 1.9, guard=0.05)
         assert result.verdict == "pass"
-        assert result.trace.equals(decide(log, **DESIGN).trace)
+        assert result.trace.equals(decide(log, **DESIGN, guard=0.05).trace)
 
 
 def test_a_failed_comparison_is_a_miss_and_never_a_false_match(matrix):
@@ -96,7 +96,7 @@ def test_real_scores(data):
     table = pd.read_csv(data / "xm2vts/scores.csv").query("probe_subject != reference_subject")
     log = table.assign(error=table.matcher_2 >= 1.0)
     result = decide(scores, **DESIGN, error="fmr", threshold=1.0)
-    assert result.trace.equals(decide(log, **DESIGN).trace)
+    assert result.trace.equals(decide(log, **DESIGN, guard=0.05).trace)
     found = correlations(scores, error="fmr", threshold=1.0)
     assert (found.subjects, found.attempts, found.errors) == (225, 40_000, log.error.sum())
     assert np.isnan(found.omega_3)  # its impostors are never enrolled
@@ -139,7 +139,9 @@ def test_the_other_verbs(sequential, matrix, tmp_path):
     assert (
         records("simulate", *scores, *FLAGS, "--true-rate", 0.3, "--runs", 9)[0]["fail_rate"] == 1
     )
-    assert records("decide", *scores, *FLAGS, "--threshold", 3)[0]["verdict"] == "pass"
+    decide_at_3 = "decide", *scores, *FLAGS, "--threshold", 3
+    assert records(*decide_at_3)[0]["verdict"] == "continue"
+    assert records(*decide_at_3, "--guard", 0.05)[0]["verdict"] == "pass"
     assert records("correlations", *scores, "--threshold", 1)[0]["comparison_pairs"] == 90 * 89
     assert sequential("simulate", *FLAGS)[0] == 2
 

@@ -22,7 +22,7 @@ def test_simulate_stops_where_decide_does(counts, test):
 
 
 def test_simulated_people_stop_where_decide_does(crossed):
-    log = crossed(np.zeros((70, 70), int))
+    log = crossed(np.zeros((160, 160), int))
     expected, result = decide(log, **DESIGN), simulate(log, **DESIGN, runs=2, replace=False)
     assert (result.stop == expected.comparison_pairs).all()
     assert (result.subjects == expected.subjects).all()

@@ -19,10 +19,15 @@ def verdict(decision: Decision) -> Sentences:
         if decision.low is not None and decision.high is not None:
             rate += f" ({percent(decision.low)} to {percent(decision.high)})"
         yield f"The rate seen was {rate}, on {decision.tested}."
-    range_passes_limit = decision.high is not None and decision.high > decision.settings["limit"]
-    if decision.verdict == "pass" and range_passes_limit:
-        yield "That range is more cautious than the verdict, which rests on a one-sided test."
+    if decision.bound is not None and decision.bound < 1:
+        level = exact_percent(1 - decision.settings["alpha"])
+        yield f"The test's own upper bound, one-sided at {level}, is {percent(decision.bound)}."
     yield _assumption(decision)
+    if decision.guarded_share and decision.guarded_share < 1:
+        yield (
+            f"A group of {percent(decision.guarded_share)} of people or more, who match many "
+            "others, would have appeared by then."
+        )
 
 
 def _outcome(decision: Decision) -> str:

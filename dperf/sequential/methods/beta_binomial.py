@@ -22,6 +22,7 @@ from dperf.errors import DperfError
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design
 from dperf.sequential.methods.interface import RiskAssumption, SequentialTest, Trajectory
+from dperf.sequential.methods.inversion import lowest_limit_passed
 from dperf.sequential.units import NO_PREVIOUS, ErrorKind, Outcomes, Units
 
 GRID_STEP = 0.2
@@ -63,7 +64,7 @@ def _log_rising_product(counts: IntArray, base: float, odds: FloatArray) -> Floa
 def trajectory(units: Units, design: Design) -> Trajectory:
     if len(units.outcomes.errors) > MAX_DISTINCT_OUTCOMES:
         raise DperfError(messages.TOO_MANY_DISTINCT_COUNTS(most=MAX_DISTINCT_OUTCOMES))
-    pass_at = math.log((1 - design.beta) / design.alpha)
+    pass_at = _pass_boundary(design)
     fail_at = math.log(design.beta / (1 - design.alpha))
     previous_index = units.previous_index
     if previous_index is None:
@@ -79,6 +80,28 @@ def trajectory(units: Units, design: Design) -> Trajectory:
         evidence,
     )
     return Trajectory(evidence, pass_at, fail_at)
+
+
+def _pass_boundary(design: Design) -> float:
+    return math.log((1 - design.beta) / design.alpha)
+
+
+def upper_bound(units: Units, design: Design) -> float:
+    """The lowest limit that would be passed at the last unit, with the same acceptable rate."""
+    outcome_count = len(units.outcomes.errors)
+    counts = np.bincount(units.outcome_index[0], minlength=outcome_count)
+    if units.previous_index is not None:
+        replaced = units.previous_index[units.previous_index != NO_PREVIOUS]
+        counts -= np.bincount(replaced, minlength=outcome_count)
+
+    def profile_log_likelihood(rate: float) -> float:
+        sums = counts @ _likelihood_table(units.outcomes, rate)
+        return _peak(sums, np.int64(sums.argmax()))
+
+    goal = profile_log_likelihood(design.acceptable) - _pass_boundary(design)
+    return lowest_limit_passed(
+        lambda rate: goal - profile_log_likelihood(rate), design.limit, lowest=design.acceptable
+    )
 
 
 def _likelihood_table(outcomes: Outcomes, rate: float) -> FloatArray:
@@ -188,5 +211,5 @@ def assumption(design: Design, error: ErrorKind) -> RiskAssumption:
 
 
 TEST = SequentialTest(
-    trajectory, assumption, pools_all_attempts=True, allows_for_shared_people=False
+    trajectory, assumption, upper_bound, pools_all_attempts=True, allows_for_shared_people=False
 )

@@ -21,9 +21,10 @@ import numpy as np
 from scipy import optimize
 
 from dperf._jit import kernel
-from dperf._typing import FloatArray, IntArray
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.sequential.design import Design
 from dperf.sequential.methods.interface import Trajectory
+from dperf.sequential.methods.inversion import lowest_limit_passed
 from dperf.sequential.protocols import RateEstimates
 
 # Each component takes a unit's m attempts to be worth m^power independent ones: from one (a person
@@ -37,7 +38,6 @@ PASSING, FAILING = range(2)
 
 # For the interval.
 INTERVAL_STAKES = np.r_[0.99, 0.9, 0.7, 0.5 ** np.arange(1, 14)]
-MAX_RATE = 1 - 1e-15
 STEPS_PER_LOG_ODDS = 512
 MAX_ROUNDED_LOG_ODDS = 60
 MAX_BOUND_LOG_ODDS = 35
@@ -147,28 +147,31 @@ def interval(estimates: RateEstimates, design: Design, confidence: float) -> tup
     """
     risk = 1 - confidence
     lowest_rate = min(_lower_bound(variant[0], risk / 2) for variant in estimates.lower)
-    high = _upper_bound_above_limit(estimates, design, risk)
-    if high is None:
+    high = upper_bound(estimates, design, risk)
+    if high <= design.limit:
         lowest_success = min(_lower_bound(1 - variant[0], risk / 2) for variant in estimates.upper)
         high = min(design.limit, 1 - lowest_success)
     return min(design.limit, lowest_rate), high
 
 
-def _upper_bound_above_limit(estimates: RateEstimates, design: Design, risk: float) -> float | None:
-    """The rate above which the passing wealth reaches 1 / risk; None if it does at the limit."""
+def upper_bound(
+    estimates: RateEstimates, design: Design, risk: float, counted: BoolArray | None = None
+) -> float:
+    """The lowest rate against which the passing wealth of one run has reached 1 / risk.
+
+    Only the `counted` units are bet on: by default, all.
+    """
     never_failing = estimates._replace(lower=np.full_like(estimates.lower, design.acceptable))
     unreachable = 2 * math.log(MAX_WEALTH)
 
     def log_wealth_over_goal(rate: float) -> float:
-        evidence = _evidence(never_failing, design, rate, unreachable, -unreachable)
+        bets = never_failing
+        if counted is not None:
+            bets = bets._replace(upper=np.where(counted, bets.upper, rate))
+        evidence = _evidence(bets, design, rate, unreachable, -unreachable)
         return float(evidence.max()) + math.log(risk)
 
-    if log_wealth_over_goal(design.limit) >= 0:
-        return None
-    if log_wealth_over_goal(MAX_RATE) < 0:
-        return 1.0
-    tolerance = 1e-6 * design.limit
-    return float(optimize.brentq(log_wealth_over_goal, design.limit, MAX_RATE, xtol=tolerance))
+    return lowest_limit_passed(log_wealth_over_goal, design.limit)
 
 
 def _lower_bound(rates: FloatArray, risk: float) -> float:

@@ -50,10 +50,27 @@ class EffectiveTrials(NamedTuple):
     for_failing: FloatArray
 
 
-def assumption(design: Design) -> RiskAssumption:
-    """What a test that uses `effective_trials` assumes."""
+class PairMoments(NamedTuple):
+    """What the effective sample size needs to know of some pairs, whatever the limit."""
+
+    pairs: float  # N
+    rate: float  # their mean error rate
+    pair_term: float  # N + xi R
+    overlaps: float  # D
+    same_two_people: float  # the couples of pairs with both people in common
+    effective_people: float
+    balance: float  # 1 if everyone is in as many pairs, and 0 if a few are on one side of them all
+    heterogeneity: float  # the moment estimate of v
+
+
+def assumption(design: Design, guard: float = 0) -> RiskAssumption:
+    """What a test that uses `effective_trials` assumes, if it waits for a group of `guard`."""
     variation = assumed_heterogeneity(design.assumption, design.limit) ** 0.5
-    return RiskAssumption(design.assumption, messages.ASSUMES_HETEROGENEITY(variation=variation))
+    if guard:
+        statement = messages.ASSUMES_WITH_GUARD(variation=variation, percent=100 * guard)
+    else:
+        statement = messages.ASSUMES_HETEROGENEITY(variation=variation)
+    return RiskAssumption(design.assumption, statement)
 
 
 def _two_sided_discount(design: Design) -> float:
@@ -72,11 +89,27 @@ def _two_sided_discount(design: Design) -> float:
 
 def effective_trials(pairs: Pairs, error_rates: FloatArray, design: Design) -> EffectiveTrials:
     """The effective sample size after each of some distinct pairs, given each one's error rate."""
+    return _walk(pairs, error_rates, design)[0]
+
+
+def pair_moments(pairs: Pairs, error_rates: FloatArray, design: Design) -> PairMoments:
+    """The moments after the last pair, for `trials_for_passing` to try at several limits."""
+    return _walk(pairs, error_rates, design)[1]
+
+
+def trials_for_passing(moments: PairMoments, design: Design) -> float:
+    assumed = assumed_heterogeneity(design.assumption, design.limit)
+    return _trials(moments, design.limit, assumed, _two_sided_discount(design))[0]
+
+
+def _walk(
+    pairs: Pairs, error_rates: FloatArray, design: Design
+) -> tuple[EffectiveTrials, PairMoments]:
     people = pairs.people
     unordered_pair = renumbered(np.minimum(*pairs) * people + np.maximum(*pairs))
     first_direction = first_occurrences(unordered_pair)[unordered_pair]
     trials = EffectiveTrials(np.empty(len(error_rates)), np.empty(len(error_rates)))
-    _fill_effective_trials(
+    moments = _fill_effective_trials(
         pairs.probe,
         pairs.reference,
         first_direction,
@@ -88,7 +121,7 @@ def effective_trials(pairs: Pairs, error_rates: FloatArray, design: Design) -> E
         trials.for_passing,
         trials.for_failing,
     )
-    return trials
+    return trials, moments
 
 
 @kernel
@@ -103,8 +136,8 @@ def _fill_effective_trials(
     two_sided_discount: float,
     for_passing: FloatArray,
     for_failing: FloatArray,
-) -> None:
-    """Apply the module's formula after each pair, from running sums.
+) -> PairMoments:
+    """Apply the module's formula after each pair, from running sums. Return the last moments.
 
     `first_direction` is where each pair or its reverse first came. Below, x is a pair's error
     rate, and a person is in n pairs whose x add up to e.
@@ -138,33 +171,52 @@ def _fill_effective_trials(
 
         pairs = unit + 1.0  # N
         rate = sum_x / pairs
-        same_two_people = pairs + reversed_pairs  # couples of pairs with both people in common
-        overlaps = sum_n2 - 2 * same_two_people  # D
+        same_two_people = pairs + reversed_pairs
+        overlaps = sum_n2 - 2 * same_two_people
         effective_people = sum_n2 * sum_n2 / sum_n4
-        # 1 if everyone is in as many pairs, and 0 if a few people are on one side of them all.
-        balance = min(max((effective_people * sum_n2 / (pairs * pairs) - 1) / 3, 0.0), 1.0)
+        xi = (mutual_errors + PRIOR_MUTUAL_ERRORS) / (reversed_errors + PRIOR_MUTUAL_ERRORS)
 
-        # The moment estimate of v, and the number of people that it counts as.
-        estimate = estimate_weight = 0.0
+        estimate = 0.0
         if rate > 0 and overlaps > 0:
             # The sum of (x - rate) (x' - rate) over the overlaps.
             covariance = sum_e2 - 2 * rate * sum_ne + rate * rate * sum_n2
             covariance -= 2 * (sum_x2 + mutual_errors - rate * rate * same_two_people)
             estimate = max(covariance / (rate * rate * overlaps), 0.0)
-            signal = max(estimate, assumed) * rate * overlaps
-            reliability = signal / (signal + 2 * same_two_people)
-            estimate_weight = (effective_people - 1) * reliability**2
-            if estimate > assumed and rate < limit:
-                # Carry it to the limit: v falls about as the root of the rate rises.
-                estimate = max(estimate * (rate / limit) ** (balance * balance / 2), assumed)
 
-        xi = (mutual_errors + PRIOR_MUTUAL_ERRORS) / (reversed_errors + PRIOR_MUTUAL_ERRORS)
-        pair_term = pairs + xi * reversed_pairs
-        overlap_term = overlaps * limit / (1 - limit) / (1 + balance * (two_sided_discount - 1))
-        v_passing = _shrunk(estimate, estimate_weight, assumed)
-        v_failing = _shrunk(estimate, estimate_weight, assumed * PRIOR_SCALE_FOR_FAILING)
-        for_passing[unit] = pairs * pairs / (pair_term + v_passing * overlap_term)
-        for_failing[unit] = pairs * pairs / (pair_term + v_failing * overlap_term)
+        moments = PairMoments(
+            pairs=pairs,
+            rate=rate,
+            pair_term=pairs + xi * reversed_pairs,
+            overlaps=overlaps,
+            same_two_people=same_two_people,
+            effective_people=effective_people,
+            balance=min(max((effective_people * sum_n2 / (pairs * pairs) - 1) / 3, 0.0), 1.0),
+            heterogeneity=estimate,
+        )
+        for_passing[unit], for_failing[unit] = _trials(moments, limit, assumed, two_sided_discount)
+    return moments
+
+
+@kernel
+def _trials(
+    moments: PairMoments, limit: float, assumed: float, two_sided_discount: float
+) -> tuple[float, float]:
+    """The module's formula at p = limit, for passing and for failing."""
+    estimate = moments.heterogeneity
+    signal = max(estimate, assumed) * moments.rate * moments.overlaps
+    reliability = signal / (signal + 2 * moments.same_two_people)
+    estimate_weight = (moments.effective_people - 1) * reliability**2  # in people
+    if estimate > assumed and moments.rate < limit:
+        # Carry it to the limit: v falls about as the root of the rate rises.
+        estimate = max(estimate * (moments.rate / limit) ** (moments.balance**2 / 2), assumed)
+
+    discount = 1 + moments.balance * (two_sided_discount - 1)
+    overlap_term = moments.overlaps * limit / (1 - limit) / discount
+    v_passing = _shrunk(estimate, estimate_weight, assumed)
+    v_failing = _shrunk(estimate, estimate_weight, assumed * PRIOR_SCALE_FOR_FAILING)
+    for_passing = moments.pairs**2 / (moments.pair_term + v_passing * overlap_term)
+    for_failing = moments.pairs**2 / (moments.pair_term + v_failing * overlap_term)
+    return for_passing, for_failing
 
 
 @kernel
@@ -174,19 +226,30 @@ def _shrunk(estimate: float, estimate_weight: float, prior: float) -> float:
     return (prior_weight * prior + estimate_weight * estimate) / (prior_weight + estimate_weight)
 
 
-def people_for_trials(trials: FloatArray, design: Design) -> FloatArray:
-    """The people who are worth `trials` when everyone is compared with everyone, and xi is 1.
+def trials_for_people(people: FloatArray, design: Design) -> FloatArray:
+    """The worth of `people` who are all compared with one another, if xi is 1 and v as assumed.
 
-    n people have N = R = n (n - 1) and D = 4 N (n - 2). So with g = 4 v p / (1 - p), this solves
-    the quadratic n (n - 1) = trials (2 + g (n - 2)).
+    n people have N = R = n (n - 1) and D = 4 N (n - 2). So with g = 4 v p / (1 - p), they are worth
+    n (n - 1) / (2 + g (n - 2)) trials.
     """
+    overlap_term = _overlap_growth(design) * np.maximum(people - 2, 0)
+    return np.asarray(people * (people - 1) / (2 + overlap_term))
+
+
+def people_for_trials(trials: FloatArray, design: Design) -> FloatArray:
+    """The fewest people who are worth `trials`: `trials_for_people` solved for n."""
     if design.assumption == "none":
         return 2 * trials
-    assumed = assumed_heterogeneity(design.assumption, design.limit)
-    heterogeneity = assumed / _two_sided_discount(design)
-    growth = 4 * heterogeneity * design.limit / (1 - design.limit)
+    growth = _overlap_growth(design)
     vertex = (1 + trials * growth) / 2
     return np.ceil(vertex + np.sqrt(vertex**2 + 2 * trials * (1 - growth)))
+
+
+def _overlap_growth(design: Design) -> float:
+    """The g of `trials_for_people`."""
+    assumed = assumed_heterogeneity(design.assumption, design.limit)
+    heterogeneity = assumed / _two_sided_discount(design)
+    return 4 * heterogeneity * design.limit / (1 - design.limit)
 
 
 def disjoint_pairs(pairs: Pairs) -> BoolArray:

@@ -69,6 +69,19 @@ def trajectory(units: Units, design: Design) -> Trajectory:
     return Trajectory(evidence, pass_boundary, fail_boundary, information, full)
 
 
+def upper_bound(units: Units, design: Design) -> float:
+    """The limit at which z would equal its critical value at the latest look."""
+    path = trajectory(units, design)
+    critical = np.ravel(path.pass_boundary)
+    looks = np.flatnonzero(np.isfinite(critical))
+    if not len(looks):
+        return 1.0
+    latest = looks[-1]
+    trials = np.ravel(np.asarray(path.information))[latest]
+    shortfall = (critical[latest] - path.evidence[0, latest]) / (2 * math.sqrt(trials))
+    return math.sin(min(_arcsine(design.limit) + shortfall, math.pi / 2)) ** 2
+
+
 def _information(units: Units, error_rates: FloatArray, design: Design) -> FloatArray:
     """The effective sample size after each unit, over (runs, units).
 
@@ -169,4 +182,6 @@ def assumption(design: Design, error: ErrorKind) -> RiskAssumption:
     return effective_size.assumption(design)
 
 
-TEST = SequentialTest(trajectory, assumption, needs_fmr_assumption=True, group_sequential=True)
+TEST = SequentialTest(
+    trajectory, assumption, upper_bound, needs_fmr_assumption=True, group_sequential=True
+)

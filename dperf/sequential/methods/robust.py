@@ -1,8 +1,9 @@
 """The default test, which keeps its risks where errors cluster in a few people.
 
 - Independent units are tested by betting (`betting.py`), which is valid for any population.
-- Pairs that share people get Wald's (1947) binomial likelihood ratio, with their effective sample
-  size (`effective_size.py`) in place of their number, and boundaries 1 / alpha and beta.
+- Pairs that share people get binomial likelihood ratios (`likelihood_ratio.py`), with their
+  effective sample size (`effective_size.py`) in place of their number. They do not pass before a
+  rare group of people would have appeared (`rare_groups.py`).
 - With `assumption="none"`, only pairs that share nobody count, and they are tested by betting.
 """
 
@@ -11,10 +12,12 @@ import math
 import numpy as np
 
 from dperf._typing import FloatArray
+from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design
-from dperf.sequential.methods import betting, effective_size
+from dperf.sequential.methods import betting, effective_size, likelihood_ratio, rare_groups
 from dperf.sequential.methods.interface import RiskAssumption, SequentialTest, Trajectory
+from dperf.sequential.methods.inversion import lowest_limit_passed, with_limit
 from dperf.sequential.protocols import RateEstimates, estimate_rates
 from dperf.sequential.units import ErrorKind, Pairs, Units
 
@@ -44,24 +47,65 @@ def _discounted_likelihood_ratio(
 ) -> Trajectory:
     trials = effective_size.effective_trials(pairs, estimates.upper[0, 0], design)
     upper_rate, lower_rate = estimates.running_means()
-    for_passing = trials.for_passing * binomial_evidence(upper_rate, design)
-    for_failing = trials.for_failing * binomial_evidence(lower_rate, design)
+    examined = rare_groups.people_examined(pairs)
+    return trajectory_of_trials(trials, upper_rate, lower_rate, examined, design)
+
+
+def trajectory_of_trials(
+    trials: effective_size.EffectiveTrials,
+    upper_rate: FloatArray,
+    lower_rate: FloatArray,
+    people_examined: FloatArray,
+    design: Design,
+) -> Trajectory:
+    """The test of pairs that share people, from their worth and their mean rate at each look."""
+    weight = weight_near_zero(design)
+    for_passing = likelihood_ratio.for_passing(trials.for_passing, upper_rate, design, weight)
+    for_failing = likelihood_ratio.for_failing(trials.for_failing, lower_rate, design)
     return Trajectory(
         evidence=np.where(for_passing > 0, for_passing, np.minimum(for_failing, 0)),
         pass_boundary=-math.log(design.alpha),
         fail_boundary=math.log(design.beta),
         information=trials.for_passing,
+        may_pass=people_examined >= rare_groups.people_needed(design.guard, design.alpha),
     )
 
 
-def binomial_evidence(rate: FloatArray, design: Design) -> FloatArray:
-    """The mean log likelihood ratio of independent trials that erred at `rate`.
+def weight_near_zero(design: Design) -> float:
+    """As much weight as a flawless device can use: it must wait for the usual guard anyway.
 
-    It is rate ln(acceptable / limit) + (1 - rate) ln((1 - acceptable) / (1 - limit)).
+    So at lenient limits there is none, and an acceptable device pays nothing for it.
     """
-    if_error = math.log(design.acceptable / design.limit)
-    if_correct = math.log1p(-design.acceptable) - math.log1p(-design.limit)
-    return if_correct + rate * (if_error - if_correct)
+    people = max(rare_groups.people_needed(GUARDED_SHARE, design.alpha), 2)
+    trials = float(effective_size.trials_for_people(np.array(people), design))
+    return likelihood_ratio.weight_to_pass_within(trials, design)
+
+
+def upper_bound(units: Units, design: Design) -> float:
+    estimates = estimate_rates(units, design.protocol)
+    if units.pairs is None:
+        return betting.upper_bound(estimates, design, design.alpha)
+    if design.assumption == "none":
+        counted = effective_size.disjoint_pairs(units.pairs)
+        return betting.upper_bound(estimates, design, design.alpha, counted)
+    return _upper_bound_of_trials(estimates, units.pairs, design)
+
+
+def _upper_bound_of_trials(estimates: RateEstimates, pairs: Pairs, design: Design) -> float:
+    """Each limit is tried with the effective sample size that the assumption gives at that rate."""
+    if rare_groups.people_lacking(pairs, design):
+        return 1.0
+    moments = effective_size.pair_moments(pairs, estimates.upper[0, 0], design)
+    rate = estimates.running_means()[0][0, -1]
+    weight = weight_near_zero(design)
+
+    def evidence_over_goal(limit: float) -> float:
+        tried = with_limit(design, limit)
+        trials = np.array(effective_size.trials_for_passing(moments, tried))
+        evidence = likelihood_ratio.for_passing(trials, rate, tried, weight)
+        return float(evidence) + math.log(design.alpha)
+
+    return lowest_limit_passed(evidence_over_goal, design.limit)
 
 
 def assumption(design: Design, error: ErrorKind) -> RiskAssumption:
@@ -69,7 +113,9 @@ def assumption(design: Design, error: ErrorKind) -> RiskAssumption:
         return RiskAssumption("none", messages.ASSUMES_RANDOM_ARRIVAL())
     if design.assumption == "none":
         return RiskAssumption("none", messages.ASSUMES_NOTHING_OF_PAIRS())
-    return effective_size.assumption(design)
+    return effective_size.assumption(design, design.guard)
 
 
-TEST = SequentialTest(trajectory, assumption, fnmr_interval=betting.interval)
+TEST = SequentialTest(
+    trajectory, assumption, upper_bound, fnmr_interval=betting.interval, waits_for_rare_groups=True
+)
