@@ -37,9 +37,17 @@ def groups(scores: xr.Dataset, by: str) -> tuple[IntArray, list[str]]:
     "South", "south." and the same in full-width letters are one group, which is named by its
     commonest spelling.
     """
-    attribute = _spelt_attribute(scores, by)
+    return _numbered_groups(_spelt_attribute(scores, by))
+
+
+def grouped(codes: IntArray, labels: AnyArray, by: str) -> tuple[IntArray, list[str]]:
+    """As `groups`, for a column in which row i holds `labels[codes[i]]`."""
+    return _numbered_groups(_spellings(codes, labels, by))
+
+
+def _numbered_groups(attribute: _SpeltAttribute) -> tuple[IntArray, list[str]]:
     group_of = {label: group for group, labels in enumerate(attribute.groups) for label in labels}
-    group_by_code = np.array([group_of.get(label, -1) for label in attribute.labels])
+    group_by_code = np.array([group_of.get(label, -1) for label in attribute.labels], int)
     names = [labels[0] or "(missing)" for labels in attribute.groups]
     return group_by_code[attribute.codes], names
 
@@ -71,8 +79,10 @@ def _spelt_attribute(scores: xr.Dataset, by: str) -> _SpeltAttribute:
         listed = ", ".join(known.values()) or "none"
         raise DperfError(messages.NO_SUCH_ATTRIBUTE(by=by, known=listed))
     column = ids.column(scores, name)
-    codes = np.asarray(column.codes)
-    labels = ids.as_text(column.labels)
+    return _spellings(np.asarray(column.codes), ids.as_text(column.labels), by)
+
+
+def _spellings(codes: IntArray, labels: AnyArray, by: str) -> _SpeltAttribute:
     counts = np.bincount(codes)
 
     spellings = defaultdict(list)

@@ -47,6 +47,15 @@ def open_table(
     return TextTable.open(file, names, ids_only=ids_only)
 
 
+def open_with_header(path: str | os.PathLike[str], names: Collection[str]) -> Table:
+    """As `open_table`, for a table whose first row is its header if it holds any of `names`."""
+    table = open_table(path, names)
+    if table.header is not None:
+        return table
+    is_header = not set(map(normalised, names)).isdisjoint(map(normalised, table.sample[0].cells))
+    return table.with_header() if is_header else table
+
+
 def read_table(
     path: str | os.PathLike[str], *, numbers: Collection[str] = (), texts: Collection[str] = ()
 ) -> pd.DataFrame:
@@ -65,11 +74,7 @@ def read_table(
     """
     expected = [*numbers, *texts]
     spellings = {normalised(name): name for name in expected}
-    table = open_table(path, expected)
-    if table.header is None:
-        first_row = table.sample[0].cells
-        if any(normalised(cell) in spellings for cell in first_row):
-            table = table.with_header()
+    table = open_with_header(path, expected)
     names = {
         position: spellings.get(normalised(name), name.lower())
         for name, position in column_positions(table).items()

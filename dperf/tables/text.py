@@ -93,7 +93,7 @@ class TextTable(TextLayout):
     ) -> Batch | None:
         """The quick way. It gives None unless every line is a full row with plain numbers."""
         data = block.data
-        if self.width > _MAX_CSV_READER_WIDTH or self.margin or not numbers:
+        if self.width > _MAX_CSV_READER_WIDTH or self.margin:
             return None
         # To search for one byte is much quicker than to search for two.
         may_have_comments = b"#" in data and (data.startswith(b"#") or b"\n#" in data)
@@ -123,12 +123,29 @@ class TextTable(TextLayout):
         if len(table) != block.line_count:  # The rows' line numbers would be unknown.
             return None
         columns = [_as_one_array(column) for column in table]
+        if not numbers:
+            return self._batch_of_texts(block, texts, columns)
         values = [column.to_numpy() for column in columns[len(texts) :]]
         return Batch(
             lines=range(block.first_line, block.last_line + 1),
             texts=columns[: len(texts)],
             numbers=values[0][:, None] if len(values) == 1 else np.column_stack(values),
         )
+
+    def _batch_of_texts(
+        self, block: TextBlock, texts: Sequence[int], columns: list[ArrowArray]
+    ) -> Batch | None:
+        """None if the block may hold an empty row or a header, which Arrow takes for data."""
+        may_be_empty = may_be_header = True
+        for position, column in zip(texts, columns, strict=True):
+            labels = pc.utf8_trim_whitespace(column.dictionary)
+            name = self.header.cells[position] if self.header else ""
+            may_be_empty &= pc.index(labels, "").as_py() >= 0
+            may_be_header &= pc.index(labels, name).as_py() >= 0
+        if may_be_empty or may_be_header:
+            return None
+        lines = range(block.first_line, block.last_line + 1)
+        return Batch(lines=lines, texts=columns, numbers=np.empty((len(lines), 0)))
 
     def _parse_cell_by_cell(
         self, block: TextBlock, texts: Sequence[int], numbers: Sequence[int]

@@ -7,7 +7,7 @@ memory in the order in which a lab would meet them, and `decision_log` applies a
 import math
 from collections.abc import Callable, Iterable
 from numbers import Real
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from dperf._typing import FloatArray, IntArray
 from dperf._validation import probability
 from dperf.cluster import compute
 from dperf.errors import DperfError
+from dperf.messages import Note
 from dperf.messages import scan as messages
 from dperf.scan.verification import layouts
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
@@ -85,13 +86,30 @@ def ordered_comparisons(scores: xr.Dataset, error: str) -> OrderedComparisons:
     )
 
 
+def rates_with_data(scores: xr.Dataset) -> list[Literal["fnmr", "fmr"]]:
+    """The rates for which checked scores have comparisons, and name their people."""
+    _require_people(scores, mated=True)
+    rates: list[Literal["fnmr", "fmr"]] = []
+    if _most_comparisons(scores, mated=True):
+        rates.append("fnmr")
+    if ids.has_column(scores, "reference_subject") and _most_comparisons(scores, mated=False):
+        rates.append("fmr")
+    return rates
+
+
 def refuse_sorted(compared: OrderedComparisons) -> None:
-    """Refuse scores that are sorted by value: all their errors would come first, or last."""
+    if order_problem(compared):
+        raise DperfError(messages.SCORES_SORTED_BY_VALUE())
+
+
+def order_problem(compared: OrderedComparisons) -> Note | None:
+    """A refusal of scores that are sorted by value: all their errors would come first, or last."""
     steps = np.diff(compared.score[~np.isnan(compared.score)])
     rises = np.count_nonzero(steps > 0)
     falls = np.count_nonzero(steps < 0)
     if min(rises, falls) == 0 and max(rises, falls) >= SORTED_STEPS:
-        raise DperfError(messages.SCORES_SORTED_BY_VALUE())
+        return messages.SCORES_SORTED_BY_VALUE()
+    return None
 
 
 def decision_log(compared: OrderedComparisons, threshold: object) -> pd.DataFrame:

@@ -1,0 +1,50 @@
+"""Logs of accept and reject decisions: one typed form for every test that counts them.
+
+`read_log` turns a file, a DataFrame, or scores and a threshold into a `DecisionLog`. `read_logs`
+does so for several, and joins them on their people. The log then gives counts:
+
+    >>> import pandas as pd
+    >>> table = pd.DataFrame(
+    ...     [
+    ...         ("ann", "ann", 1, "reject"),
+    ...         ("ann", "ann", 1, "accept"),
+    ...         ("bob", "bob", 1, "FTA"),
+    ...         ("bob", "ann", 1, "reject"),
+    ...     ],
+    ...     columns=["probe_subject", "reference_subject", "transaction", "result"],
+    ... )
+    >>> log = read_log(table)
+    >>> log.rates
+    ('fnmr', 'fmr')
+    >>> rejects = log.counts("fnmr")
+    >>> rejects.of, log.people[rejects.probe].tolist(), rejects.errors.tolist()
+    ('transactions', ['ann', 'bob'], [0, 1])
+
+The way from a table to a log:
+
+1. `cells.py` holds each column as codes, so that all later work is on its distinct values.
+2. `columns.py` finds the column that has each role.
+3. `rows.py` reads each row's people, kind and outcome. `checks.py` refuses a spreadsheet's totals.
+4. `times.py` puts the rows in order of arrival, and `transactions.py` numbers the transactions.
+
+`scores.py` makes a log from scores. `order.py` refuses an order that depends on the outcomes, which
+matters only to a test that may stop early. Nothing here knows any test or interval.
+"""
+
+from dperf.logs.joining import joined
+from dperf.logs.model import NOBODY, Counts, DecisionLog, LogRate, RowKind, RowOutcome
+from dperf.logs.sources import LogOrScores, is_log, read_log, read_logs
+
+__all__ = [
+    "NOBODY",
+    "Counts",
+    "DecisionLog",
+    "LogOrScores",
+    "LogRate",
+    "RowKind",
+    "RowOutcome",
+    "is_log",
+    "joined",
+    "read_log",
+    "read_logs",
+]

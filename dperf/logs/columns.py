@@ -1,0 +1,219 @@
+"""Finds the column of a log that has each role.
+
+Score files share most of the names: see `dperf.tables.vocabulary`. Those of decisions and counts
+belong to logs alone.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+
+from dperf.errors import DperfError
+from dperf.logs.cells import LogColumn
+from dperf.messages import logs as messages
+from dperf.messages import tables as table_messages
+from dperf.messages.tables import listed
+from dperf.tables import vocabulary
+from dperf.tables.vocabulary import COLUMN_NAMES, find_name, meaning, normalised, on_side
+
+Roles = dict[str, LogColumn]
+
+_USER_NAMES = ("user", "user_id")
+# The columns in which "yes" says that the device matched.
+_ACCEPTED_NAMES = ("accepted", "is_accepted", "accept", "match", "matched", "verified")
+_DECISION_NAMES = (*_ACCEPTED_NAMES, "success", "decision", "result", "outcome", "status")
+_TIME_NAME = re.compile(
+    r"(test|session|visit|attempt|capture|start|log|event)?(date|datetime|timestamp|time)(utc)?"
+)
+_NAMES_OF_ROLE: Mapping[str, tuple[str, ...]] = {
+    "probe_subject": on_side("probe", _USER_NAMES),
+    "reference_subject": on_side("reference", _USER_NAMES),
+    "subject": _USER_NAMES,
+    "errors": ("errors", "error_count"),
+    "attempts": ("attempts", "attempt_count"),
+    "error": ("error", "is_error"),
+    "decision": _DECISION_NAMES,
+    "class": COLUMN_NAMES["class"],
+    "mated": COLUMN_NAMES["mated"],
+    "impostor": ("impostor", "imposter", "is_impostor", "is_imposter"),
+    "session": (*COLUMN_NAMES["session"], *COLUMN_NAMES["probe_session"]),
+    **{
+        role: COLUMN_NAMES[role]
+        for role in (
+            *("probe_instance", "reference_instance", "instance", "species"),
+            *("outcome", "fta", "fte", "failed", "transaction", "attempt"),
+        )
+    },
+    "date": (),
+    "time": ("utc", "created_at", "logged_at"),
+}
+_RESULT_ROLES = ("errors", "attempts", "error", "decision")
+# A row that holds some of these is the header.
+HEADER_NAMES = (
+    *(name for names in vocabulary.LOG_SUBJECT_NAMES.values() for name in names),
+    *(name for role in vocabulary.SUBJECT_ROLES for name in _NAMES_OF_ROLE[role]),
+    *("errors", "attempts", "error", "match", "matched", "accepted", "success"),
+    *("decision", "result", "outcome"),
+)
+# These name a class only with words: their 0 and 1 may mean anything.
+_VAGUE_WITH_NUMBERS = ("type", "kind", "category", "key", "presentation", "probe_type")
+
+
+def roles_of(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> Roles:
+    """The column that has each role: the user's choice, or else one with a name of that role."""
+    _refuse_repeated_names(columns)
+    roles = _chosen_roles(columns, chosen)
+
+    def is_free(name: str) -> bool:
+        return all(name != column.name for column in roles.values())
+
+    def free_columns(role: str) -> list[LogColumn]:
+        return [columns[name] for name in _named_for(role, filter(is_free, columns))]
+
+    for role, name in vocabulary.log_subject_columns(filter(is_free, columns)).items():
+        roles.setdefault(role, columns[name])
+    if "subject" in roles and "reference_subject" not in roles:
+        claimed = find_name("claimed_id", filter(is_free, columns))
+        if claimed:
+            roles["reference_subject"] = columns[claimed]
+
+    for role in _NAMES_OF_ROLE:
+        if role in roles:
+            continue
+        candidates = free_columns(role)
+        if role in _RESULT_ROLES and "decision" in chosen:
+            continue
+        if role == "decision":
+            candidates = _decision_columns(candidates, roles, columns)
+        elif role in _FITS:
+            candidates = [column for column in candidates if _FITS[role](column)]
+        if candidates:
+            roles[role] = candidates[0]
+    return roles | _time_roles([columns[name] for name in filter(is_free, columns)], roles)
+
+
+def names_a_log(names: Iterable[str], chosen: Mapping[str, str]) -> bool:
+    """Whether a table with these column names is a log, and not a table of scores."""
+    names = list(names)
+    if any(role in chosen for role in _RESULT_ROLES):
+        return True
+    people = {*chosen, *vocabulary.log_subject_columns(names)}
+    people |= {role for role in vocabulary.SUBJECT_ROLES if _named_for(role, names)}
+    has_results = any(_named_for(role, names) for role in _RESULT_ROLES)
+    has_people = bool(people & set(vocabulary.SUBJECT_ROLES))
+    return has_people and has_results
+
+
+def has_scores(names: Iterable[str]) -> bool:
+    """Whether some column has the name of a score."""
+    return any("score" in name.lower() or find_name(name, COLUMN_NAMES["score"]) for name in names)
+
+
+def yes_means_accepted(column: LogColumn) -> bool:
+    return find_name(column.name, _ACCEPTED_NAMES) is not None
+
+
+@cache
+def _place_of_name(role: str) -> dict[str, int]:
+    names = dict.fromkeys(map(normalised, _NAMES_OF_ROLE[role]))
+    return {name: place for place, name in enumerate(names)}
+
+
+def _named_for(role: str, names: Iterable[str]) -> list[str]:
+    """Those of `names` that may stand for a role, with the most usual first."""
+    place = _place_of_name(role)
+    found = [name for name in names if normalised(name) in place]
+    return sorted(found, key=lambda name: place[normalised(name)])
+
+
+def _refuse_repeated_names(names: Iterable[str]) -> None:
+    seen = set()
+    for name in names:
+        if normalised(name) in seen and find_name(name, HEADER_NAMES):
+            raise DperfError(messages.DUPLICATE_COLUMN(name=name))
+        seen.add(normalised(name))
+
+
+def _chosen_roles(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> Roles:
+    roles: Roles = {}
+    for role, wanted in chosen.items():
+        if role not in _NAMES_OF_ROLE:
+            raise DperfError(messages.UNKNOWN_ROLE(role=role, roles=", ".join(_NAMES_OF_ROLE)))
+        name = find_name(wanted, columns)
+        if name is None:
+            raise DperfError(
+                table_messages.NO_SUCH_COLUMN(path="The log", name=wanted, names=listed(columns))
+            )
+        if any(name == column.name for column in roles.values()):
+            raise DperfError(table_messages.TWO_ROLES(path="the log", name=name))
+        roles[role] = columns[name]
+    return roles
+
+
+def _decision_columns(
+    candidates: list[LogColumn], roles: Roles, all_names: Iterable[str]
+) -> list[LogColumn]:
+    """The one column that holds the device's decisions, or none if that is in doubt."""
+    if "errors" in roles or "attempts" in roles or "error" in roles:
+        return []
+    if len(candidates) > 1:
+        candidates = [column for column in candidates if not _holds_only_outcomes(column)]
+    if len(candidates) > 1:
+        candidates = [column for column in candidates if normalised(column.name) != "status"]
+    # Beside a score, "match" often says whether the pair is mated, and not what the device did.
+    names = [normalised(column.name) for column in candidates]
+    if len(candidates) > 1 or (names == ["match"] and has_scores(all_names)):
+        return []
+    return candidates
+
+
+def _words_in(column: LogColumn) -> list[str]:
+    """The cells that are neither empty nor numbers."""
+    return [label for label in column.labels if label[:1].isalpha()]
+
+
+def _holds_only_outcomes(column: LogColumn) -> bool:
+    could_be_outcomes = vocabulary.is_vague(column.name) and bool(_words_in(column))
+    return could_be_outcomes and all(map(vocabulary.outcome_of, column.labels))
+
+
+def _fits_outcome(column: LogColumn) -> bool:
+    if not vocabulary.is_vague(column.name):
+        return True
+    return any(vocabulary.outcome_of(word) not in ("ok", None) for word in _words_in(column))
+
+
+def _fits_class(column: LogColumn) -> bool:
+    is_vague = vocabulary.is_vague(column.name) or normalised(column.name) in ("label", "labels")
+    if not is_vague:
+        return True
+    words = [word for word in _words_in(column) if not find_name(word, vocabulary.YES_NO_WORDS)]
+    if words:
+        return any(meaning(word, vocabulary.CLASS_WORDS) for word in words[:1000])
+    is_yes_or_no = all(meaning(cell, vocabulary.MATED_WORDS) is not None for cell in column.labels)
+    return is_yes_or_no and not find_name(column.name, _VAGUE_WITH_NUMBERS)
+
+
+def _fits_flag(column: LogColumn) -> bool:
+    """A column named impostor may hold yes and no, or else the impostors' ids."""
+    return all(meaning(cell, vocabulary.YES_NO_WORDS) is not None for cell in column.labels if cell)
+
+
+_FITS: Mapping[str, Callable[[LogColumn], bool]] = {
+    "class": _fits_class,
+    "mated": _fits_class,
+    "impostor": _fits_flag,
+    "outcome": _fits_outcome,
+}
+
+
+def _time_roles(free: list[LogColumn], roles: Roles) -> Roles:
+    """A log may have a date, a time, or a column for each."""
+    found: Roles = {}
+    for column in free:
+        name = normalised(column.name)
+        if _TIME_NAME.fullmatch(name) or name in ("day", "testday"):
+            role = "time" if "time" in name else "date"
+            if role not in roles:
+                found.setdefault(role, column)
+    return found
