@@ -6,32 +6,29 @@ get an upper bound at or under it with a chance of at most the *risk*, (1 - conf
 benchmarks/interval_coverage.py measures that.
 
 Errors come in clusters, and a sample that missed the clusters shows both a low rate and a low
-variance. So an upper bound adds one more cluster, of w errors (after Fay and Feuer, 1997). It is a
-quantile of a beta distribution whose counts are divided by a design effect d (Korn and Graubard,
-1998). For k errors in N attempts, where k has the variance V:
+variance. So the upper bound adds one more cluster, of w attempts that all err. It then gives each
+person a random weight G_i, as the Bayesian bootstrap does, and is the p at which
 
-    p     = (k + w) / (N + w)
-    d     = (V + w^2 (1 - k / N)^2 N / (N + w)) / ((N + w) p (1 - p))
-    bound = the (1 - risk) quantile of Beta((k + w) / d, (N - k) / d)
+    P(sum(G_i (errors_i - p attempts_i)) + G_0 w (1 - p) > 0) = risk
 
-With one attempt a person, this is Clopper and Pearson's bound.
+The weights are gamma variables with a mean of 1. As they are positive, one more error never lowers
+the bound. With one attempt a person it is Clopper and Pearson's bound.
 """
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from dperf._typing import AnyArray
+from dperf._typing import AnyArray, FloatArray
 from dperf.measure.assumptions import FmrAssumption, assumed_heterogeneity, fmr_of_unseen_group
+from dperf.measure.gamma_sums import deviate_of_zero, least_rate_ruled_out
 
 Sides = Literal[1, 2]
-
-_MAX_ITERATIONS = 200
-_RELATIVE_TOLERANCE = 1e-10
 
 
 class RateBounds(NamedTuple):
@@ -51,11 +48,9 @@ def rate_bounds(
 ) -> RateBounds:
     """Bounds on the rate sum(errors) / sum(attempts), from each person's counts.
 
-    Nothing is assumed of how one person's attempts depend on each other. The cluster that the
-    module's formula adds is one more person who errs on every attempt:
-
-        V = sum((errors_i - attempts_i k / N)^2)
-        w = sum(attempts_i^2) / N
+    Nothing is assumed of how one person's attempts depend on each other. In the module's formula
+    the weights are exponential, and the cluster is one more person who errs on every attempt:
+    w = sum(attempts_i^2) / sum(attempts_i).
 
     The lower bound is one less the upper bound on the rate of success.
 
@@ -73,18 +68,64 @@ def rate_bounds(
         >>> round(bounds.high, 3)
         0.02
     """
-    error_counts = np.asarray(errors, float)
-    attempt_counts = np.asarray(attempts, float)
-    total = attempt_counts.sum()
-    if not total:
+    if not np.any(attempts):
         return RateBounds(0.0, 1.0)
-    count = error_counts.sum()
-    variance = _sum_of_squares(error_counts - attempt_counts * count / total)
-    cluster = _sum_of_squares(attempt_counts) / total
+    tally = Tally.of(errors, attempts)
     risk = risk_of(confidence, sides)
-    low = 1 - _upper_bound(total - count, total, variance, cluster, risk)
-    high = _upper_bound(count, total, variance, cluster, risk)
-    return RateBounds(min(low, float(count / total)), high)
+    low = 1 - _upper_bound(tally.of_successes(), risk)
+    return RateBounds(min(low, tally.rate), _upper_bound(tally, risk))
+
+
+class Tally(NamedTuple):
+    """How many `people` have each count of `errors` in `attempts`."""
+
+    errors: FloatArray
+    attempts: FloatArray
+    people: FloatArray
+
+    @classmethod
+    def of(cls, errors: ArrayLike, attempts: ArrayLike) -> "Tally":
+        """From each person's counts. It is sorted, so their order cannot change a last digit."""
+        # Complex numbers sort as pairs, and far faster than rows do.
+        pairs = np.asarray(attempts, float) + 1j * np.asarray(errors, float)
+        distinct, people = np.unique(pairs[pairs.real > 0], return_counts=True)
+        return cls(distinct.imag, distinct.real, people.astype(float))
+
+    def of_successes(self) -> "Tally":
+        """The same, with the opposite outcome counted as the error."""
+        return self._replace(errors=self.attempts - self.errors)
+
+    def total(self, values: FloatArray) -> float:
+        """The sum over all people, given a value for each row."""
+        return float((self.people * values).sum())
+
+    @property
+    def rate(self) -> float:
+        """The share of attempts that erred."""
+        return self.total(self.errors) / self.total(self.attempts)
+
+    @property
+    def typical_attempts(self) -> float:
+        """The attempts of the person to whom a random attempt belongs, on average."""
+        return self.total(self.attempts**2) / self.total(self.attempts)
+
+    def residuals(self, rate: float) -> FloatArray:
+        """The errors of each row, less those expected at `rate`."""
+        return self.errors - rate * self.attempts
+
+    def deviate(self, rate: float, cluster: float, weight_variance: float = 1.0) -> float:
+        """The module's probability at p = `rate` and w = `cluster`, as a normal deviate."""
+        weights = np.append(self.residuals(rate) * weight_variance, cluster * (1 - rate))
+        return deviate_of_zero(weights, np.append(self.people / weight_variance, 1.0))
+
+
+def _upper_bound(tally: Tally, risk: float) -> float:
+    cluster = tally.typical_attempts
+    if tally.attempts.max() > 1 or tally.rate == 1:
+        return least_rate_ruled_out(lambda rate: tally.deviate(rate, cluster), tally.rate, risk)
+    errors = tally.total(tally.errors)
+    successes = tally.total(tally.attempts) - errors
+    return max(float(special.betainccinv(errors + 1, successes, risk)), tally.rate)
 
 
 def fmr_bounds(
@@ -131,34 +172,37 @@ class FalseMatches:
     """All that the bounds on FMR need to know of k false matches in N comparisons.
 
     Two comparisons that share one person are taken to have the correlation c = v p / (1 - p), where
-    v is the assumed heterogeneity at FMR p. Two people who look alike may match every time. So in
-    the module's formula, with p at the upper bound itself:
+    v is the assumed heterogeneity at FMR p. Two people who look alike may match every time. So the
+    assumed design effect and the assumed cluster are
 
-        V = the larger of `variance` and (1 + c `overlaps`) k (1 - k / N)
-        w = the larger of `largest_excess` and `repeats` + c `overlaps`
+        d = 1 + c overlaps
+        w = repeats + c overlaps
+
+    The upper bound is the larger of two that follow the module's formula:
+
+    - *As assumed*: the comparisons are N / d independent clusters, of which k / d err.
+    - *As seen*: each person has their own counts, and w is at least the largest of their residuals.
+      Where a comparison has two people, each gets half of it. The variance of k is that of whole
+      counts, four times as much, so the weights get a variance of 4.
 
     While the people are too few to have met a rare group, the FMR of such a group is added to the
-    upper margin, in quadrature.
+    upper margin, in quadrature. The lower bound is Clopper and Pearson's, on counts that are
+    divided by `design_effect` (Korn and Graubard, 1998).
 
     Attributes:
-        errors: k.
-        attempts: N.
-        variance: That of k, as the people's and the pairs' counts show it.
-        largest_excess: The most errors that one person has above the overall rate.
-        repeats: How many comparisons have the same two people as a given one, on average.
-        overlaps: How many have exactly one person in common with it, on average.
-        most_attempts: The comparisons of the person who has most.
+        tally: The people's false matches and comparisons.
+        roles: 2 if a comparison counts for both its people, or 1 if only one is known.
         people: Those on the side, probes or references, that has fewer.
+        repeats: How many comparisons have the same two people as a given one, on average.
+        errors_by_pair: The false matches of each two people who have any. Without them, each is
+            taken to be of another pair, which can only widen the bounds.
     """
 
-    errors: float
-    attempts: float
-    variance: float
-    largest_excess: float
-    repeats: float
-    overlaps: float
-    most_attempts: float
+    tally: Tally
+    roles: int
     people: int
+    repeats: float = 1.0
+    errors_by_pair: AnyArray | None = None
 
     @classmethod
     def of_pairs(
@@ -171,102 +215,91 @@ class FalseMatches:
         attempt_counts = np.asarray(attempts, float)[was_compared]
         pair_keys = sides.min(axis=0) * (sides.max() + 1) + sides.max(axis=0)
         _, pair = np.unique(pair_keys, return_inverse=True)
-        return cls.of_people(
-            np.bincount(sides.ravel(), np.tile(error_counts, 2)),
-            np.bincount(sides.ravel(), np.tile(attempt_counts, 2)),
+        errors_by_person = np.bincount(sides.ravel(), np.tile(error_counts, 2))
+        attempts_by_person = np.bincount(sides.ravel(), np.tile(attempt_counts, 2))
+        return cls(
+            Tally.of(errors_by_person, attempts_by_person),
             roles=2,
             people=min(int(np.count_nonzero(np.bincount(side))) for side in sides),
             repeats=_sum_of_squares(np.bincount(pair, attempt_counts)) / attempt_counts.sum(),
             errors_by_pair=np.bincount(pair, error_counts),
         )
 
-    @classmethod
-    def of_people(
-        cls,
-        errors: AnyArray,
-        attempts: AnyArray,
-        *,
-        roles: int,
-        people: int,
-        repeats: float = 1.0,
-        errors_by_pair: AnyArray | None = None,
-    ) -> "FalseMatches":
-        """From each person's counts.
+    @cached_property
+    def errors(self) -> float:
+        """k."""
+        return self.tally.total(self.tally.errors) / self.roles
 
-        The variance is the sum of the people's squared residuals. Where a comparison counts for
-        both its people, that sum holds each pair's squared residual twice, so it is taken off once.
-        With x_j errors in pair j, the pairs' squares add up to about sum(x_j^2) - repeats k^2 / N.
+    @cached_property
+    def attempts(self) -> float:
+        """N."""
+        return self.tally.total(self.tally.attempts) / self.roles
 
-        Args:
-            errors: Each person's false matches.
-            attempts: Each person's comparisons.
-            roles: 2 if a comparison counts for both its people, or 1 if only one is known.
-            people: See the class.
-            repeats: See the class.
-            errors_by_pair: The false matches of each two people who have any. Without them, each
-                is taken to be of another pair, which can only widen the bounds.
-        """
-        count = float(errors.sum() / roles)
-        total = float(attempts.sum() / roles)
-        residuals = errors - attempts * (count / total)
-        variance = _sum_of_squares(residuals)
-        if roles == 2:
-            squared_errors = count if errors_by_pair is None else _sum_of_squares(errors_by_pair)
-            pair_squares = max(squared_errors - repeats * count**2 / total, 0.0)
-            variance = max(variance - pair_squares, pair_squares)
-        return cls(
-            errors=count,
-            attempts=total,
-            variance=variance,
-            largest_excess=float(residuals.max()),
-            repeats=repeats,
-            overlaps=max(_sum_of_squares(attempts) / total - roles * repeats, 0.0),
-            most_attempts=float(attempts.max()),
-            people=people,
-        )
-
-    @property
-    def rate(self) -> float:
-        """The measured FMR."""
-        return self.errors / self.attempts
+    @cached_property
+    def overlaps(self) -> float:
+        """How many comparisons have exactly one person in common with a given one, on average."""
+        return max(self.roles * (self.tally.typical_attempts - self.repeats), 0.0)
 
     def bounds(self, risk: float, assumption: FmrAssumption) -> RateBounds:
         """The bounds that each miss the true FMR with a chance of at most `risk`."""
+        rate = self.tally.rate
         if assumption == "none":
-            trials = self.attempts / self.most_attempts
-            low = 1 - _hoeffding_bound(1 - self.rate, trials, risk)
-            return RateBounds(min(low, self.rate), _hoeffding_bound(self.rate, trials, risk))
+            trials = self.attempts / self.design_effect(rate, assumption)
+            low = 1 - _hoeffding_bound(1 - rate, trials, risk)
+            return RateBounds(min(low, rate), _hoeffding_bound(rate, trials, risk))
 
-        margin = self._upper_bound(risk, assumption) - self.rate
-        high = self.rate + math.hypot(margin, fmr_of_unseen_group(self.people, risk))
-        variance = self._variance(self.rate, assumption)
-        non_matches = self.attempts - self.errors
-        low = 1 - _upper_bound(non_matches, self.attempts, variance, self.repeats, risk)
-        return RateBounds(min(low, self.rate), min(high, 1.0))
+        margin = least_rate_ruled_out(lambda fmr: self._deviate(fmr, assumption), rate, risk) - rate
+        high = rate + math.hypot(margin, fmr_of_unseen_group(self.people, risk))
+        low = 0.0
+        if self.errors:
+            effect = self.design_effect(rate, assumption) if rate < 1 else self._most_attempts
+            non_matches = self.attempts - self.errors
+            low = float(special.betaincinv(self.errors / effect, non_matches / effect + 1, risk))
+        return RateBounds(min(low, rate), min(high, 1.0))
 
     def design_effect(self, fmr: float, assumption: FmrAssumption) -> float:
-        """The variance of the count over that of independent comparisons, if FMR is `fmr`."""
+        """The variance of k over that of independent comparisons: as seen, or as assumed at `fmr`."""
         if assumption == "none":
-            return self.most_attempts
+            return self._most_attempts
         assumed = 1 + self._from_overlaps(fmr, assumption)
-        independent = self.errors * (1 - self.rate)
-        return max(assumed, self.variance / independent) if independent else assumed
+        independent = self.errors * (1 - self.tally.rate)
+        return max(assumed, self._variance() / independent) if independent else assumed
 
-    def _upper_bound(self, risk: float, assumption: FmrAssumption) -> float:
-        """The bound and the assumed correlation rise with each other, so repeat until they rest."""
-        bound = self.rate
-        for _ in range(_MAX_ITERATIONS):
-            previous = bound
-            assumed_cluster = self.repeats + self._from_overlaps(bound, assumption)
-            cluster = max(assumed_cluster, self.largest_excess)
-            variance = self._variance(bound, assumption)
-            bound = _upper_bound(self.errors, self.attempts, variance, cluster, risk)
-            if abs(bound - previous) <= _RELATIVE_TOLERANCE * bound:
-                break
-        return bound
+    @property
+    def _most_attempts(self) -> float:
+        return float(self.tally.attempts.max())
 
-    def _variance(self, fmr: float, assumption: FmrAssumption) -> float:
-        return self.design_effect(fmr, assumption) * self.errors * (1 - self.rate)
+    def _variance(self) -> float:
+        """That of k, as seen: the sum of the people's squared residuals.
+
+        With two roles, that sum holds each pair's squared residual twice, so it is taken off once.
+        With x_j errors in pair j, the pairs' squares add up to about sum(x_j^2) - repeats k^2 / N.
+        """
+        by_person = self.tally.total(self.tally.residuals(self.tally.rate) ** 2)
+        if self.roles == 1:
+            return by_person
+        squares = self.errors
+        if self.errors_by_pair is not None:
+            squares = _sum_of_squares(self.errors_by_pair)
+        by_pair = max(squares - self.repeats * self.errors**2 / self.attempts, 0.0)
+        return max(by_person - by_pair, by_pair)
+
+    def _deviate(self, fmr: float, assumption: FmrAssumption) -> float:
+        """How strongly the counts speak against an FMR as high as `fmr`, as a normal deviate."""
+        from_overlaps = self._from_overlaps(fmr, assumption)
+        effect = 1 + from_overlaps
+        cluster = self.repeats + from_overlaps
+        clusters = Tally(
+            errors=np.array([effect, 0.0]),
+            attempts=np.array([effect, effect]),
+            people=np.array([self.errors, self.attempts - self.errors]) / effect,
+        )
+        as_assumed = clusters.deviate(fmr, cluster)
+
+        # Whole counts stand in for halves, so the cluster is scaled up with them.
+        seen_cluster = max(cluster, self.tally.residuals(fmr).max())
+        as_seen = self.tally.deviate(fmr, self.roles * seen_cluster, weight_variance=self.roles**2)
+        return min(as_assumed, as_seen)
 
     def _from_overlaps(self, fmr: float, assumption: FmrAssumption) -> float:
         """c times `overlaps`. Past an FMR of one half, c is held at its peak."""
@@ -274,23 +307,7 @@ class FalseMatches:
             return 0.0
         rate = min(fmr, 0.5)
         correlation = assumed_heterogeneity(assumption, rate) * rate / (1 - rate)
-        return correlation * self.overlaps
-
-
-def _upper_bound(
-    errors: float, attempts: float, variance: float, cluster: float, risk: float
-) -> float:
-    """The module's formula. It is never under the measured rate."""
-    if errors >= attempts:
-        return 1.0
-    rate = errors / attempts
-    padded_errors = errors + cluster
-    padded_attempts = attempts + cluster
-    padded_variance = variance + (cluster * (1 - rate)) ** 2 * attempts / padded_attempts
-    successes = attempts - errors
-    design_effect = padded_variance / (padded_errors * successes / padded_attempts)
-    bound = special.betainccinv(padded_errors / design_effect, successes / design_effect, risk)
-    return float(max(bound, rate))
+        return max(correlation, 0.0) * self.overlaps
 
 
 def _hoeffding_bound(rate: float, trials: float, risk: float) -> float:
@@ -311,5 +328,5 @@ def _hoeffding_bound(rate: float, trials: float, risk: float) -> float:
 
 
 def _sum_of_squares(values: AnyArray) -> float:
-    # Sorted, so that the order of people cannot change the last digit. In floats, against overflow.
-    return float(np.sort(np.square(values, dtype=float)).sum())
+    """In floats, which do not overflow."""
+    return float(np.square(values, dtype=float).sum())
