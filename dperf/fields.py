@@ -70,6 +70,7 @@ COORDINATES = [
     Field("max_rank", "A search succeeds if its mate is at this rank or better."),
     Field("min_rate", "The identification rate that a gallery is to keep."),
     Field("predictor", "The label of a prediction method."),
+    Field("prior", "The share of comparisons that are mated, for minDCF.", style="target"),
     Field("run", "One simulated test."),
     Field("test", "The name of a sequential test."),
     Field("true_rate", "The error rate of the simulated device."),
@@ -105,6 +106,18 @@ _VERIFICATION = [
     ),
     *_over("fmr_target", _THRESHOLD, _RESOLVED),
     *_VERIFICATION_ERRORS,
+    *_over(
+        "fmr_target",
+        Field("design_effect", "The variance of `false_matches` over that of independent pairs."),
+        topic=None,
+    ),
+    *_over(
+        "prior",
+        Field("min_dcf", "The least detection cost, over that of accepting or rejecting all."),
+        Field("min_dcf_threshold", "The threshold of `min_dcf`.", style="threshold"),
+        Field("min_dcf_fmr", "FMR at that threshold."),
+        Field("min_dcf_fnmr", "FNMR at that threshold."),
+    ),
     *_over(
         "curve_point",
         _CURVE_THRESHOLD,

@@ -103,7 +103,8 @@ def summary_tables(result: "xr.Dataset") -> list[list[Record]]:
     # The EER, for one, is not repeated as a column of the rates at each threshold.
     by_last_dimension: dict[tuple[object, ...], list[str]] = {}
     for name, field in result.data_vars.items():
-        by_last_dimension.setdefault(field.dims[-1:], []).append(str(name))
+        if FIELDS[result.attrs["analysis"]][str(name)].topic:
+            by_last_dimension.setdefault(field.dims[-1:], []).append(str(name))
     return [table for names in by_last_dimension.values() for table in tables(result[names])]
 
 

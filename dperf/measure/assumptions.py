@@ -18,7 +18,7 @@ from typing import Literal, get_args
 from scipy import special
 
 FmrAssumption = Literal["typical", "uneven", "none"]
-FMR_ASSUMPTIONS = get_args(FmrAssumption)
+FMR_ASSUMPTIONS: tuple[FmrAssumption, ...] = get_args(FmrAssumption)
 
 # The share of the variance of (normal) impostor scores that is due to each of the two people.
 PERSON_VARIANCE_SHARE = {"typical": 0.19, "uneven": 0.4}

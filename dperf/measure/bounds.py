@@ -24,9 +24,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from dperf._typing import AnyArray, FloatArray
-from dperf.measure.assumptions import FmrAssumption, assumed_heterogeneity, fmr_of_unseen_group
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
+from dperf.measure.assumptions import (
+    GUARDED_SHARE,
+    FmrAssumption,
+    assumed_heterogeneity,
+    fmr_of_unseen_group,
+    people_to_meet_rare_group,
+)
 from dperf.measure.gamma_sums import deviate_of_zero, least_rate_ruled_out
+from dperf.messages import Note
+from dperf.messages import measure as messages
 
 Sides = Literal[1, 2]
 
@@ -70,10 +78,7 @@ def rate_bounds(
     """
     if not np.any(attempts):
         return RateBounds(0.0, 1.0)
-    tally = Tally.of(errors, attempts)
-    risk = risk_of(confidence, sides)
-    low = 1 - _upper_bound(tally.of_successes(), risk)
-    return RateBounds(min(low, tally.rate), _upper_bound(tally, risk))
+    return Tally.of(errors, attempts).bounds(risk_of(confidence, sides))
 
 
 class Tally(NamedTuple):
@@ -91,9 +96,30 @@ class Tally(NamedTuple):
         distinct, people = np.unique(pairs[pairs.real > 0], return_counts=True)
         return cls(distinct.imag, distinct.real, people.astype(float))
 
-    def of_successes(self) -> "Tally":
-        """The same, with the opposite outcome counted as the error."""
-        return self._replace(errors=self.attempts - self.errors)
+    @classmethod
+    def of_attempts(cls, erred: BoolArray, person: IntArray | None) -> "Tally":
+        """From each attempt's outcome and the code of its person; None if all are independent."""
+        if person is None:
+            return cls.of_independent(int(erred.sum()), len(erred))
+        return cls.of(np.bincount(person, erred), np.bincount(person))
+
+    @classmethod
+    def of_independent(cls, errors: float, attempts: float) -> "Tally":
+        """From attempts that are each by another person."""
+        return cls(np.array([0.0, 1.0]), np.ones(2), np.array([attempts - errors, errors], float))
+
+    def bounds(self, risk: float) -> RateBounds:
+        """Those of `rate_bounds`, which each miss the true rate with a chance of at most `risk`."""
+        successes = self._replace(errors=self.attempts - self.errors)
+        low = 1 - _upper_bound(successes, risk)
+        return RateBounds(min(low, self.rate), _upper_bound(self, risk))
+
+    def design_effect(self) -> float:
+        """The variance of the count of errors, over that of independent attempts."""
+        independent = self.total(self.errors) * (1 - self.rate)
+        if not independent:
+            return self.typical_attempts
+        return max(1.0, self.total(self.residuals(self.rate) ** 2) / independent)
 
     def total(self, values: FloatArray) -> float:
         """The sum over all people, given a value for each row."""
@@ -258,12 +284,19 @@ class FalseMatches:
         return RateBounds(min(low, rate), min(high, 1.0))
 
     def design_effect(self, fmr: float, assumption: FmrAssumption) -> float:
-        """The variance of k over that of independent comparisons: as seen, or as assumed at `fmr`."""
+        """k's variance over that of independent comparisons: as seen, or as assumed at `fmr`."""
         if assumption == "none":
             return self._most_attempts
         assumed = 1 + self._from_overlaps(fmr, assumption)
         independent = self.errors * (1 - self.tally.rate)
         return max(assumed, self._variance() / independent) if independent else assumed
+
+    def notes(self, risk: float, assumption: FmrAssumption) -> list[Note]:
+        """A note if the upper bound allows for a rare group that the test may have missed."""
+        needed = people_to_meet_rare_group(risk)
+        if assumption == "none" or self.people >= needed:
+            return []
+        return [messages.RARE_GROUP_UNSEEN(people=self.people, needed=needed, share=GUARDED_SHARE)]
 
     @property
     def _most_attempts(self) -> float:

@@ -61,7 +61,7 @@ def deviate_of_zero(weights: FloatArray, shapes: FloatArray) -> float:
 
 
 def least_rate_ruled_out(deviate_at: Callable[[float], float], rate: float, risk: float) -> float:
-    """The p from `rate` up at which Phi(-deviate_at(p)) has fallen to `risk`; 1 if there is none."""
+    """The p from `rate` up at which Phi(-deviate_at(p)) has fallen to `risk`, or else 1."""
     needed = -special.ndtri(risk)
 
     def excess(log_odds: float) -> float:

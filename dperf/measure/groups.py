@@ -1,5 +1,7 @@
 """The rates of each group of probes, at the thresholds that were chosen for everyone."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
@@ -8,16 +10,20 @@ from dperf._typing import IntArray
 from dperf.errors import DperfError
 from dperf.fields import FIELDS
 from dperf.measure.identification import closed_set_fields
+from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.open_set import OpenSet
-from dperf.measure.thresholds import as_scores
-from dperf.measure.verification import verification
+from dperf.measure.operating_points import operating_points
+from dperf.measure.threshold_doubt import ThresholdRange, allowed_errors, widened_fields
+from dperf.measure.thresholds import as_scores, in_own_units
+from dperf.measure.verification import verification_result
 from dperf.messages import Note
 from dperf.messages import measure as messages
 from dperf.results import make_result
 from dperf.scan.identification.summary import Trials
+from dperf.scan.verification.layouts import comparisons
 from dperf.scores import attributes
 
-_GroupFields = dict[str, ArrayLike]  # one group's value of each result field
+_GroupFields = dict[str, Any]  # one group's value of each result field
 
 
 def verification_by_group(scores: xr.Dataset, by: str, overall: xr.Dataset) -> xr.Dataset:
@@ -31,24 +37,45 @@ def verification_by_group(scores: xr.Dataset, by: str, overall: xr.Dataset) -> x
     group_of_probe, names = attributes.groups(scores, by)
     for_targets = overall["threshold"].values.tolist() if "threshold" in overall else []
     given = overall["given_threshold"].values.tolist() if "given_threshold" in overall else []
+    options = IntervalOptions.of_result(overall.attrs)
+    plausible = None
+    thresholds = for_targets + given
+    if options and for_targets:
+        plausible = _plausible_thresholds(scores, overall, options.risk)
+        thresholds += np.concatenate(plausible).tolist()
+    thresholds = list(dict.fromkeys(thresholds))
+
     groups = {}
     notes = []
     for code, name in enumerate(names):
         try:
-            result = verification(
-                attributes.select(scores, np.flatnonzero(group_of_probe == code)),
-                fmr=None,
-                thresholds=for_targets + given,
-                confidence=overall.attrs.get("confidence"),
-            )
+            own_scores = attributes.select(scores, np.flatnonzero(group_of_probe == code))
+            result = verification_result(own_scores, [], thresholds, options)
         except DperfError as error:
             notes.append(messages.GROUP_VERIFICATION_LEFT_OUT(by=by, group=name, reason=error.note))
         else:
-            groups[name] = _verification_fields(result, overall)
+            groups[name] = _verification_fields(result, overall, plausible)
     return _stacked("verification_by_group", groups, by, overall, notes)
 
 
-def _verification_fields(result: xr.Dataset, overall: xr.Dataset) -> _GroupFields:
+def _plausible_thresholds(scores: xr.Dataset, overall: xr.Dataset, risk: float) -> ThresholdRange:
+    """Where the true threshold for each target FMR lies, in the user's units. It takes a scan."""
+    impostors = overall.attrs["impostor_pairs"]
+    targets = overall["fmr_target"].values.tolist()
+    allowed = np.concatenate(
+        allowed_errors(targets, impostors, overall["design_effect"].values, risk)
+    )
+    # Half an error more, so that rounding down gives back each count.
+    rates = (allowed.clip(min=0) + 0.5) / impostors
+    points = operating_points(comparisons(scores), rates.tolist(), [], intervals=False)
+    thresholds = np.where(allowed < 0, np.inf, points.thresholds[1:])  # the first is the EER's
+    negate = overall.attrs["polarity"] == "distance"
+    return ThresholdRange(*np.split(in_own_units(thresholds, negate=negate), 2))
+
+
+def _verification_fields(
+    result: xr.Dataset, overall: xr.Dataset, plausible: ThresholdRange | None
+) -> _GroupFields:
     """A group's `result`, which has all of `overall`'s thresholds as given ones, in its layout."""
     fields: _GroupFields = {
         "genuine_pairs": result.attrs["genuine_pairs"],
@@ -67,6 +94,12 @@ def _verification_fields(result: xr.Dataset, overall: xr.Dataset) -> _GroupField
         elif "given_threshold" in table[name].dims:
             at_given = result[name].sel(given_threshold=overall["given_threshold"].values)
             fields[name] = at_given.values
+
+    if plausible is not None:
+        for name in ("fmr", "fnmr"):
+            rates = result[table[name].at_given_threshold]
+            at_ends = [rates.sel(given_threshold=end).values for end in plausible]
+            fields |= widened_fields(fields, name, at_ends)
     return fields
 
 
@@ -82,31 +115,46 @@ def identification_by_group(
         by: The attribute of the probes that defines the groups.
         overall: The result of `identification` for everyone.
     """
+    options = IntervalOptions.of_result(overall.attrs)
+    plausible = None
+    if options and "fpir_target" in overall.dims:
+        targets = overall["fpir_target"].values.tolist()
+        plausible = _open_set(trials, overall).threshold_range(targets, options.risk)
+
     groups = {}
     notes = []
     for code, name in enumerate(names):
         own_trials = trials[group_of_search == code]
         if len(own_trials.mated):
-            groups[name] = _identification_fields(own_trials, overall)
+            groups[name] = _identification_fields(own_trials, overall, plausible)
         else:
             notes.append(messages.GROUP_IDENTIFICATION_LEFT_OUT(by=by, group=name))
     return _stacked("identification_by_group", groups, by, overall, notes)
 
 
-def _identification_fields(trials: Trials, overall: xr.Dataset) -> _GroupFields:
-    confidence = overall.attrs.get("confidence")
+def _open_set(trials: Trials, overall: xr.Dataset) -> OpenSet:
+    mates_taken_out = not overall.attrs["searches_without_mate"]
+    return OpenSet.of(trials, decision=overall.attrs["decision"], mates_taken_out=mates_taken_out)
+
+
+def _identification_fields(
+    trials: Trials, overall: xr.Dataset, plausible: ThresholdRange | None
+) -> _GroupFields:
+    options = IntervalOptions.of_result(overall.attrs)
     sizes = overall["gallery_size"].values.tolist()
     ranks = overall["max_rank"].values.tolist()
     fields: _GroupFields = {"searches": len(trials.mated)}
-    fields.update(closed_set_fields(trials.mated, sizes, ranks, confidence))
+    fields.update(closed_set_fields(trials.mated, sizes, ranks, options))
     if "fpir_target" in overall.dims:
-        decision = overall.attrs["decision"]
-        mates_taken_out = not overall.attrs["searches_without_mate"]
-        open_set = OpenSet.of(trials, decision=decision, mates_taken_out=mates_taken_out)
-        negate = overall.attrs["polarity"] == "distance" and decision == "score"
-        in_own_units = overall["threshold"].values.tolist()
-        thresholds = as_scores(in_own_units, trials.genuine.dtype, negate=negate)
-        fields.update(open_set.fields(thresholds, overall.attrs["enrolled_share"], confidence))
+        negate = overall.attrs["polarity"] == "distance" and overall.attrs["decision"] == "score"
+        for_targets = overall["threshold"].values.tolist()
+        fields |= _open_set(trials, overall).fields(
+            as_scores(for_targets, trials.genuine.dtype, negate=negate),
+            overall.attrs["enrolled_share"],
+            options,
+            plausible,
+            uncertain_rates=("fpir", "fnir"),
+        )
     return fields
 
 
@@ -120,9 +168,7 @@ def _stacked(
         parts = list(groups.values())
         fields = {name: np.stack([part[name] for part in parts]) for name in parts[0]}
         coords |= {str(dim): overall[dim].values for dim in overall.coords}
-    settings = {
-        "by": by,
-        "confidence": overall.attrs.get("confidence"),
-        "interval": overall.attrs.get("interval"),
-    }
+    settings: dict[str, Any] = {"by": by}
+    for name in ("confidence", "sides", "interval", "assumption"):
+        settings[name] = overall.attrs.get(name)
     return make_result(analysis, fields, coords, settings=settings, notes=notes)

@@ -12,6 +12,8 @@ from dperf._validation import choice, probability, whole_numbers
 from dperf.errors import DperfError
 from dperf.fields import FIELDS
 from dperf.formatting import counted
+from dperf.measure.bounds import Sides
+from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.intervals import rate_interval
 from dperf.measure.open_set import (
     CANDIDATES_NEEDED,
@@ -21,6 +23,7 @@ from dperf.measure.open_set import (
     fpir_source,
 )
 from dperf.measure.ranks import success
+from dperf.measure.threshold_doubt import unbounded_notes
 from dperf.measure.thresholds import (
     as_scores,
     errors_allowed,
@@ -51,6 +54,7 @@ def identification(
     decision: DecisionRule = "score",
     enrolled_share: float = 0.5,
     confidence: float | None = 0.95,
+    sides: Sides = 2,
 ) -> xr.Dataset:
     """Measure identification rates, exactly, in the tested gallery or any smaller one.
 
@@ -69,7 +73,9 @@ def identification(
             between its two best.
         enrolled_share: The share of users who have a mate. `total_error` weighs FNIR by it, and
             FPIR by the rest.
-        confidence: The level of the two-sided intervals, or None for no intervals.
+        confidence: The level of the intervals, or None for no intervals. At a target, FNIR's
+            also cover the doubt about the threshold.
+        sides: 2 for intervals, or 1 for lower and upper bounds that each hold with `confidence`.
 
     Returns:
         A Dataset with these fields, and with the settings, counts and `notes` in its `attrs`:
@@ -96,7 +102,7 @@ def identification(
         [0.67, 1.0]
     """
     options = IdentificationOptions.checked(
-        ranks, gallery_sizes, fpir, thresholds, decision, enrolled_share, confidence
+        ranks, gallery_sizes, fpir, thresholds, decision, enrolled_share, confidence, sides
     )
     plan = searches(scores)
     trials = scan.all_trials(plan, top_k=CANDIDATES_NEEDED if options.is_open_set else 0)
@@ -113,7 +119,7 @@ class IdentificationOptions:
     given_thresholds: list[float]
     decision: str
     enrolled_share: float
-    confidence: float | None
+    intervals: IntervalOptions | None
 
     @classmethod
     def checked(
@@ -125,14 +131,15 @@ class IdentificationOptions:
         decision: DecisionRule = "score",
         enrolled_share: float = 0.5,
         confidence: float | None = 0.95,
+        sides: Sides = 2,
     ) -> "IdentificationOptions":
         """Check the options as a user gave them, before any score is read."""
         if enrolled_share not in (0, 1):
             probability(enrolled_share, "enrolled_share")
-        checked_ranks = whole_numbers(ranks, "rank", least=1)
+        checked_ranks = whole_numbers(ranks, "ranks", least=1)
         sizes = None
         if gallery_sizes is not None:
-            sizes = whole_numbers(gallery_sizes, "gallery_size", least=2)
+            sizes = whole_numbers(gallery_sizes, "gallery_sizes", least=2)
         options = cls(
             ranks=checked_ranks,
             gallery_sizes=sizes,
@@ -140,7 +147,7 @@ class IdentificationOptions:
             given_thresholds=given_thresholds(thresholds),
             decision=choice(decision, "decision", DECISION_RULES),
             enrolled_share=float(enrolled_share),
-            confidence=None if confidence is None else probability(confidence, "confidence"),
+            intervals=IntervalOptions.checked(confidence, sides),
         )
         size_count = 1 if sizes is None else len(sizes)
         if len(checked_ranks) * size_count > MAX_RATES:
@@ -167,7 +174,7 @@ def identification_result(
     scan.measurable_size(mated, max(sizes))  # refuses a size that was not tested
     distance = is_distance(plan.scores)
 
-    fields = closed_set_fields(mated, sizes, options.ranks, options.confidence)
+    fields = closed_set_fields(mated, sizes, options.ranks, options.intervals)
     coords: dict[str, Any] = {"gallery_size": sizes, "max_rank": options.ranks}
     settings: dict[str, Any] = {
         "polarity": "distance" if distance else "similarity",
@@ -177,9 +184,8 @@ def identification_result(
         "tested_gallery_size": tested_size,
         **trials.failures,
     }
-    if options.confidence is not None:
-        settings["confidence"] = options.confidence
-        settings["interval"] = "two-sided, with people as the independent units"
+    if options.intervals:
+        settings |= options.intervals.settings()
     notes = coverage_notes(mated, plan.enrolled)
 
     if options.is_open_set:
@@ -195,11 +201,14 @@ def identification_result(
         settings["decision"] = options.decision
         settings["enrolled_share"] = options.enrolled_share
         notes += _fpir_notes(trials, options.fpir_targets, mates_taken_out=mates_taken_out)
+        if options.intervals:
+            allowed = open_set.allowed_errors(options.fpir_targets, options.intervals.risk)
+            notes += unbounded_notes("FPIR", "FNIR", options.fpir_targets, allowed)
     return make_result("identification", fields, coords, settings=settings, notes=notes)
 
 
 def closed_set_fields(
-    mated: Trials, sizes: list[int], ranks: list[int], confidence: float | None
+    mated: Trials, sizes: list[int], ranks: list[int], intervals: IntervalOptions | None
 ) -> dict[str, AnyArray]:
     """The rate at each gallery size and rank: the mean of the searches' chances of success."""
     # In a fixed order, so that the order of rows cannot change the last digit of a sum.
@@ -212,12 +221,12 @@ def closed_set_fields(
             for column, chance in enumerate(chances.T, start=first):
                 rate = chance.mean()
                 rates[row, column] = rate
-                if confidence is not None:
-                    low, high = rate_interval(chance, mated.person, confidence)
+                if intervals:
+                    low, high = rate_interval(chance, mated.person, intervals.two_sided_confidence)
                     lows[row, column] = min(low, rate)
                     highs[row, column] = max(high, rate)
     fields: dict[str, AnyArray] = {"rate": rates}
-    if confidence is not None:
+    if intervals:
         fields |= {"low": lows, "high": highs}
     fields["decided_by_ties"] = _lost_to_ties(mated, ranks)
     return fields
@@ -238,11 +247,14 @@ def _open_set_fields(
     for_targets = open_set.most_lenient(allowed)
     if options.fpir_targets:
         fields["threshold"] = in_own_units(for_targets, negate=negate)
-        fields |= open_set.fields(for_targets, options.enrolled_share, options.confidence)
+        plausible = None
+        if options.intervals:
+            plausible = open_set.threshold_range(options.fpir_targets, options.intervals.risk)
+        fields |= open_set.fields(for_targets, options.enrolled_share, options.intervals, plausible)
         fields["resolved"] = allowed > 0
     if options.given_thresholds:
         given = as_scores(options.given_thresholds, open_set.mated.dtype, negate=negate)
-        at_given = open_set.fields(given, options.enrolled_share, options.confidence)
+        at_given = open_set.fields(given, options.enrolled_share, options.intervals)
         for name, values in at_given.items():
             fields[str(FIELDS["identification"][name].at_given_threshold)] = values
 

@@ -16,8 +16,15 @@ import numpy as np
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.errors import DperfError
-from dperf.measure.intervals import Bounds, rate_interval
-from dperf.measure.thresholds import just_above
+from dperf.measure.bounds import RateBounds, Tally
+from dperf.measure.interval_options import IntervalOptions
+from dperf.measure.threshold_doubt import (
+    AllowedErrors,
+    ThresholdRange,
+    allowed_errors,
+    widened_fields,
+)
+from dperf.measure.thresholds import errors_allowed, just_above
 from dperf.messages import measure as messages
 from dperf.scan.identification.summary import Trials, count_at_or_above
 
@@ -77,6 +84,22 @@ class OpenSet:
         best_first = np.sort(self.unmated)[::-1]
         return just_above(best_first[allowed])
 
+    def allowed_errors(self, targets: list[float], risk: float) -> AllowedErrors:
+        """The false positives that the plausible thresholds for each target FPIR allow."""
+        searches = len(self.unmated)
+        design_effects = [
+            Tally.of_attempts(self.unmated >= threshold, self.unmated_person).design_effect()
+            for threshold in self.most_lenient(errors_allowed(targets, searches))
+        ]
+        return allowed_errors(targets, searches, np.array(design_effects), risk)
+
+    def threshold_range(self, targets: list[float], risk: float) -> ThresholdRange:
+        """The thresholds between which the true one for each target FPIR lies."""
+        allowed = self.allowed_errors(targets, risk)
+        strict = self.most_lenient(allowed.strict)
+        strict[allowed.strict < 0] = np.inf
+        return ThresholdRange(strict, self.most_lenient(allowed.lenient))
+
     def corners(self) -> FloatArray:
         """The thresholds on both sides of each step in FNIR."""
         steps = self.mated[self.mate_is_best]
@@ -102,15 +125,15 @@ class OpenSet:
             "total_error": enrolled_share * fnir + (1 - enrolled_share) * fpir,
         }
 
-    def intervals(self, thresholds: FloatArray, confidence: float) -> dict[str, AnyArray]:
+    def intervals(self, thresholds: FloatArray, risk: float) -> dict[str, AnyArray]:
         """The bounds of FPIR and FNIR at each threshold, by the names of their result fields."""
         fpir_bounds = []
         fnir_bounds = []
         for threshold in thresholds:
             false_positive = self.unmated >= threshold
             false_negative = ~self.mate_is_best | (self.mated < threshold)
-            fpir_bounds.append(_interval(false_positive, self.unmated_person, confidence))
-            fnir_bounds.append(_interval(false_negative, self.mated_person, confidence))
+            fpir_bounds.append(_interval(false_positive, self.unmated_person, risk))
+            fnir_bounds.append(_interval(false_negative, self.mated_person, risk))
         fpir_low, fpir_high = np.transpose(fpir_bounds)
         fnir_low, fnir_high = np.transpose(fnir_bounds)
         return {
@@ -121,19 +144,38 @@ class OpenSet:
         }
 
     def fields(
-        self, thresholds: FloatArray, enrolled_share: float, confidence: float | None
+        self,
+        thresholds: FloatArray,
+        enrolled_share: float,
+        intervals: IntervalOptions | None,
+        plausible: ThresholdRange | None = None,
+        uncertain_rates: tuple[str, ...] = ("fnir",),
     ) -> dict[str, AnyArray]:
-        """The `errors`, and their `intervals` unless `confidence` is None."""
+        """The `errors`, and their bounds unless `intervals` is None.
+
+        Args:
+            thresholds: Where to measure.
+            enrolled_share: The weight of FNIR in the total error.
+            intervals: Which bounds to give.
+            plausible: If the thresholds are for targets, where the true ones may lie.
+            uncertain_rates: The rates whose bounds then cover that doubt. FPIR's need not if these
+                searches set the threshold, as its count is fixed and only the threshold varies.
+        """
         fields = self.errors(thresholds, enrolled_share)
-        if confidence is not None:
-            fields |= self.intervals(thresholds, confidence)
+        if intervals is None:
+            return fields
+        fields |= self.intervals(thresholds, intervals.risk)
+        if plausible is not None:
+            at_ends = [self.errors(end, enrolled_share) for end in plausible]
+            for name in uncertain_rates:
+                fields |= widened_fields(fields, name, [errors[name] for errors in at_ends])
         return fields
 
 
-def _interval(errors: BoolArray, person: IntArray, confidence: float) -> Bounds:
+def _interval(errors: BoolArray, person: IntArray, risk: float) -> RateBounds:
     if not len(errors):
-        return np.nan, np.nan
-    return rate_interval(errors, person, confidence)
+        return RateBounds(np.nan, np.nan)
+    return Tally.of_attempts(errors, person).bounds(risk)
 
 
 def _decision_scores(best_first: FloatArray, decision: str) -> FloatArray:

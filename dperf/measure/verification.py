@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dperf._typing import AnyArray, FloatArray, IntArray
-from dperf._validation import probability
+from dperf._typing import AnyArray, FloatArray
 from dperf.fields import FIELDS
 from dperf.formatting import counted
-from dperf.measure.intervals import Bounds, people_interval, rate_interval, share_interval
+from dperf.measure.assumptions import FmrAssumption
+from dperf.measure.bounds import Sides
+from dperf.measure.detection_cost import DetectionCosts
+from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.operating_points import OperatingPoints, operating_points
 from dperf.measure.thresholds import (
     errors_allowed,
@@ -20,7 +22,7 @@ from dperf.measure.thresholds import (
     unresolved_notes,
 )
 from dperf.measure.tradeoff import genuine_steps
-from dperf.messages import measure as messages
+from dperf.measure.verification_intervals import VerificationIntervals
 from dperf.results import make_result
 from dperf.scan.verification.blocks import Comparisons
 from dperf.scan.verification.layouts import comparisons
@@ -34,7 +36,12 @@ def verification(
     *,
     fmr: float | Iterable[float] | None = DEFAULT_FMR,
     thresholds: float | Iterable[float] | None = None,
+    prior: float | Iterable[float] | None = None,
+    miss_cost: float = 1.0,
+    false_match_cost: float = 1.0,
     confidence: float | None = 0.95,
+    sides: Sides = 2,
+    assumption: FmrAssumption = "typical",
 ) -> xr.Dataset:
     """Measure one-to-one error rates, exactly.
 
@@ -45,8 +52,14 @@ def verification(
         scores: From `dperf.load` or one of the `from_` functions.
         fmr: Target false match rates. Each gets the most lenient threshold that keeps it.
         thresholds: More thresholds at which to measure, in the units of the scores.
-        confidence: The level of the two-sided intervals, or None for no intervals. With subject
-            ids, they treat people and not scores as independent.
+        prior: The share of comparisons that are mated, such as 0.01. Each one gets a minDCF.
+        miss_cost: The cost of a false non-match, in minDCF.
+        false_match_cost: The cost of a false match, in minDCF.
+        confidence: The level of the intervals, or None for no intervals. With subject ids, they
+            treat people and not scores as independent.
+        sides: 2 for intervals, or 1 for lower and upper bounds that each hold with `confidence`.
+        assumption: How much people's false match rates may differ, for the bounds on FMR:
+            "typical", "uneven" or "none", as in `dperf.sequential.decide`.
 
     Returns:
         A Dataset with these fields, and with the settings, counts and `notes` in its `attrs`:
@@ -55,9 +68,11 @@ def verification(
         - over fmr_target: `threshold`, `fmr`, `fnmr`, `false_matches`, `false_non_matches`, and
           `resolved`, which says whether there were enough scores to allow one false match;
         - over given_threshold: the same rates and counts, as `given_fmr` and so on;
+        - over prior: `min_dcf`, `min_dcf_threshold`, `min_dcf_fmr` and `min_dcf_fnmr`;
         - over curve_point, the DET curve: `curve_threshold`, `curve_fmr` and `curve_fnmr`.
 
-        The EER, FMR and FNMR have bounds, such as `fnmr_low` and `fnmr_high`.
+        The EER, FMR and FNMR have bounds, such as `fnmr_low` and `fnmr_high`. At a target,
+        FNMR's also cover the doubt about the threshold, which rests on `design_effect`.
 
     Raises:
         DperfError: If an option is not valid, or the scores lack mated or non-mated pairs.
@@ -73,27 +88,39 @@ def verification(
     """
     targets = target_rates(fmr, "fmr")
     given = given_thresholds(thresholds)
-    if confidence is not None:
-        confidence = probability(confidence, "confidence")
+    costs = DetectionCosts.checked(prior, miss_cost, false_match_cost)
+    options = IntervalOptions.checked(confidence, sides, assumption)
+    return verification_result(scores, targets, given, options, costs)
+
+
+def verification_result(
+    scores: xr.Dataset,
+    targets: list[float],
+    given: list[float],
+    options: IntervalOptions | None,
+    costs: DetectionCosts | None = None,
+) -> xr.Dataset:
+    """The result of `verification`, from checked options. A given threshold may be infinite."""
     plan = comparisons(scores)
-    points = operating_points(plan, targets, given, intervals=confidence is not None)
+    points = operating_points(plan, targets, given, intervals=options is not None)
+    intervals = None if options is None else VerificationIntervals(plan, points, targets, options)
+    fields = _fields(plan, points, targets, given, intervals)
+    settings = _settings(plan, points, options)
 
     coords = {}
     if targets:
         coords["fmr_target"] = targets
     if given:
         coords["given_threshold"] = given
+    if costs and costs.priors:
+        coords["prior"] = costs.priors
+        fields |= costs.fields(points.tradeoff, negate=is_distance(plan.scores))
+        settings |= {"miss_cost": costs.miss_cost, "false_match_cost": costs.false_match_cost}
     impostors = points.tradeoff.impostors
     notes = unresolved_notes("FMR", targets, impostors, counted(impostors, "impostor score"))
-    if confidence is not None and not plan.people:
-        notes.append(messages.INTERVALS_ASSUME_INDEPENDENCE())
-    return make_result(
-        "verification",
-        _fields(plan, points, targets, given, confidence),
-        coords,
-        settings=_settings(plan, points, confidence),
-        notes=notes,
-    )
+    if intervals:
+        notes += intervals.notes()
+    return make_result("verification", fields, coords, settings=settings, notes=notes)
 
 
 def _fields(
@@ -101,18 +128,20 @@ def _fields(
     points: OperatingPoints,
     targets: list[float],
     given: list[float],
-    confidence: float | None,
+    intervals: VerificationIntervals | None,
 ) -> dict[str, Any]:
     tradeoff = points.tradeoff
     negate = is_distance(plan.scores)
     thresholds = in_own_units(points.thresholds, negate=negate)
-    rates = _rates(plan, points, confidence)
+    rates = _rates(points)
+    if intervals:
+        rates |= intervals.bounds()
     at_eer = 0
     at_targets = slice(1, 1 + len(targets))
     at_given = slice(1 + len(targets), None)
 
     fields: dict[str, Any] = {"eer": (rates["fmr"][at_eer] + rates["fnmr"][at_eer]) / 2}
-    if confidence is not None:
+    if intervals:
         fields["eer_low"] = (rates["fmr_low"][at_eer] + rates["fnmr_low"][at_eer]) / 2
         fields["eer_high"] = (rates["fmr_high"][at_eer] + rates["fnmr_high"][at_eer]) / 2
     fields["eer_threshold"] = thresholds[at_eer]
@@ -123,6 +152,9 @@ def _fields(
         fields["threshold"] = thresholds[at_targets]
         fields |= {name: values[at_targets] for name, values in rates.items()}
         fields["resolved"] = errors_allowed(targets, tradeoff.impostors) > 0
+        if intervals:
+            fields |= intervals.fnmr_bounds_at_targets(fields)
+            fields["design_effect"] = intervals.design_effects
     if given:
         for name, values in rates.items():
             fields[str(FIELDS["verification"][name].at_given_threshold)] = values[at_given]
@@ -134,65 +166,17 @@ def _fields(
     return fields
 
 
-def _rates(
-    plan: Comparisons, points: OperatingPoints, confidence: float | None
-) -> dict[str, AnyArray]:
-    """The rates, counts and bounds at every operating point, by the names of their fields."""
+def _rates(points: OperatingPoints) -> dict[str, AnyArray]:
+    """The rates and counts at every operating point, by the names of their fields."""
     tradeoff = points.tradeoff
     false_matches = tradeoff.false_matches(points.thresholds)
     false_non_matches = tradeoff.false_non_matches(points.thresholds)
-    rates: dict[str, AnyArray] = {
+    return {
         "fmr": false_matches / tradeoff.impostors,
         "fnmr": false_non_matches / tradeoff.genuine.total,
         "false_matches": false_matches,
         "false_non_matches": false_non_matches,
     }
-    if confidence is None:
-        return rates
-
-    genuine = points.first.genuine
-    fmr_bounds = []
-    fnmr_bounds = []
-    for point, threshold in enumerate(points.thresholds):
-        fmr_bounds.append(_fmr_interval(plan, points, point, int(false_matches[point]), confidence))
-        missed = (genuine < threshold) | (genuine == -np.inf)
-        fnmr_bounds.append(rate_interval(missed, points.first.genuine_person, confidence))
-    rates["fmr_low"], rates["fmr_high"] = np.transpose(fmr_bounds)
-    rates["fnmr_low"], rates["fnmr_high"] = np.transpose(fnmr_bounds)
-    return rates
-
-
-def _fmr_interval(
-    plan: Comparisons, points: OperatingPoints, point: int, false_matches: int, confidence: float
-) -> Bounds:
-    """The interval of FMR at the operating point of index `point`.
-
-    It needs the squared residuals over pairs of people. With x_j errors in the n_j comparisons of
-    pair j, X errors in N comparisons overall, and x_j taken to be proportional to n_j on average:
-
-        sum((x_j - n_j X / N)^2)  ~  sum(x_j^2) - (sum(n_j^2) / N) X^2 / N
-    """
-    impostors = points.tradeoff.impostors
-    if points.person_errors is None:
-        low, high = share_interval(false_matches / impostors, impostors, confidence)
-        return float(low), float(high)
-
-    counts = points.person_errors[point]
-    pair_squares = None
-    if counts.errors_by_pair is not None:
-        repeats = plan.pair_repeats
-        if repeats is None:
-            repeats = _squared_total(points.first.person_pairs.counts) / impostors
-        expected_squares = repeats * false_matches**2 / impostors
-        pair_squares = _squared_total(counts.errors_by_pair) - expected_squares
-    return people_interval(
-        counts.errors, counts.attempts, confidence, crossed=plan.crossed, pair_squares=pair_squares
-    )
-
-
-def _squared_total(counts: IntArray) -> float:
-    """The sum of the squares of `counts`, in floats, which do not overflow."""
-    return float(np.square(counts, dtype=float).sum())
 
 
 def _d_prime(genuine: FloatArray, impostor_mean: float, impostor_variance: float) -> float:
@@ -211,7 +195,7 @@ def _d_prime(genuine: FloatArray, impostor_mean: float, impostor_variance: float
 
 
 def _settings(
-    plan: Comparisons, points: OperatingPoints, confidence: float | None
+    plan: Comparisons, points: OperatingPoints, options: IntervalOptions | None
 ) -> dict[str, Any]:
     settings = {
         "polarity": plan.scores.attrs["polarity"],
@@ -219,8 +203,6 @@ def _settings(
         "people": points.first.people,
         **points.first.totals(points.tradeoff.impostors),
     }
-    if confidence is not None:
-        units = "people" if plan.people else "scores"
-        settings["confidence"] = confidence
-        settings["interval"] = f"two-sided, with {units} as the independent units"
+    if options:
+        settings |= options.settings(has_people=plan.people > 0, has_fmr=True)
     return settings

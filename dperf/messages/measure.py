@@ -19,8 +19,41 @@ TARGET_UNRESOLVED = Message(
     public=["rate", "target", "trials", "one_in"],
 )
 
+# Intervals
+
+ONE_SIDED_CONFIDENCE_TOO_LOW = Message(
+    "one-sided-confidence-too-low",
+    "With `sides=1`, `confidence` must be above 0.5, such as 0.8, not {confidence:g}.",
+    public=["confidence"],
+)
+THRESHOLD_UNBOUNDED = Message(
+    "measured-threshold-unbounded",
+    "{miss_rate}'s upper bound is 1 at {rate} {targets}: in a test of this size, the threshold "
+    "that keeps such a target may lie past every impostor score. Test more people, or raise the "
+    "target.",
+    public=["rate", "miss_rate", "targets"],
+)
+RARE_GROUP_UNSEEN = Message(
+    "measured-rare-group-unseen",
+    "FMR's upper bounds allow for a rare group of people who match many others, which a test of "
+    "{people:,} can miss. At this confidence it takes {needed:,} people, as probes and as "
+    "references, to meet a group of {share:.0%}.",
+    public=["people", "needed", "share"],
+)
+
 # Verification
 
+COST_NOT_POSITIVE = Message(
+    "cost-not-positive",
+    "`{option}` must be a finite number above 0, not {value!r}.",
+    public=["option"],
+)
+COST_NEEDS_PRIOR = Message(
+    "cost-needs-prior",
+    "`{option}` is for minDCF, which needs the share of comparisons that are mated. Give it too, "
+    "such as `prior=0.01`.",
+    public=["option"],
+)
 NO_GENUINE_SCORES = Message(
     "no-genuine-scores", "There are no mated pairs, so there is no FNMR. Check the subject ids."
 )

@@ -58,6 +58,7 @@ WHOLE_LIST_OPTIONS = {
     "gallery_sizes",
     "min_rate",
     "predictors",
+    "prior",
     "ranks",
     "thresholds",
 }

@@ -110,6 +110,8 @@ class Comparisons(ScanPlan):
         crossed: Whether the references' people are known, so that a score counts for two people.
         pair_repeats: sum(n^2) / sum(n), where n is the number of comparisons between two people.
             It is None where only a scan can tell, or where the references are anonymous.
+        people_on_smaller_side: The people among the probes or among the references, whichever are
+            fewer. It is None where `pair_repeats` is.
         tolerance: If above 0, the blocks are cosines that may be pre-filtered in float32, and this
             is the most by which such a cosine is off.
     """
@@ -118,4 +120,5 @@ class Comparisons(ScanPlan):
     people: int
     crossed: bool
     pair_repeats: float | None = None
+    people_on_smaller_side: int | None = None
     tolerance: float = 0.0

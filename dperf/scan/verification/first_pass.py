@@ -62,10 +62,12 @@ def _summarise_run(
 
 def _all_but_the_histogram(block: ComparisonBlock, stride: int, count_pairs: bool) -> FirstPass:
     nothing = Frequencies.of(np.empty(0, np.int64))
-    person_pairs = nothing
+    person_pairs = impostor_probes = impostor_references = nothing
     if count_pairs and block.reference_person is not None:
         probe, reference = block.people_at(np.flatnonzero(~np.isnan(block.impostors)))
         person_pairs = Frequencies.of(pair_keys(probe, reference))
+        impostor_probes = Frequencies.of(np.flatnonzero(np.bincount(probe)))
+        impostor_references = Frequencies.of(np.flatnonzero(np.bincount(reference)))
     return FirstPass(
         genuine=block.genuine,
         genuine_person=block.genuine_person,
@@ -75,6 +77,8 @@ def _all_but_the_histogram(block: ComparisonBlock, stride: int, count_pairs: boo
         impostor_attempts=block.impostor_attempts,
         not_compared=block.not_compared,
         person_pairs=person_pairs,
+        impostor_probes=impostor_probes,
+        impostor_references=impostor_references,
     )
 
 

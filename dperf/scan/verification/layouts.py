@@ -138,6 +138,7 @@ def _matrix_plan(scores: xr.Dataset) -> Comparisons:
         people=len(subjects),
         crossed=True,
         pair_repeats=max(1.0, repeats),
+        people_on_smaller_side=min(len(np.unique(probe_person)), len(np.unique(reference_person))),
         tolerance=products.cosine_tolerance(embeddings) if embeddings else 0.0,
     )
 

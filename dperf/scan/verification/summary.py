@@ -83,6 +83,8 @@ class FirstPass:
         impostor_attempts: All the impostor comparisons, the failed ones included.
         not_compared: The pairs that the scores mask as never compared.
         person_pairs: The comparisons between each two people, if they were counted.
+        impostor_probes: Its values are the people who are the probe in those comparisons.
+        impostor_references: The same for the reference.
     """
 
     genuine: FloatArray
@@ -93,6 +95,8 @@ class FirstPass:
     impostor_attempts: int
     not_compared: int
     person_pairs: Frequencies
+    impostor_probes: Frequencies
+    impostor_references: Frequencies
 
     @classmethod
     def joined(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
@@ -106,6 +110,8 @@ class FirstPass:
             impostor_attempts=sum(part.impostor_attempts for part in parts),
             not_compared=sum(part.not_compared for part in parts),
             person_pairs=Frequencies.joined([part.person_pairs for part in parts]),
+            impostor_probes=Frequencies.joined([part.impostor_probes for part in parts]),
+            impostor_references=Frequencies.joined([part.impostor_references for part in parts]),
         )
 
     @property

@@ -1,0 +1,128 @@
+"""The bounds on FMR and FNMR at the operating points of a verification."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dperf._typing import AnyArray, FloatArray, IntArray
+from dperf.measure.bounds import FalseMatches, RateBounds, Tally
+from dperf.measure.interval_options import IntervalOptions
+from dperf.measure.operating_points import OperatingPoints
+from dperf.measure.threshold_doubt import (
+    AllowedErrors,
+    allowed_errors,
+    unbounded_notes,
+    widened_fields,
+)
+from dperf.messages import Note
+from dperf.messages import measure as messages
+from dperf.scan.verification.blocks import Comparisons
+
+
+@dataclass(frozen=True)
+class VerificationIntervals:
+    """The intervals at `points`, of which those after the EER's are for the `targets`."""
+
+    plan: Comparisons
+    points: OperatingPoints
+    targets: list[float]
+    options: IntervalOptions
+
+    def bounds(self) -> dict[str, AnyArray]:
+        """The bounds at every point's threshold, held fixed, by the names of their fields."""
+        fmr_low, fmr_high = np.transpose(self._fmr_bounds())
+        fnmr_low, fnmr_high = np.transpose(self._fnmr_bounds())
+        return {
+            "fmr_low": fmr_low,
+            "fmr_high": fmr_high,
+            "fnmr_low": fnmr_low,
+            "fnmr_high": fnmr_high,
+        }
+
+    def fnmr_bounds_at_targets(self, at_targets: dict[str, AnyArray]) -> dict[str, AnyArray]:
+        """FNMR's bounds in `at_targets`, widened for the doubt about the threshold."""
+        at_ends = [self._fnmr_if_allowing(false_matches) for false_matches in self._allowed]
+        return widened_fields(at_targets, "fnmr", at_ends)
+
+    @cached_property
+    def design_effects(self) -> FloatArray:
+        """That of the count of false matches at each target."""
+        if self._false_matches is None:
+            return np.ones(len(self.targets))
+        at_targets = zip(self._false_matches[1:], self.targets, strict=False)
+        assumption = self.options.assumption
+        return np.array([counts.design_effect(target, assumption) for counts, target in at_targets])
+
+    def notes(self) -> list[Note]:
+        """Why a bound is as wide, or as narrow, as it is."""
+        notes = unbounded_notes("FMR", "FNMR", self.targets, self._allowed)
+        if self._false_matches is None:
+            return [*notes, messages.INTERVALS_ASSUME_INDEPENDENCE()]
+        return notes + self._false_matches[0].notes(self.options.risk, self.options.assumption)
+
+    @cached_property
+    def _allowed(self) -> AllowedErrors:
+        impostors = self.points.tradeoff.impostors
+        return allowed_errors(self.targets, impostors, self.design_effects, self.options.risk)
+
+    def _fnmr_if_allowing(self, false_matches: IntArray) -> FloatArray:
+        """FNMR at the most lenient threshold that allows each number of false matches."""
+        tradeoff = self.points.tradeoff
+        has_score = tradeoff.genuine.values > -np.inf
+        best_first = tradeoff.genuine.values[has_score][::-1]
+        accepted = np.append(0, np.cumsum(tradeoff.genuine.counts[has_score][::-1]))
+        # A genuine score is accepted if no more than the allowed impostors reach it.
+        scores_accepted = tradeoff.false_matches(best_first).searchsorted(false_matches, "right")
+        misses = tradeoff.genuine.total - accepted[scores_accepted]
+        return np.asarray(misses / tradeoff.genuine.total)
+
+    def _fnmr_bounds(self) -> list[RateBounds]:
+        first = self.points.first
+        bounds = []
+        for threshold in self.points.thresholds:
+            missed = (first.genuine < threshold) | (first.genuine == -np.inf)
+            bounds.append(Tally.of_attempts(missed, first.genuine_person).bounds(self.options.risk))
+        return bounds
+
+    def _fmr_bounds(self) -> list[RateBounds]:
+        risk = self.options.risk
+        if self._false_matches is not None:
+            return [counts.bounds(risk, self.options.assumption) for counts in self._false_matches]
+        tradeoff = self.points.tradeoff
+        totals = tradeoff.false_matches(self.points.thresholds)
+        return [Tally.of_independent(total, tradeoff.impostors).bounds(risk) for total in totals]
+
+    @cached_property
+    def _false_matches(self) -> list[FalseMatches] | None:
+        """Those at each operating point, or None without subject ids."""
+        if self.points.person_errors is None:
+            return None
+        people = self._people_on_smaller_side(len(self.points.person_errors[0].attempts))
+        repeats = self._pair_repeats()
+        return [
+            FalseMatches(
+                Tally.of(counts.errors, counts.attempts),
+                roles=2 if self.plan.crossed else 1,
+                people=people,
+                repeats=repeats,
+                errors_by_pair=counts.errors_by_pair,
+            )
+            for counts in self.points.person_errors
+        ]
+
+    def _people_on_smaller_side(self, people_compared: int) -> int:
+        if not self.plan.crossed:
+            return people_compared
+        if self.plan.people_on_smaller_side is not None:
+            return min(people_compared, self.plan.people_on_smaller_side)
+        first = self.points.first
+        return min(len(first.impostor_probes.values), len(first.impostor_references.values))
+
+    def _pair_repeats(self) -> float:
+        if not self.plan.crossed:
+            return 1.0
+        if self.plan.pair_repeats is not None:
+            return self.plan.pair_repeats
+        comparisons = self.points.first.person_pairs.counts.astype(float)
+        return float(np.square(comparisons).sum() / comparisons.sum())
