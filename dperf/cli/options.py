@@ -45,7 +45,23 @@ Predictors = Annotated[list[str] | None, repeatable("A method, such as auto or r
 By = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Break rates down by a probe attribute.")
 ]
-Confidence = Annotated[float, typer.Option(help="The level of the two-sided intervals.")]
+Confidence = Annotated[float, typer.Option(help="The level of the intervals.")]
+Sides = Annotated[
+    Any,
+    typer.Option(
+        parser=int,
+        metavar="1|2",
+        help="2 for measured intervals, or 1 for bounds that are each one-sided.",
+    ),
+]
+Assumption = Annotated[
+    Choice, typer.Option(help="How false matches fall on people: typical, uneven or none.")
+]
+Prior = Annotated[
+    list[float] | None, repeatable("Give minDCF for this share of mated pairs, such as 0.01.")
+]
+MissCost = Annotated[float, typer.Option(help="The cost of a false non-match, in minDCF.")]
+FalseMatchCost = Annotated[float, typer.Option(help="The cost of a false match, in minDCF.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result anywhere.")]
 Compare = Annotated[
     bool, typer.Option("--compare", help="Each file, or each --score-column, is another matcher.")

@@ -11,6 +11,7 @@ import typer
 
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import (
+    Assumption,
     Choice,
     Confidence,
     Json,
@@ -57,9 +58,6 @@ MaxSubjects = Annotated[int | None, typer.Option(help="Fail a device not passed 
 Protocol = Annotated[
     Choice,
     typer.Option(help="Why attempts differ: unknown, planned, first-attempts or transactions."),
-]
-Assumption = Annotated[
-    Choice, typer.Option(help="How false matches fall on people: typical, uneven or none.")
 ]
 Guard = Annotated[
     float, typer.Option(help="For FMR: pass only once a group of this share would have appeared.")

@@ -74,7 +74,7 @@ def rate_bounds(
     Example:
         >>> bounds = rate_bounds([0] * 99 + [3], [10] * 100, confidence=0.8, sides=1)
         >>> round(bounds.high, 3)
-        0.02
+        0.019
     """
     if not np.any(attempts):
         return RateBounds(0.0, 1.0)

@@ -7,11 +7,15 @@ import numpy as np
 import xarray as xr
 
 from dperf.errors import DperfError
+from dperf.measure.assumptions import FmrAssumption
+from dperf.measure.bounds import Sides
+from dperf.measure.detection_cost import DetectionCosts
 from dperf.measure.groups import identification_by_group, verification_by_group
 from dperf.measure.identification import IdentificationOptions, identification_result
+from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.open_set import CANDIDATES_NEEDED, DecisionRule
 from dperf.measure.thresholds import given_thresholds, target_rates
-from dperf.measure.verification import DEFAULT_FMR, verification
+from dperf.measure.verification import DEFAULT_FMR, verification_result
 from dperf.messages import Note
 from dperf.messages import measure as messages
 from dperf.results import make_result
@@ -36,7 +40,12 @@ def evaluate(
     decision: DecisionRule = "score",
     enrolled_share: float = 0.5,
     by: str | None = None,
+    prior: float | Iterable[float] | None = None,
+    miss_cost: float = 1.0,
+    false_match_cost: float = 1.0,
     confidence: float | None = 0.95,
+    sides: Sides = 2,
+    assumption: FmrAssumption = "typical",
 ) -> xr.DataTree:
     """Run `verification` and, if the scores form searches, `identification`.
 
@@ -53,7 +62,13 @@ def evaluate(
         enrolled_share: The share of users who have a mate, which weighs FNIR in `total_error`.
         by: An attribute of the probes. Each of its groups is also measured, against the whole
             gallery and at the thresholds chosen for everyone.
-        confidence: The level of the two-sided intervals, or None for no intervals.
+        prior: The share of comparisons that are mated, such as 0.01. Each one gets a minDCF.
+        miss_cost: The cost of a false non-match, in minDCF.
+        false_match_cost: The cost of a false match, in minDCF.
+        confidence: The level of the intervals, or None for no intervals.
+        sides: 2 for intervals, or 1 for lower and upper bounds that each hold with `confidence`.
+        assumption: How much people's false match rates may differ, for the bounds on FMR:
+            "typical", "uneven" or "none".
 
     Returns:
         A tree with the nodes `verification` and `identification`, which hold the results of those
@@ -74,6 +89,8 @@ def evaluate(
     # Every option is checked before any score is read.
     fmr_targets = target_rates(fmr, "fmr")
     given = given_thresholds(thresholds)
+    costs = DetectionCosts.checked(prior, miss_cost, false_match_cost)
+    intervals = IntervalOptions.checked(confidence, sides, assumption)
     options = IdentificationOptions.checked(
         ranks=DEFAULT_RANKS if ranks is None else ranks,
         gallery_sizes=gallery_sizes,
@@ -81,12 +98,13 @@ def evaluate(
         decision=decision,
         enrolled_share=enrolled_share,
         confidence=confidence,
+        sides=sides,
     )
     scores = checked_scores(scores)
     if by is not None:
         attributes.groups(scores, by)
 
-    overall = verification(scores, fmr=fmr_targets, thresholds=given, confidence=confidence)
+    overall = verification_result(scores, fmr_targets, given, intervals, costs)
     results = [overall]
     if by is not None:
         results.append(verification_by_group(scores, by, overall))

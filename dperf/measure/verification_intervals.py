@@ -112,7 +112,8 @@ class VerificationIntervals:
         ]
 
     def _people_on_smaller_side(self, people_compared: int) -> int:
-        if not self.plan.crossed:
+        # In one set against itself, the side that a person is on means nothing.
+        if not self.plan.crossed or self.plan.scores.attrs["same_samples"]:
             return people_compared
         if self.plan.people_on_smaller_side is not None:
             return min(people_compared, self.plan.people_on_smaller_side)

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from dperf.cluster import compute
+from dperf.measure.bounds import Sides
 from dperf.measure.identification import IdentificationOptions, identification_result
 from dperf.prediction.predict import predict
 from dperf.prediction.registry import Predictor
@@ -31,8 +32,11 @@ def log_spaced(first: int, last: int, count: int) -> list[int]:
 class MeasuredCurves:
     """Identification rates by gallery size and by rank, from one scan of the scores."""
 
-    def __init__(self, scores: xr.Dataset, confidence: float | None = 0.95) -> None:
+    def __init__(
+        self, scores: xr.Dataset, confidence: float | None = 0.95, sides: Sides = 2
+    ) -> None:
         self._confidence = confidence
+        self._sides = sides
         self._searches = searches(scores)
         blocks = scan.trial_blocks(self._searches, top_k=2)
         self._trials = Trials.join(compute(blocks, "Scanning scores"))
@@ -52,7 +56,9 @@ class MeasuredCurves:
         return self._rates(ranks, None)
 
     def _rates(self, ranks: Iterable[int], sizes: list[int] | None) -> xr.Dataset:
-        options = IdentificationOptions.checked(ranks, sizes, confidence=self._confidence)
+        options = IdentificationOptions.checked(
+            ranks, sizes, confidence=self._confidence, sides=self._sides
+        )
         return identification_result(self._searches, self._trials, options)
 
 

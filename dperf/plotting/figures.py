@@ -75,8 +75,15 @@ def _finished(panel: Panel, section: str) -> Iterator[Panel]:
 
 def _confidence_levels(results: list[NamedResult]) -> str:
     """The words before "intervals" in a caption: "95%", "90% or 95%", or just "the"."""
-    levels = {each.settings.get("confidence") for each in results if each.kind != "histogram"}
-    percentages = [exact_percent(level) for level in sorted(filter(None, levels))]
+    levels = {
+        (each.settings["confidence"], each.settings.get("sides") == 1)
+        for each in results
+        if each.kind != "histogram" and each.settings.get("confidence")
+    }
+    percentages = [
+        f"one-sided {exact_percent(level)}" if is_one_sided else exact_percent(level)
+        for level, is_one_sided in sorted(levels)
+    ]
     return " or ".join(percentages) or "the"
 
 

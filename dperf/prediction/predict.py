@@ -109,7 +109,7 @@ def predict(
         >>> result.validated.values
         array([ True, False])
     """
-    ranks = whole_numbers(ranks, "rank", least=1)
+    ranks = whole_numbers(ranks, "ranks", least=1)
     seed = whole_number(seed, "seed", least=0)
     predictors = as_predictors(DEFAULT_PREDICTOR if predictors is None else predictors)
     if confidence is not None:
@@ -204,7 +204,7 @@ def _checked_gallery_sizes(
 ) -> list[int]:
     """The sizes in the order given, if the answers that they call for are not too many."""
     if gallery_sizes is not None:
-        sizes = whole_numbers(gallery_sizes, "gallery_size", least=2, most=UNLIMITED)
+        sizes = whole_numbers(gallery_sizes, "gallery_sizes", least=2, most=UNLIMITED)
     elif extras.min_rates:
         sizes = []
     else:

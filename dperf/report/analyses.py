@@ -69,7 +69,9 @@ def with_curves(scores: xr.Dataset, evaluation: xr.DataTree) -> list[NamedResult
     results = [*unpacked(evaluation), *distributions(scores)]
     if "identification" in evaluation:
         measured = evaluation["identification"].to_dataset()
-        curves = MeasuredCurves(scores, measured.attrs.get("confidence"))
+        curves = MeasuredCurves(
+            scores, measured.attrs.get("confidence"), measured.attrs.get("sides", 2)
+        )
         by_size = curves.by_gallery_size([_best_rank(measured)])
         results.append(NamedResult(curves.by_rank(), "identification", only_for_plot="cmc"))
         results.append(NamedResult(by_size, "identification", only_for_plot="gallery"))

@@ -23,6 +23,13 @@ def describe(result: xr.Dataset) -> str:
         text += "\nOne set against itself: each pair counts once, and self-comparisons never."
     if "confidence" in attrs:
         text += f"\nIntervals: {100 * attrs['confidence']:g}%, {attrs['interval']}."
+    if "assumption" in attrs:
+        text += f" FMR's rest on the assumption '{attrs['assumption']}'."
+    if "miss_cost" in attrs:
+        text += (
+            f"\nminDCF: a false non-match costs {attrs['miss_cost']:g}, and a false match "
+            f"{attrs['false_match_cost']:g}."
+        )
     return text
 
 

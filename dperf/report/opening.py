@@ -106,11 +106,17 @@ def cautions(results: list[NamedResult]) -> list[str]:
     """How to read the answer."""
     answered = with_an_answer(results)
     kinds = [KINDS[each.kind] for each in answered]
-    levels = sorted(filter(None, {_interval_level(each) for each in answered}))
+    one_sided = [each for each in answered if each.settings.get("sides") == 1]
+    two_sided = [each for each in answered if each.settings.get("sides") != 1]
     sentences = []
-    if levels:
-        level = " or ".join(map(exact_percent, levels))
-        sentences.append(f"Ranges in brackets are two-sided {level} intervals.")
+    ranges = "Ranges"
+    level = _levels_in_words(one_sided)
+    if level:
+        sentences.append(f"Each end of a measured range is a one-sided {level} bound.")
+        ranges = "Other ranges"
+    level = _levels_in_words(two_sided)
+    if level:
+        sentences.append(f"{ranges} in brackets are two-sided {level} intervals.")
     if not all(kind.simulated for kind in kinds):
         sentences.append(
             "The figures hold for people, devices and conditions like those in the test."
@@ -120,6 +126,11 @@ def cautions(results: list[NamedResult]) -> list[str]:
             "Groups differ somewhat by chance alone, the more so if they are small or many."
         )
     return sentences
+
+
+def _levels_in_words(results: list[NamedResult]) -> str:
+    levels = sorted(filter(None, {_interval_level(each) for each in results}))
+    return " or ".join(map(exact_percent, levels))
 
 
 def _interval_level(named: NamedResult) -> float | None:

@@ -5,6 +5,7 @@ import datetime
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ from dperf._files import staged
 from dperf._validation import whole_number, whole_numbers
 from dperf.errors import DperfError
 from dperf.formatting import printable
+from dperf.measure.assumptions import FmrAssumption
+from dperf.measure.bounds import Sides
+from dperf.measure.evaluate import evaluate
 from dperf.messages import report as messages
 from dperf.plotting import drawing
 from dperf.plotting.figures import panels
@@ -45,7 +49,12 @@ def write_report(
     fpir: float | Iterable[float] | None = None,
     ranks: int | Iterable[int] | None = None,
     predictors: str | Predictor | Iterable[str | Predictor] | None = None,
+    prior: float | Iterable[float] | None = None,
+    miss_cost: float = 1.0,
+    false_match_cost: float = 1.0,
     confidence: float | None = DEFAULT_CONFIDENCE,
+    sides: Sides = 2,
+    assumption: FmrAssumption = "typical",
     seed: int = 0,
     overwrite: bool = False,
 ) -> Path:
@@ -69,7 +78,12 @@ def write_report(
         fpir: Target false positive identification rates. By default, those of `evaluate`.
         ranks: The ranks to report. By default 1, 5 and 10 are measured, and 1 is predicted.
         predictors: The prediction methods. The sentences speak of the first.
+        prior: The share of comparisons that are mated, for minDCF.
+        miss_cost: The cost of a false non-match, in minDCF.
+        false_match_cost: The cost of a false match, in minDCF.
         confidence: The level of the intervals, or None for no intervals.
+        sides: 1 makes each bound of a measured rate one-sided. Predictions stay two-sided.
+        assumption: How much people's false match rates may differ, as in `verification`.
         seed: The seed of the prediction.
         overwrite: Replace any file at `path`. Without it, only an unedited report is replaced.
 
@@ -90,9 +104,12 @@ def write_report(
     target = checked_page(Path(path), overwrite=overwrite)
     given = list(unpacked(results))
     if gallery_sizes is not None:
-        gallery_sizes = whole_numbers(gallery_sizes, "gallery_size", least=2)
+        gallery_sizes = whole_numbers(gallery_sizes, "gallery_sizes", least=2)
     for_both = _keywords_given(fpir=fpir, ranks=ranks)
-    for_evaluate = _keywords_given(by=by, fmr=fmr, thresholds=thresholds)
+    for_evaluate = _keywords_given(by=by, fmr=fmr, thresholds=thresholds, prior=prior)
+    for_evaluate |= _not_at_default(
+        miss_cost=miss_cost, false_match_cost=false_match_cost, sides=sides, assumption=assumption
+    )
     for_predict = _keywords_given(
         predictors=predictors and as_predictors(predictors), min_rate=min_rate
     )
@@ -124,6 +141,12 @@ def _keywords_given(**keywords: object) -> dict[str, Any]:
         for name, value in keywords.items()
         if value is not None
     }
+
+
+def _not_at_default(**keywords: object) -> dict[str, Any]:
+    """Those that differ from the defaults of `evaluate`."""
+    parameters = signature(evaluate).parameters
+    return {name: value for name, value in keywords.items() if value != parameters[name].default}
 
 
 def _refuse_options_for_scores(options: AnalysisOptions) -> None:
