@@ -174,6 +174,14 @@ def active_client() -> "Client | None":
     return None if _inside_a_task() else _dask.active_client()
 
 
+def available_threads() -> int:
+    """How many tasks can run at once. It may decide how work is cut up, and never a result."""
+    client = active_client()
+    if client is not None:
+        return max(1, sum(client.nthreads().values()))
+    return 1 if _inside_a_task() else _dask.local_threads()
+
+
 def _inside_a_task() -> bool:
     if "distributed" not in sys.modules:
         return False

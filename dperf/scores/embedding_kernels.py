@@ -1,7 +1,7 @@
 """Numba kernels for the exact scores of embeddings.
 
-`search_tile` serves `dperf.scan.embeddings`. It is here because it calls the kernel for one exact
-score, and Numba's cache misses edits in other files.
+`quantise` and `search_tile` serve `dperf.scan.embeddings.prefilter`, which has their formulas. They
+are here because they call the kernels for exact scores, and Numba's cache misses edits elsewhere.
 """
 
 import math
@@ -9,12 +9,16 @@ import math
 import numpy as np
 
 from dperf._jit import kernel, summing_kernel
-from dperf._typing import FloatArray, IntArray
+from dperf._typing import AnyArray, FloatArray, IntArray
 
 COSINE, DOT, EUCLIDEAN = range(3)  # in the order of `vectors.METRICS`
 RoundedVectors = tuple[FloatArray, FloatArray]  # the vectors, and the squares of their lengths
 _BITS = 26
-_RUN = 64  # scores that are passed over together, with vector instructions
+ZERO_POINT = 128  # is added to 8-bit codes, so that they are unsigned
+_IN_DOUBT = np.uint8(1)
+_COUNTED = np.uint8(2)
+# Three float32 rows, with a column for each vector: its scale, its length and its error.
+Terms = FloatArray
 
 
 @summing_kernel
@@ -26,18 +30,22 @@ def _dot(first: FloatArray, second: FloatArray) -> float:
 
 
 @kernel
+def _round_vector(vector: FloatArray, rounded: FloatArray) -> float:
+    """Round to whole steps, of which the length has under 2^26.5. Returns the length's square."""
+    # 0.75 keeps unit vectors away from a boundary, where the last bit would choose the step.
+    length = 0.75 * math.sqrt(_dot(vector, vector))
+    step = math.ldexp(1.0, math.frexp(length)[1] - _BITS) if length < np.inf else np.nan
+    inverse = 1 / step
+    for k in range(len(vector)):
+        rounded[k] = np.rint(vector[k] * inverse) * step
+    return _dot(rounded, rounded)
+
+
+@kernel
 def round_vectors(vectors: FloatArray, rounded: FloatArray, squares: FloatArray) -> None:
-    """Round each vector to whole steps, of which its length has under 2^26.5."""
+    """Round each vector so that its dot products are exact."""
     for i in range(len(vectors)):
-        vector = vectors[i]
-        out = rounded[i]
-        # 0.75 keeps unit vectors away from a boundary, where the last bit would choose the step.
-        length = 0.75 * math.sqrt(_dot(vector, vector))
-        step = math.ldexp(1.0, math.frexp(length)[1] - _BITS) if length < np.inf else np.nan
-        inverse = 1 / step
-        for k in range(len(vector)):
-            out[k] = np.rint(vector[k] * inverse) * step
-        squares[i] = _dot(out, out)
+        squares[i] = _round_vector(vectors[i], rounded[i])
 
 
 @kernel
@@ -84,9 +92,60 @@ def scores_at(
 
 
 @kernel
-def _on_product_scale(score: float, probe_square: float, metric: int) -> float:
-    """Where a score lies on the scale of the float32 product. See `float32_vectors`."""
-    return probe_square - score * score if metric == EUCLIDEAN else score
+def quantise(
+    vectors: FloatArray,
+    metric: int,
+    centre: FloatArray,
+    direction: FloatArray,
+    levels: int,
+    codes: AnyArray,
+    facts: FloatArray,
+) -> None:
+    """Centre each vector, and round it to codes from -levels to levels, plus the zero point.
+
+    `facts` gets five rows: the scale of the codes, the square of the length before centring, the
+    length after it, the length of the rounding error, and the dot product with `direction`.
+    """
+    centred = np.empty(len(centre))
+    residual = np.empty(len(centre))
+    # A float's bits without the sign sort like its size, and a maximum of integers is vectorised.
+    bits = centred.view(np.int64)
+    largest = np.empty(1, np.int64)
+    for i in range(len(vectors)):
+        square = _round_vector(vectors[i], centred)
+        factor = 1 / math.sqrt(square) if metric == COSINE else 1.0
+        for k in range(len(centred)):
+            centred[k] = centred[k] * factor - centre[k]
+        largest_bits = 0
+        for k in range(len(bits)):
+            largest_bits = max(largest_bits, bits[k] & 0x7FFF_FFFF_FFFF_FFFF)
+        largest[0] = largest_bits
+        scale = np.float64(np.float32(largest.view(np.float64)[0] / levels))
+        inverse = 1 / scale if scale > 1e-37 else 0.0  # less has too few digits in float32
+        row = codes[i]
+        for k in range(len(centred)):
+            code = np.rint(centred[k] * inverse)
+            code = code if abs(code) <= levels else 0.0  # as for NaN
+            row[k] = np.int32(code) + ZERO_POINT
+            residual[k] = centred[k] - code * scale
+        facts[0, i] = scale
+        facts[1, i] = square
+        facts[2, i] = math.sqrt(_dot(centred, centred))
+        facts[3, i] = math.sqrt(_dot(residual, residual))
+        facts[4, i] = _dot(centred, direction)
+
+
+@kernel
+def _value_range(
+    score: float, probe_square: float, offsets: tuple[float, float], metric: int
+) -> tuple[np.float32, np.float32]:
+    """Bounds on the pre-filter's value, less the probe's offset, of a pair that has this score."""
+    value = probe_square - score * score if metric == EUCLIDEAN else score
+    if not value > -np.inf:  # a failed comparison
+        return np.float32(-np.inf), np.float32(-np.inf)
+    low = value - offsets[1]
+    high = value - offsets[0]
+    return np.float32(low - 2.0**-22 * abs(low)), np.float32(high + 2.0**-22 * abs(high))
 
 
 @kernel
@@ -106,92 +165,149 @@ def _replace_least(heap: FloatArray, score: float) -> None:
 
 
 @kernel
-def _best_of_each_person(row: FloatArray, bounds: IntArray, best: FloatArray) -> FloatArray:
-    """It is NaN if any of the person's scores is, so that they are all computed exactly."""
-    for person in range(len(best)):
-        highest = np.float32(-np.inf)
-        total = np.float32(0)  # carries a NaN, without a branch in the loop
-        for j in range(np.uint64(bounds[person]), np.uint64(bounds[person + 1])):
-            highest = max(highest, row[j])
-            total = total + row[j]
-        best[person] = total if np.isnan(total) else highest
-    return best
+def _bounds(
+    product: float, probe: tuple[np.float32, ...], reference: tuple[np.float32, ...]
+) -> tuple[np.float32, np.float32]:
+    """The least and the most that a pair's value may be, less the probe's offset."""
+    probe_scale, probe_length, probe_error = probe
+    scale, length, error, low_offset, high_offset = reference
+    estimate = np.float32(product) * scale * probe_scale
+    bound = probe_error * length + probe_length * error
+    return estimate - bound + low_offset, estimate + bound + high_offset
+
+
+@kernel
+def _place(
+    low: np.float32, high: np.float32, limits: tuple[np.float32, ...]
+) -> tuple[np.int32, np.uint8]:
+    """1 if a value is surely above the genuine score; and whether the exact score is needed.
+
+    A value that needs it gets the flag _IN_DOUBT, with _COUNTED if it is surely above.
+    """
+    genuine_low, genuine_high, heap_floor = limits
+    surely_above = low > genuine_high
+    near_genuine = (high >= genuine_low) & ~surely_above
+    in_doubt = near_genuine | (not high < heap_floor)
+    flag = np.uint8(in_doubt) * _IN_DOUBT + np.uint8(in_doubt & surely_above) * _COUNTED
+    return np.int32(surely_above), np.uint8(flag)
 
 
 @kernel
 def search_tile(
-    approximate: FloatArray,
-    tolerance: FloatArray,
-    probes: RoundedVectors,
-    references: RoundedVectors,
+    products: AnyArray,
+    references: tuple[FloatArray, Terms, FloatArray, IntArray, int],
+    probes: tuple[IntArray, Terms, FloatArray],
+    searches: tuple[FloatArray, FloatArray, FloatArray, IntArray],
     metric: int,
-    bounds: IntArray,
-    genuine: FloatArray,
-    mate: IntArray,
-    heaps: FloatArray,
-    counts: IntArray,
+    state: tuple[FloatArray, IntArray, IntArray],
 ) -> None:
     """Add a tile of references to each search's best impostors and to its counts.
 
-    Only the scores that may be near the genuine score, or among the best, are computed exactly.
-
     Args:
-        approximate: The float32 product of the probes and the references. It is overwritten.
-        tolerance: For each probe, the most by which its row of `approximate` may be off.
-        probes: The exact vectors of the rows.
-        references: The exact vectors of the columns.
+        products: The approximate products, over (references of the tile, probes).
+        references: The vectors, terms and offsets of the tile's whole block; where in it each of
+            the tile's people start, and where the last ends; and the code of the first person.
+        probes: For each column of `products`: its search, its terms and its offsets.
+        searches: For each search: the rounded probe, the square of its length, the genuine score
+            (negated if it is a distance, NaN without a mate) and its own person.
         metric: COSINE, DOT or EUCLIDEAN.
-        bounds: Person p of the tile has the columns from bounds[p] up to bounds[p + 1].
-        genuine: Each search's genuine score, negated if it is a distance.
-        mate: Each search's own person, which may lie outside the tile.
-        heaps: A min-heap of each search's best impostors so far, to be updated.
-        counts: Three rows to be updated: impostors at or above the genuine score, equal, failed.
+        state: To be updated for each search: the min-heap of its best impostors; the impostors at
+            or above the genuine score, equal to it, and failed; exact scores that changed no heap.
     """
-    beaten_by, tied_with, failed = counts[0], counts[1], counts[2]
-    fused = np.empty(len(bounds) - 1, approximate.dtype)
-    for i in range(len(approximate)):
-        row = approximate[i]
-        heap = heaps[i]
-        square = probes[1][i]
-        genuine_score = genuine[i]
-        if len(fused) < len(row):
-            row = _best_of_each_person(row, bounds, fused)
-        if 0 <= mate[i] < len(row):
-            row[mate[i]] = -np.inf
+    vectors, terms, offsets, bounds, first_person = references
+    search_of, probe_terms, probe_offsets = probes
+    probe_vectors, probe_squares, genuine, own_person = searches
+    heaps, counts, wasted = state
+    width = len(search_of)
 
-        # From `low` to `high`, a score may be on either side of the genuine score.
-        level = _on_product_scale(genuine_score, square, metric)
-        low = np.float32(level - tolerance[i])
-        high = np.float32(level + tolerance[i])
-        # Below `floor`, it cannot enter the heap.
-        floor = np.float32(_on_product_scale(heap[0], square, metric) - tolerance[i])
+    # The loops over probes index whole arrays: a view would cost more than their arithmetic.
+    limits = np.full((3, width), np.inf, np.float32)  # see `_place`
+    has_mate_here = np.zeros(len(bounds) - 1, np.bool_)
+    for j, i in enumerate(search_of):
+        offset = probe_offsets[0, j], probe_offsets[1, j]
+        if not np.isnan(genuine[i]):
+            limits[0, j], limits[1, j] = _value_range(genuine[i], probe_squares[i], offset, metric)
+        limits[2, j] = _value_range(heaps[i, 0], probe_squares[i], offset, metric)[0]
+        if 0 <= own_person[i] - first_person < len(has_mate_here):
+            has_mate_here[own_person[i] - first_person] = True
 
-        for start in range(0, len(row), _RUN):
-            run = row[start : start + _RUN]
-            surely_above = np.int32(0)
-            in_doubt = np.int32(0)
-            for j in range(len(run)):
-                near_genuine = (run[j] >= low) & (run[j] <= high)
-                may_enter_heap = not run[j] < floor  # true of NaN
-                surely_above = np.int32(surely_above + (run[j] > high))
-                in_doubt = np.int32(in_doubt + (near_genuine | may_enter_heap))
-            beaten_by[i] += surely_above
-            if not in_doubt:
+    lower = np.empty(width, np.float32)
+    upper = np.empty(width, np.float32)
+    above = np.zeros(width, np.int32)
+    flags = np.zeros(8 * ((width + 7) // 8), np.uint8)
+    eight_flags = flags.view(np.uint64)
+    rounded = np.empty((np.diff(bounds).max(), vectors.shape[1]))
+    squares = np.empty(len(rounded))
+
+    for person in range(len(bounds) - 1):
+        first_row = bounds[person]
+        own_rows = bounds[person + 1] - first_row
+        # Nearly always, a person has one reference and no search here: one loop then does it all.
+        is_plain = own_rows == 1 and not has_mate_here[person]
+        if not is_plain:
+            for j in range(width):
+                lower[j] = upper[j] = -np.inf
+        for row in range(first_row, first_row + own_rows):
+            reference = (
+                terms[0, row],
+                terms[1, row],
+                terms[2, row],
+                offsets[0, row],
+                offsets[1, row],
+            )
+            at = np.uint64(row - bounds[0])
+            if is_plain:
+                for j in range(width):
+                    probe = probe_terms[0, j], probe_terms[1, j], probe_terms[2, j]
+                    low, high = _bounds(products[at, j], probe, reference)
+                    count, flags[j] = _place(low, high, (limits[0, j], limits[1, j], limits[2, j]))
+                    above[j] += count
+            else:
+                for j in range(width):
+                    probe = probe_terms[0, j], probe_terms[1, j], probe_terms[2, j]
+                    low, high = _bounds(products[at, j], probe, reference)
+                    high = high if high == high else np.float32(np.inf)  # an unusable vector
+                    lower[j] = low if low > lower[j] else lower[j]
+                    upper[j] = high if high > upper[j] else upper[j]
+        if has_mate_here[person]:
+            for j in range(width):
+                if own_person[search_of[j]] == first_person + person:
+                    lower[j] = -np.inf  # so that the mate is not counted as an impostor
+        if not is_plain:
+            for j in range(width):
+                limit = limits[0, j], limits[1, j], limits[2, j]
+                count, flags[j] = _place(lower[j], upper[j], limit)
+                above[j] += count
+
+        any_flags = np.uint64(0)
+        for eight in range(len(eight_flags)):
+            any_flags |= eight_flags[eight]
+        if not any_flags:
+            continue
+        for k in range(own_rows):
+            squares[k] = _round_vector(vectors[first_row + k], rounded[k])
+        for eight in range(len(eight_flags)):
+            if not eight_flags[eight]:
                 continue
-
-            for j in range(len(run)):
-                person = start + j
-                if (run[j] < floor and not low <= run[j] <= high) or person == mate[i]:
+            for j in range(8 * eight, 8 * eight + 8):
+                if not flags[j] or own_person[search_of[j]] == first_person + person:
                     continue
+                i = search_of[j]
                 score = -np.inf
-                for column in range(bounds[person], bounds[person + 1]):
-                    exact = _exact_score(probes, i, references, column, metric)
+                for k in range(own_rows):
+                    dot = _dot(probe_vectors[i], rounded[k])
+                    exact = _score(dot, probe_squares[i], squares[k], metric)
                     exact = -exact if metric == EUCLIDEAN else exact
                     score = exact if exact > score else score
-                already_counted = run[j] > high
-                beaten_by[i] += score >= genuine_score and not already_counted
-                tied_with[i] += score == genuine_score
-                failed[i] += score == -np.inf
-                if score > heap[0]:
-                    _replace_least(heap, score)
-                    floor = np.float32(_on_product_scale(heap[0], square, metric) - tolerance[i])
+                counts[0, i] += score >= genuine[i] and not flags[j] & _COUNTED
+                counts[1, i] += score == genuine[i]
+                counts[2, i] += score == -np.inf
+                if score > heaps[i, 0]:
+                    _replace_least(heaps[i], score)
+                    offset = probe_offsets[0, j], probe_offsets[1, j]
+                    limits[2, j] = _value_range(heaps[i, 0], probe_squares[i], offset, metric)[0]
+                else:
+                    wasted[i] += own_rows
+
+    for j, i in enumerate(search_of):
+        counts[0, i] += above[j]

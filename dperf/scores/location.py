@@ -99,7 +99,8 @@ def refuse_other_files(location: str, files: Collection[str], subgroups: Iterabl
         if not key:
             return array == "zarr.json"
         is_array_file = key == "zarr.json" or _CHUNK_KEY.fullmatch(key) is not None
-        return is_array_file and f"{prefix}{array}/zarr.json" in files
+        # A subgroup may hold chunks that tasks wrote after a failed replacement was cleared away.
+        return is_array_file and (prefix != "" or f"{array}/zarr.json" in files)
 
     for name in files:
         is_own = any(belongs_to_group(name, prefix) for prefix in prefixes)

@@ -40,7 +40,7 @@ def test_a_score_depends_on_its_two_vectors_alone(metric):
 
 
 @given(st.integers(0, 10**6), st.sampled_from(METRICS), st.sampled_from([0, 2, 15]))
-def test_sifting_gives_the_ordinary_summaries(seed, metric, top_k):
+def test_the_prefilter_gives_the_ordinary_summaries(seed, metric, top_k):
     (probes, references), rng = vectors(seed), np.random.default_rng(seed)
     references[100:110] = references[:10] + rng.choice([0, 1e-7]) * rng.normal(size=(10, 24))
     references[rng.integers(150)], probes[rng.integers(40)] = np.nan, rng.choice([0, np.inf])
@@ -52,7 +52,8 @@ def test_sifting_gives_the_ordinary_summaries(seed, metric, top_k):
     scores = dperf.from_embeddings(*sides, metric=metric)
     assert embedding_scan.usable_embeddings(searches(scores), top_k)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(embedding_scan, "_TILE", 70)
+        patch.setattr("dperf.scan.embeddings.prefilter._TILE_SCORES", 1)
+        patch.setattr(embedding_scan, "_MIN_INT8_MULTIPLICATIONS", 0 if seed % 3 else 2**62)
         patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 2000)
         sifted, plain = (
             Trials.join(compute(scan.trial_blocks(searches(each), top_k=top_k), ""))

@@ -50,10 +50,8 @@ class Products:
     @cached_property
     def float32_cosines(self) -> FloatArray:
         """The cosines of all pairs, each within `rounding_error` of the exact one."""
-        probes = float32_vectors(self.probes, "cosine", is_probe=True)
-        references = float32_vectors(self.references, "cosine", is_probe=False)
         with np.errstate(all="ignore"):
-            return np.asarray(probes @ references.T)
+            return np.asarray(_unit_vectors(self.probes) @ _unit_vectors(self.references).T)
 
 
 def vector_tiles(embeddings: Embeddings) -> list[tuple[slice, slice, list[chunks.Part]]]:
@@ -92,18 +90,6 @@ def rounding_error(dimensions: int) -> float:
     return 2.0**-23 * (dimensions + 4)
 
 
-def float32_vectors(side: FixedPoint, metric: str, *, is_probe: bool) -> FloatArray:
-    """Vectors whose products are larger for a better score.
-
-    For a probe a and a reference b, the product is the score itself under "cosine" and "dot".
-    Under "euclidean" it is (2a, 1) . (b, -|b|^2) = |a|^2 - distance^2.
-    """
-    vectors, squares = side
-    with np.errstate(all="ignore"):
-        if metric == "cosine":
-            unit = np.empty(vectors.shape, np.float32)
-            return np.multiply(vectors, 1 / np.sqrt(squares)[:, None], out=unit)
-        if metric == "dot":
-            return vectors.astype(np.float32)
-        columns = (2 * vectors, np.ones(len(squares))) if is_probe else (vectors, -squares)
-        return np.column_stack(columns).astype(np.float32)
+def _unit_vectors(side: FixedPoint) -> FloatArray:
+    unit = np.empty(side.vectors.shape, np.float32)
+    return np.multiply(side.vectors, 1 / np.sqrt(side.squares)[:, None], out=unit)

@@ -1,44 +1,45 @@
-"""Summaries of searches straight from embeddings, at nearly the speed of a float32 product.
+"""The tasks that summarise searches straight from embeddings.
 
-Each block of probes is a chain of tasks. The first scores the mates. Each later one takes a block
-of references, and adds it to the searches' counts and to their heaps of best impostors. The last
-sorts the heaps. The scores that are kept are exact, so the summaries are the ordinary scan's.
+Each block of references is prepared once. Each block of probes then has a chain of tasks. The first
+scores the mates. Each later one takes some blocks of references, and adds them to the searches'
+counts and to their heaps of best impostors. Where the probes are too few to keep a cluster busy,
+the gallery is cut into shards, each with a chain of its own, and a last task merges them.
+
+The scores that are kept are exact, so the summaries are the ordinary scan's.
 """
 
 import math
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from dask.delayed import Delayed
 
-from dperf._typing import AnyArray, FloatArray, IntArray
-from dperf.cluster import constant, task
-from dperf.scan.embeddings.products import Products, float32_vectors, rounding_error
+from dperf._typing import AnyArray, IntArray
+from dperf.cluster import available_threads, constant, task
+from dperf.scan.embeddings.prefilter import (
+    centres_of,
+    person_ranges,
+    prepare_references,
+    search_references,
+)
+from dperf.scan.embeddings.products import Products
 from dperf.scan.identification.blocks import Searches, own_columns, rival_counts
 from dperf.scan.identification.summary import Trials
 from dperf.scan.orientation import as_genuine
-from dperf.scores import embedding_kernels as kernels
 from dperf.scores import ids
-from dperf.scores.chunks import NumpyOrDask, Part, cut, row_blocks, row_taker, rows_per_block
-from dperf.scores.vectors import METRICS, Embeddings, FixedPoint, embeddings_of, fixed_point
+from dperf.scores.chunks import NumpyOrDask, cut, row_blocks, row_taker, rows_per_block
+from dperf.scores.vectors import METRICS, Embeddings, embeddings_of, fixed_point
 
-_TILE = 2048  # references in one product, about
-_CHAINS = 8  # at least, where there are probes enough
-_MIN_PROBES_PER_BLOCK = 128
+_MIN_PROBES_PER_BLOCK = 256
 _MAX_PROBES_PER_BLOCK = 1024
 _MAX_REFERENCES_PER_PERSON = 256  # a block of probes holds all those of its mates
-_MAX_FLOAT32_LENGTH = 1e15  # the products of longer vectors may overflow
-_UNDERFLOW_ERROR = 1e-30
-
-
-class _ReferenceBlock(NamedTuple):
-    """The references of some consecutive people."""
-
-    vectors: Part
-    bounds: Delayed  # its person p has the vectors from bounds[p] up to bounds[p + 1]
-    first_person: int
+_CHAINS_PER_THREAD = 2
+_BLOCKS_PER_TASK = 16  # of references, which are in a worker's memory together
+_CENTRE_SAMPLE = 128  # vectors of each side
+# Fewer multiplications take less time in float32 than ONNX Runtime needs to start.
+_MIN_INT8_MULTIPLICATIONS = 2**31
 
 
 class _MatedPairs(NamedTuple):
@@ -66,78 +67,89 @@ def trial_blocks(searches: Searches, embeddings: Embeddings, *, top_k: int) -> l
     probe_person, reference_person, _ = ids.both_sides(searches.scores)
     own_column = own_columns(searches.scores)
     gallery = ids.Gallery.of(reference_person)
-    reference_blocks = _reference_blocks(embeddings.references, gallery)
+    metric = embeddings.metric
+    samples = [side[:_CENTRE_SAMPLE] for side in (embeddings.probes, embeddings.references)]
+    centres = task(centres_of, *(cut(each, [len(each)])[0] for each in samples), metric=metric)
+    references = _reference_blocks(embeddings, gallery, centres)
     take_references = row_taker(embeddings.references)
 
-    chains = []
-    height = _probe_block_height(embeddings.probes, reference_person)
-    for rows, (probes,) in row_blocks(embeddings.probes, most=height):
+    wanted_chains = _CHAINS_PER_THREAD * available_threads()
+    height = _probe_block_height(embeddings.probes, reference_person, wanted_chains)
+    probe_blocks = row_blocks(embeddings.probes, most=height)
+    shard_count = min(len(references), math.ceil(wanted_chains / len(probe_blocks)))
+    shards = [references[first::shard_count] for first in range(shard_count)]
+    try_int8 = embeddings.probes.size * len(reference_person) >= _MIN_INT8_MULTIPLICATIONS
+    search = partial(task, search_references, metric=metric, try_int8=try_int8)
+
+    merged = []
+    for rows, (probes,) in probe_blocks:
         row, column = gallery.mates(probe_person[rows])
         is_other_sample = column != own_column[rows][row]
         mate_columns, mate = np.unique(column[is_other_sample], return_inverse=True)
-        trials = task(
+        unsearched = task(
             _score_mates,
             probes,
             take_references(mate_columns) if len(mate_columns) else None,
-            constant(_MatedPairs(row[is_other_sample], mate)),
-            constant(probe_person[rows]),
+            pairs=_MatedPairs(row[is_other_sample], mate),
+            person=probe_person[rows],
             enrolled=searches.enrolled,
             top_k=top_k,
-            metric=embeddings.metric,
+            metric=metric,
         )
-        for block in reference_blocks:
-            trials = task(
-                _search_block,
-                trials,
-                probes,
-                block.vectors,
-                block.bounds,
-                first_person=block.first_person,
-                metric=embeddings.metric,
-            )
-        chains.append(task(_sort_heaps, trials, top_k=top_k))
-    return chains
+        chains = []
+        for shard in shards:
+            trials = unsearched
+            for start in range(0, len(shard), _BLOCKS_PER_TASK):
+                trials = search(trials, probes, centres, *shard[start : start + _BLOCKS_PER_TASK])
+            chains.append(trials)
+        merged.append(task(_merge_shards, *chains, top_k=top_k))
+    return merged
 
 
-def _probe_block_height(probes: NumpyOrDask, reference_person: IntArray) -> int:
+def _probe_block_height(probes: NumpyOrDask, reference_person: IntArray, chains: int) -> int:
+    """A height that gives a whole multiple of `chains` blocks, as far as the limits allow."""
     count, dimensions = probes.shape
     most_references = int(np.bincount(reference_person).max())
     room_for_mates = 4 * rows_per_block(dimensions * most_references)
-    height = min(math.ceil(count / _CHAINS), _MAX_PROBES_PER_BLOCK, room_for_mates)
-    return max(_MIN_PROBES_PER_BLOCK, height)
+    highest = min(_MAX_PROBES_PER_BLOCK, room_for_mates)
+    blocks = chains * math.ceil(count / (chains * highest))
+    return max(_MIN_PROBES_PER_BLOCK, math.ceil(count / blocks))
 
 
-def _reference_blocks(references: NumpyOrDask, gallery: ids.Gallery) -> list[_ReferenceBlock]:
-    """The references in the order of their people, cut only between two people."""
+def _reference_blocks(
+    embeddings: Embeddings, gallery: ids.Gallery, centres: Delayed
+) -> list[Delayed]:
+    """The prepared references in the order of their people, cut only between two people."""
+    references = embeddings.references
     if (np.diff(gallery.columns) < 0).any():
         references = references[gallery.columns]
     bounds = np.append(0, np.cumsum(np.bincount(gallery.people)))
-    ranges = _person_ranges(bounds, rows_per_block(references.shape[1]))
+    ranges = person_ranges(bounds, rows_per_block(references.shape[1]))
     parts = cut(references, [int(bounds[stop] - bounds[start]) for start, stop in ranges])
     return [
-        _ReferenceBlock(vectors, constant(bounds[start : stop + 1] - bounds[start]), start)
+        task(
+            prepare_references,
+            vectors,
+            constant(bounds[start : stop + 1] - bounds[start]),
+            centres,
+            first_person=start,
+            metric=embeddings.metric,
+        )
         for (start, stop), vectors in zip(ranges, parts, strict=True)
     ]
-
-
-def _person_ranges(bounds: IntArray, references: int) -> list[tuple[int, int]]:
-    """Starts and stops of runs of people, each with about so many references."""
-    people = len(bounds) - 1
-    starts = np.searchsorted(bounds, np.arange(0, bounds[-1], references))
-    return list(pairwise(np.union1d(starts, people).tolist()))
 
 
 def _score_mates(
     probes: AnyArray,
     mates: AnyArray | None,
+    *,
     pairs: _MatedPairs,
     person: IntArray,
-    *,
     enrolled: int,
     top_k: int,
     metric: str,
 ) -> Trials:
-    """The searches before they have met any rival. Until `_sort_heaps`, `top` holds min-heaps."""
+    """The searches before they have met any rival. Until they are merged, `top` holds min-heaps."""
     genuine = np.full(len(probes), np.nan)
     if mates is not None:
         products = Products(fixed_point(probes), fixed_point(mates), metric)
@@ -148,59 +160,13 @@ def _score_mates(
     return Trials.of(genuine, heaps, rival_counts(person, enrolled), counts, person)
 
 
-def _search_block(
-    so_far: Trials,
-    probes: AnyArray,
-    references: AnyArray,
-    bounds: IntArray,
-    *,
-    first_person: int,
-    metric: str,
-) -> Trials:
-    """The searches after they have met one more block of references, a tile at a time."""
-    heaps = so_far.top.copy()  # a task may run twice, so it leaves its inputs as they are
-    counts = np.array([so_far.beaten_by, so_far.tied_with, so_far.failed])
-    exact_probes = fixed_point(probes)
-    left = float32_vectors(exact_probes, metric, is_probe=True)
-    buffer = np.empty(len(probes) * (_TILE + _MAX_REFERENCES_PER_PERSON), np.float32)
-
-    for start, stop in _person_ranges(bounds, _TILE):
-        exact_references = fixed_point(references[bounds[start] : bounds[stop]])
-        right = float32_vectors(exact_references, metric, is_probe=False)
-        approximate = buffer[: len(left) * len(right)].reshape(len(left), len(right))
-        with np.errstate(all="ignore"):
-            np.matmul(left, right.T, out=approximate)
-            probe_lengths = _lengths(exact_probes, metric)
-            longest = np.fmax.reduce(_lengths(exact_references, metric), initial=0.0)
-            if metric == "euclidean":
-                largest_sum = (probe_lengths + longest) ** 2
-            else:
-                largest_sum = probe_lengths * longest
-            tolerance = rounding_error(left.shape[1]) * largest_sum + _UNDERFLOW_ERROR
-        if (np.fmax(probe_lengths, longest) > _MAX_FLOAT32_LENGTH).any():
-            approximate[:] = np.nan  # so that every score is computed exactly
-
-        tile = Products(exact_probes, exact_references, metric)
-        tile_bounds = bounds[start : stop + 1] - bounds[start]
-        mate = so_far.person - (first_person + start)
-        kernels.search_tile(
-            approximate,
-            tolerance,
-            *tile.kernel_arguments,
-            tile_bounds,
-            so_far.genuine,
-            mate,
-            heaps,
-            counts,
-        )
-    return Trials.of(so_far.genuine, heaps, so_far.rivals, counts, so_far.person)
-
-
-def _lengths(side: FixedPoint, metric: str) -> FloatArray:
-    """The lengths that bound the float32 products. Cosines are products of unit vectors."""
-    return np.ones(len(side.squares)) if metric == "cosine" else np.sqrt(side.squares)
-
-
-def _sort_heaps(trials: Trials, *, top_k: int) -> Trials:
-    best_first = np.sort(trials.top, axis=1)[:, ::-1]
-    return replace(trials, top=best_first[:, :top_k].copy())
+def _merge_shards(*shards: Trials, top_k: int) -> Trials:
+    """The same searches, which have met different people, with their best impostors in order."""
+    best_first = np.sort(np.hstack([shard.top for shard in shards]), axis=1)[:, ::-1]
+    return replace(
+        shards[0],
+        top=best_first[:, :top_k].copy(),
+        beaten_by=np.sum([shard.beaten_by for shard in shards], axis=0),
+        tied_with=np.sum([shard.tied_with for shard in shards], axis=0),
+        failed=np.sum([shard.failed for shard in shards], axis=0),
+    )
