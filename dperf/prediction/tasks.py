@@ -23,6 +23,7 @@ from dperf.prediction.tail_model.hazard import TOP_K as MODEL_TOP_K
 from dperf.prediction.tail_model.queries import Extras, answer
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches
+from dperf.scan.identification.order import in_canonical_order
 from dperf.scan.identification.summary import Trials
 
 # Searches are kept whole up to this many scores in all. Past it each keeps its best impostors,
@@ -45,8 +46,8 @@ class ScannedTrials:
     """What `scan_trials` found.
 
     Attributes:
-        on_workers: The `Trials` with their impostor scores, the mated searches first.
-        summary: Every search with its best impostor score alone.
+        on_workers: The `Trials` with their impostor scores, in their canonical order.
+        summary: Every search with its best impostor score alone, in the order of the scan.
         outliers: Any impostor scores that lie far past all the others.
     """
 
@@ -110,12 +111,12 @@ def _summarise(*blocks: Trials) -> tuple[Trials, Outliers | None]:
 
 
 def _join_blocks(*blocks: Trials, **shares: FloatArray) -> Trials:
-    """The mated searches of all blocks, followed by those without a mate."""
+    """The searches of all blocks in their canonical order, which has the mated ones first."""
     mated = scan.join_mated(*blocks, **shares)
     unmated = [block.unmated for block in blocks]
     if not any(len(block) for block in unmated):
-        return mated  # saves a copy
-    return Trials.join([mated, *unmated])
+        return in_canonical_order(mated)  # saves a copy
+    return in_canonical_order(Trials.join([mated, *unmated]))
 
 
 # The predictors

@@ -15,7 +15,8 @@ so that exp(-log_rarity) of n new rivals are expected to beat the mate.
 
 1. One scale for any matcher (pooled_tail.py, censoring.py)
 -----------------------------------------------------------
-The best 20 impostors of every search are pooled. Ties are broken at random, upwards, so that a tie
+The best 19 impostors of every search are pooled, which is what a list of 20 candidates holds beside
+its mate (listing.py). Ties are broken at random, upwards, so that a tie
 loses. Scores at a cap are censored, and are imputed. Each score s becomes an exponential score,
 
     z = -ln(the share of the pool at or above s).

@@ -116,7 +116,7 @@ def outliers(top: FloatArray) -> Outliers | None:
 
 
 def winsorise_stray_scores(top: FloatArray) -> FloatArray:
-    """`top` with any stray score, such as an error code, brought down to the best of the rest.
+    """`top` with any stray score, such as an error code, brought down to its search's next best.
 
     It still beats its mate and raises its false alarm, but does not shape everyone's tail.
 
@@ -133,7 +133,9 @@ def winsorise_stray_scores(top: FloatArray) -> FloatArray:
     nothing_between = (plausible | stray).all()  # a heavy tail would have scores between
     if extremes.span and stray.any() and nothing_between:
         kept = kept[plausible]
-        top = top.clip(max=kept[-1])
+        is_stray = top > kept[-1]
+        best_of_rest = np.where(is_stray, -np.inf, top).max(axis=1, keepdims=True)
+        top = np.where(is_stray, best_of_rest, top)
     _check_score_size(kept)
     return top
 

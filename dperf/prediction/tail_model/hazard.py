@@ -17,8 +17,9 @@ from scipy.special import gammaln, ndtri
 from dperf._typing import FloatArray, IntArray
 from dperf.prediction.tail_model.censoring import impute_capped_impostors, winsorise_stray_scores
 from dperf.prediction.tail_model.pooled_tail import PooledTail, Ties
+from dperf.scan.identification.summary import LISTED_IMPOSTORS
 
-TOP_K = 20  # how many of each search's best impostors the model uses
+TOP_K = LISTED_IMPOSTORS  # how many of each search's best impostors the model uses
 
 _FRAILTY_SHAPE_GRID = np.geomspace(2, 200, 12)
 _FIRST_FRAILTY_SHAPE = 30.0

@@ -12,6 +12,7 @@ from dperf._typing import BoolArray, FloatArray
 from dperf.fields import interval_names
 from dperf.prediction.method import UNLIMITED, Forecaster, Question
 from dperf.prediction.tail_model.closed_set import Forecast
+from dperf.prediction.tail_model.listing import as_listed
 from dperf.prediction.tail_model.open_set import (
     FalseAlarmModel,
     FpirCurve,
@@ -100,12 +101,13 @@ def _largest_gallery(forecast: Forecast, min_rate: float, rank: int, level: floa
 def _fpir_curves(trials: Trials, question: Question) -> Iterator[FpirCurve]:
     """One curve for each gallery size. Each set of searches is fitted only if a size needs it."""
     unmated = np.isnan(trials.genuine)
+    genuine = as_listed(trials).genuine[~unmated]
     unmated_up_to = largest_gallery_from_unmated(trials)
 
     @cache
     def model(*, all_searches: bool) -> FalseAlarmModel:
         searches = trials if all_searches else trials[unmated]
-        return FalseAlarmModel.fit(searches, trials.genuine[~unmated], question.rng())
+        return FalseAlarmModel.fit(searches, genuine, question.rng())
 
     for size in question.gallery_sizes.tolist():
         rivals = size if unmated.any() else size - 1  # or the gallery with the mate taken out

@@ -10,6 +10,7 @@ from dperf.prediction.method import Method, Question
 from dperf.prediction.tail_model.censoring import find_cap
 from dperf.prediction.tail_model.closed_set import Forecast, RarityPosterior, unbeaten
 from dperf.prediction.tail_model.hazard import TOP_K, HazardModel
+from dperf.prediction.tail_model.listing import as_listed
 from dperf.prediction.tail_model.networks import trained_weights
 from dperf.scan.identification.summary import Trials
 
@@ -21,6 +22,7 @@ def fit_closed_set(trials: Trials, rng: np.random.Generator) -> tuple[Trials, Ha
 
     Predicting and training both fit through this function, so that they cannot differ.
     """
+    trials = as_listed(trials)
     has_score = trials.genuine > -np.inf
     scored = trials.without_top()[has_score]
     top = trials.top[has_score, :TOP_K]

@@ -9,5 +9,6 @@
    measured or predicted.
 
 `scan` also has the passes that prediction needs: pooled counts and random draws of impostors.
-`permutation` shuffles the impostors across searches.
+`permutation` shuffles the impostors across searches. `order` sorts searches by their scores, so
+that the order of rows cannot move a random draw.
 """

@@ -8,6 +8,9 @@ import numpy as np
 
 from dperf._typing import BoolArray, FloatArray, IntArray
 
+# The impostors that a list of 20 candidates is sure to hold. The tail model uses no others.
+LISTED_IMPOSTORS = 19
+
 
 @dataclass(frozen=True)
 class Trials:
