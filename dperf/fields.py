@@ -72,6 +72,7 @@ COORDINATES = [
     Field("predictor", "The label of a prediction method."),
     Field("prior", "The share of comparisons that are mated, for minDCF.", style="target"),
     Field("run", "One simulated test."),
+    Field("species", "What a presentation attack was made with, such as a print."),
     Field("test", "The name of a sequential test."),
     Field("true_rate", "The error rate of the simulated device."),
 ]
@@ -96,6 +97,13 @@ _VERIFICATION_ERRORS = _at_thresholds(
     Field("false_non_matches", "The mated pairs that do not match."),
     topic="main",
 )
+_ATTACK_RATES = _at_thresholds(
+    "",
+    "fmr_target",
+    _estimate("iapar", "The share of the attacks of a species that are accepted."),
+    Field("attacks_accepted", "The attacks that are accepted."),
+    topic="main",
+)
 _VERIFICATION = [
     *_over(
         "",
@@ -106,6 +114,8 @@ _VERIFICATION = [
     ),
     *_over("fmr_target", _THRESHOLD, _RESOLVED),
     *_VERIFICATION_ERRORS,
+    Field("attacks", "The attacks that have a score.", dims=("species",)),
+    *(replace(field, dims=(*field.dims, "species")) for field in _ATTACK_RATES),
     *_over(
         "fmr_target",
         Field("design_effect", "The variance of `false_matches` over that of independent pairs."),

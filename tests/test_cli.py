@@ -129,7 +129,8 @@ def test_notes_and_errors_name_flags(store, cli, monkeypatch):
     result = dperf.study(dperf.load(store), keep=5, iterations=2)
     result.attrs |= note_attrs([advice(size=9)])
     monkeypatch.setattr(dperf, "study", lambda *_, **__: result)
-    assert cli("study", store, "--keep", 5)[2] == "Note: Try --gallery-size 9.\n"
+    errors = cli("study", store, "--keep", 5)[2]
+    assert errors == "s.zarr: Read as a store.\nNote: Try --gallery-size 9.\n"
     settings = strict_json(cli("study", store, "--keep", 5, "--json")[1])["settings"]
     assert settings["notes"] == ["Try --gallery-size 9."]
     assert "note_details" not in settings

@@ -44,6 +44,7 @@ def test_each_matcher_gets_the_results_that_it_gets_alone(cli, verb):
         alone = results(cli, *verb.split(), f"{name}.csv")
         own = [row for row in both["results"] if row["scores"] == name]
         assert own == [{"scores": name, **row} for row in alone["results"]]
+        assert alone["settings"].pop("reading")[0] in both["settings"]["reading"]
         assert both["settings"]["scores"][name] == alone["settings"]
 
 
@@ -106,7 +107,7 @@ def test_files_of_one_name_are_told_apart_by_their_folders(cli):
 def test_an_error_names_its_matcher(cli):
     matrix(1).iloc[:20, :20].to_csv("b.csv")
     status, out, errors = cli("study", "a.csv", "b.csv", "--compare", "--keep", 30)
-    assert (status, out, errors.startswith("Error: b: ")) == (2, "", True)
+    assert (status, out, errors.splitlines()[-1].startswith("Error: b: ")) == (2, "", True)
 
 
 def test_a_text_is_said_once_with_those_it_holds_for():

@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from dperf.cli import demo, evaluate, predict, report, run, sequential, store, study
+from dperf.cli.output import forget_readings
 from dperf.errors import DperfError
 from dperf.version import __version__
 
@@ -42,6 +43,7 @@ Version = Annotated[
 @app.callback()
 def dperf(version: Version = False) -> None:
     """Predict biometric accuracy in large galleries, and stop error-rate tests early."""
+    forget_readings()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

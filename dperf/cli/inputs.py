@@ -3,19 +3,21 @@
 `ScoreFiles.from_flags` declares the flags once. `options.takes_scores` adds them to a verb.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
 from dperf._files import split_sheet
-from dperf.cli.output import print_notes
+from dperf.cli.output import print_notes, print_reading
 from dperf.errors import DperfError
 from dperf.messages import cli as messages
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from dperf.tables.reading import Reading
 
 # By the value of --distance/--similarity. With neither flag, `load` decides.
 _POLARITIES = {True: "distance", False: "similarity", None: None}
@@ -55,7 +57,7 @@ class ScoreFiles:
             str | None,
             _reading_flag(
                 help="If it is ambiguous: labelled-matrix, unlabelled-matrix, pairs, lists, bob, "
-                "kaldi, pyeer, bee, bssr1 or embeddings."
+                "kaldi, pyeer, pyeer-histogram, bee, bssr1 or embeddings."
             ),
         ] = None,
         distance: Annotated[
@@ -77,6 +79,10 @@ class ScoreFiles:
             _reading_flag(
                 metavar="ROLE=NAME", help="A column's own name, such as probe_subject=user."
             ),
+        ] = None,
+        where: Annotated[
+            list[str] | None,
+            _reading_flag(metavar="COLUMN=VALUE", help="Keep only these rows. Repeat for more."),
         ] = None,
         impostors: Annotated[
             str | None, _file_flag("Impostor scores, if SCORES are genuine.")
@@ -113,6 +119,7 @@ class ScoreFiles:
             "failed_value": failed_value,
             "same_samples": same_samples,
             "columns": _column_names(column) if column else None,
+            "where": where_values(where),
             "impostors": impostors,
             "key": key,
             "subject_pattern": subject_pattern,
@@ -137,6 +144,7 @@ class ScoreFiles:
         if len(self.score_columns) > 1:
             raise DperfError(messages.SEVERAL_SCORE_COLUMNS())
         scores = load(self.paths, shards=self.shards, scratch=scratch, **self._keywords())
+        print_reading(self._reading(scores), file_name(self.paths[0]))
         if len(self.paths) > 1 and not self.shards:
             print_notes([messages.POOLED_AS_SHARDS(files=len(self.paths))])
         return scores
@@ -154,6 +162,13 @@ class ScoreFiles:
             facts[heading(name)] = _name_and_hash(value) if name in FILE_OPTIONS else str(value)
         return facts
 
+    def _reading(self, scores: "xr.Dataset") -> "Reading":
+        from dperf.readers.load import is_store
+        from dperf.tables.reading import Reading
+
+        reading = Reading.of(scores.attrs)
+        return replace(reading, format="a store") if is_store(self.paths[0]) else reading
+
     def _keywords(self) -> dict[str, Any]:
         keywords = dict(self.options)
         if self.score_columns:
@@ -165,8 +180,8 @@ def _column_names(flags: list[str]) -> dict[str, str]:
     """The file's own name for each role, from flags of the form ROLE=NAME."""
     names = {}
     for flag in flags:
-        role, _, name = flag.partition("=")
-        if not name:
+        role, equals, name = flag.partition("=")
+        if not equals:
             raise DperfError(messages.BAD_COLUMN_FLAG(text=flag))
         names[role.strip().lower().replace("-", "_")] = name
     return names

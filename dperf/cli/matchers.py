@@ -54,11 +54,26 @@ def load_matchers(source: ScoreFiles, *, compare: bool) -> Iterator[tuple[str, "
     for path, short_name in zip(source.paths, _short_names(source.paths), strict=True):
         one_file = replace(source, paths=[path])
         if len(source.score_columns) <= 1:
-            yield short_name, one_file.load()
+            yield from _matchers_of_one_file(
+                short_name, one_file.load(), alone=len(source.paths) == 1
+            )
             continue
         for column in dict.fromkeys(source.score_columns):
             name = f"{short_name}, {column}" if len(source.paths) > 1 else column
             yield name, replace(one_file, score_columns=[column]).load()
+
+
+def _matchers_of_one_file(
+    name: str, scores: "xr.Dataset", *, alone: bool
+) -> Iterator[tuple[str, "xr.Dataset"]]:
+    """The scores as one matcher, or as several if each pair is repeated for each of them."""
+    from dperf.scores import repeats
+
+    parts = repeats.split(scores)
+    if not parts:
+        yield name, scores
+    for value, part in parts.items():
+        yield value if alone else f"{name}, {value}", part
 
 
 def _short_names(paths: list[str]) -> list[str]:

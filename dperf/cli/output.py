@@ -15,8 +15,11 @@ from dperf.messages import cli as messages
 if TYPE_CHECKING:
     import xarray as xr
 
+    from dperf.tables.reading import Reading
+
 DEFAULT_WIDTH = 120  # where there is no terminal to ask
 UNNAMED = ""  # the name of the only matcher, without --compare
+_READINGS: list[str] = []  # how the running command read each of its inputs
 
 Records = Sequence[Mapping[str, Any]]
 
@@ -126,6 +129,8 @@ def print_json(settings: Mapping[str, Any], records: Records) -> None:
     """Print strict JSON, in which NaN and infinities are null."""
     from dperf.results import plain
 
+    if _READINGS:
+        settings = {**settings, "reading": list(_READINGS)}
     document = plain({"settings": settings, "results": records})
     print(json.dumps(document, allow_nan=False, indent=1))
 
@@ -152,6 +157,18 @@ def print_notes(notes: Iterable[str]) -> None:
     sys.stdout.flush()
     for note in for_shell(notes):
         print(f"Note: {note}", file=sys.stderr)
+
+
+def print_reading(reading: "Reading", name: str) -> None:
+    """Say on standard error how the file of that name was read. `print_json` says it too."""
+    line = f"{name}: {reading.note.for_shell}"
+    print(line, file=sys.stderr)
+    _READINGS.append(line)
+
+
+def forget_readings() -> None:
+    """Start a command afresh, where one process runs several."""
+    _READINGS.clear()
 
 
 def save_plot(results: Any, path: Path | None) -> None:

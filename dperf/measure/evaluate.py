@@ -22,7 +22,7 @@ from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import NoSearchesError, searches
 from dperf.scan.identification.summary import Trials
-from dperf.scores import attributes
+from dperf.scores import attributes, repeats
 from dperf.scores.checks import checked_scores
 
 DEFAULT_RANKS = (1, 5, 10)
@@ -103,6 +103,7 @@ def evaluate(
     scores = checked_scores(scores)
     if by is not None:
         attributes.groups(scores, by)
+        scores = repeats.pooled(scores, by=by)
 
     overall = verification_result(scores, fmr_targets, given, intervals, costs)
     results = [overall]

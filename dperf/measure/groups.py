@@ -87,6 +87,8 @@ def _verification_fields(
 
     table = FIELDS["verification"]
     for name in map(str, overall.data_vars):
+        if "species" in table[name].dims:
+            continue
         name_at_given = table[name].at_given_threshold
         if name_at_given is not None:  # a rate at the threshold for a target
             at_targets = result[name_at_given].sel(given_threshold=overall["threshold"].values)
@@ -167,7 +169,7 @@ def _stacked(
     if groups:
         parts = list(groups.values())
         fields = {name: np.stack([part[name] for part in parts]) for name in parts[0]}
-        coords |= {str(dim): overall[dim].values for dim in overall.coords}
+        coords |= {str(dim): overall[dim].values for dim in overall.coords if dim != "species"}
     settings: dict[str, Any] = {"by": by}
     for name in ("confidence", "sides", "interval", "assumption"):
         settings[name] = overall.attrs.get(name)

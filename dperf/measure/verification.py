@@ -10,6 +10,7 @@ from dperf._typing import AnyArray, FloatArray
 from dperf.fields import FIELDS
 from dperf.formatting import counted
 from dperf.measure.assumptions import FmrAssumption
+from dperf.measure.attacks import attack_fields
 from dperf.measure.bounds import Sides
 from dperf.measure.detection_cost import DetectionCosts
 from dperf.measure.interval_options import IntervalOptions
@@ -26,6 +27,7 @@ from dperf.measure.verification_intervals import VerificationIntervals
 from dperf.results import make_result
 from dperf.scan.verification.blocks import Comparisons
 from dperf.scan.verification.layouts import comparisons
+from dperf.scores import roles
 from dperf.scores.checks import is_distance
 
 DEFAULT_FMR = (1e-2, 1e-3, 1e-4)
@@ -46,7 +48,9 @@ def verification(
     """Measure one-to-one error rates, exactly.
 
     A pair matches at or above the threshold; for distances, at or below. A failed mated comparison
-    is a false non-match, and a failed non-mated one is left out of FMR.
+    is a false non-match, and a failed non-mated one is left out of FMR. Attacks, failures to enrol
+    and other instances of the same person are in neither rate. If the scores have transactions,
+    rates and counts are of those, and one succeeds if any of its attempts does.
 
     Args:
         scores: From `dperf.load` or one of the `from_` functions.
@@ -69,6 +73,8 @@ def verification(
           `resolved`, which says whether there were enough scores to allow one false match;
         - over given_threshold: the same rates and counts, as `given_fmr` and so on;
         - over prior: `min_dcf`, `min_dcf_threshold`, `min_dcf_fmr` and `min_dcf_fnmr`;
+        - if there are attacks, over each threshold and species: `iapar` and `attacks_accepted`, out
+          of `attacks`;
         - over curve_point, the DET curve: `curve_threshold`, `curve_fmr` and `curve_fnmr`.
 
         The EER, FMR and FNMR have bounds, such as `fnmr_low` and `fnmr_high`. At a target,
@@ -116,6 +122,10 @@ def verification_result(
         coords["prior"] = costs.priors
         fields |= costs.fields(points.tradeoff, negate=is_distance(plan.scores))
         settings |= {"miss_cost": costs.miss_cost, "false_match_cost": costs.false_match_cost}
+    attacks = roles.attacks(plan.scores)
+    if attacks is not None:
+        coords["species"] = attacks.names
+        fields |= attack_fields(attacks, points.thresholds, len(targets), options)
     impostors = points.tradeoff.impostors
     notes = unresolved_notes("FMR", targets, impostors, counted(impostors, "impostor score"))
     if intervals:
@@ -203,6 +213,7 @@ def _settings(
         "people": points.first.people,
         **points.first.totals(points.tradeoff.impostors),
     }
+    settings |= roles.role_counts(plan.scores, not_compared=points.first.not_compared)
     if options:
         settings |= options.settings(has_people=plan.people > 0, has_fmr=True)
     return settings

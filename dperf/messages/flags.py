@@ -1,5 +1,8 @@
 """How the command line spells the options of the Python interface."""
 
+import re
+import shlex
+
 # Any other keyword `some_name=value` is the flag `--some-name value`.
 _IRREGULAR = {
     'polarity="distance"': "--distance",
@@ -24,9 +27,15 @@ def shell_spelling(python: str) -> str:
     ['--failed-value=-1', '--no-same-samples', '--rank']
     >>> shell_spelling('predictors="auto"'), shell_spelling("dperf.sequential.plan")
     ('--predictor auto', 'dperf sequential plan')
+    >>> shell_spelling('columns={"outcome": "status"}')
+    '--column outcome=status'
     """
     if python in _IRREGULAR:
         return _IRREGULAR[python]
+    one_entry = re.fullmatch(r'(\w+)=\{"(.+)": "(.*)"\}', python)
+    if one_entry:
+        keyword, name, value = one_entry.groups()
+        return f"{shell_spelling(keyword)} {shlex.quote(f'{name}={value}')}"
     if python.startswith("dperf."):
         return python.replace(".", " ")
     keyword, _, value = python.partition("=")

@@ -185,6 +185,31 @@ UNKNOWN_MATED_LABEL = at_line(
 # Scores with a key
 
 NO_KEY = Message("no-key-file", "Name the file of trials or true pairs with `key`.")
+SCORES_AND_KEY_DIFFER = Message(
+    "scores-and-key-differ-in-length",
+    "{path} has {scores:,} scores with no ids, but {key} has {trials:,} trials. There must be one "
+    "score for each line of the key, in its order.",
+    public=["scores", "trials"],
+)
+NOT_A_HISTOGRAM = Message(
+    "not-a-histogram",
+    "{path} is no histogram: line k, from 0, must count the impostor scores that equal k.",
+)
+HISTOGRAM_TOO_LARGE = Message(
+    "histogram-too-large",
+    "{path} counts {count:,} scores, which is past the limit of {limit:,}.",
+    public=["count", "limit"],
+)
+FORMAT_OF_OTHER_FILES = Message(
+    "format-of-other-files",
+    "{path} can only be read as {found}, so `format={format}` cannot apply. Leave it out.",
+    public=["found", "format"],
+)
+ONE_SET_OF_TRIALS = Message(
+    "one-set-of-trials",
+    "`same_samples` cannot apply to a row of impostor scores for each genuine one, as their "
+    "samples are unknown. Leave out the self-comparisons, and that option.",
+)
 KEY_WITHOUT_LABELS = at_line(
     "key-without-labels",
     "no column holds labels such as target and nontarget. The scores come first, and `key` names "

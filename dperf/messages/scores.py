@@ -41,7 +41,8 @@ NO_SCORE_COLUMN = Message(
     "pairs-without-score", "The table needs a column named score. It has: {columns}."
 )
 MATED_NOT_BOOLEAN = Message(
-    "mated-not-boolean", "The column mated must hold only True and False, or 1 and 0."
+    "mated-not-boolean",
+    "The column mated must hold only True and False, 1 and 0, or target, nontarget and spoof.",
 )
 MATES_UNKNOWN = Message(
     "pairs-mates-unknown",

@@ -3,7 +3,7 @@
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
 from dperf.readers.embedding_check import with_embeddings_hint
-from dperf.readers.formats import Format, bee, keyed, matrix, pairs
+from dperf.readers.formats import Format, bee, keyed, lists, matrix, pairs
 from dperf.readers.npy import is_npy, open_npy
 from dperf.readers.request import LoadRequest
 from dperf.tables.cells import is_fraction, is_mostly_words, is_numeric
@@ -28,8 +28,11 @@ _MAX_HEADERLESS_PAIR_COLUMNS = 5  # bob's wider format
 def detect_format(request: LoadRequest) -> Format:
     """The format whose reader gets the request. The first rule that applies decides."""
     path = request.paths[0]
-    # These two have one reader each, whatever the user says that they hold.
     if path.is_dir() and not parquet_files(path):
+        if request.format not in (None, "bssr1"):
+            raise DperfError(
+                messages.FORMAT_OF_OTHER_FILES(path=path, found="bssr1", format=request.format)
+            )
         return "bssr1"
     if path.suffix.lower() == ".npz":
         return "npz"
@@ -41,6 +44,8 @@ def detect_format(request: LoadRequest) -> Format:
         return "lists"
     if request.metric or request.references:
         return "embeddings"
+    if request.key and lists.is_bare_list(path):
+        return "kaldi"
     if is_npy(path):
         return "lists" if open_npy(path).ndim == 1 else "matrix"
     if request.key:
@@ -92,6 +97,8 @@ def _format_by_cells(table: Table, request: LoadRequest) -> Format:
     """The format, from which of the columns hold words and which hold numbers."""
     if pairs.labelled_score_positions(table):
         return "pairs"
+    if _has_digits_for_labels(table, request):
+        return "pairs"
     if not _has_words_past_first_column(table):
         _refuse_numbers_that_may_be_pairs(table, request)
         return "matrix"
@@ -105,6 +112,21 @@ def _format_by_cells(table: Table, request: LoadRequest) -> Format:
     if table.width > _MAX_HEADERLESS_PAIR_COLUMNS:
         raise with_embeddings_hint(error, has_subjects=True)
     raise error
+
+
+def _has_digits_for_labels(table: Table, request: LoadRequest) -> bool:
+    """Whether the lines are bob.measure's `1 score`, or SpeechBrain's `enrol test 1 score`."""
+    positions = pairs.digit_label_positions(table)
+    if positions is None or table.header or request.probe_subjects is not None:
+        return False
+    if table.width == 2:
+        return len(table.sample) > table.width + 1  # too long for a matrix
+    if not _has_words_past_first_column(table):
+        return False
+    if positions["mated"] != 2:
+        return True
+    tables = (open_table(path, ALL_COLUMN_NAMES) for path in request.paths)
+    return pairs.has_labels_where_bob_has_probes(each for each in tables if each.sample)
 
 
 def _has_words_past_first_column(table: Table) -> bool:

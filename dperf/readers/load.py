@@ -4,10 +4,10 @@ The modules that parse files or open stores are imported late, as each is slow t
 call needs only one of them.
 """
 
-import dataclasses
 import os
 import pkgutil
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TypeAlias, cast, get_args
 
@@ -22,14 +22,26 @@ from dperf.messages import Note
 from dperf.messages import readers as messages
 from dperf.readers.formats import FORMATS, Format
 from dperf.readers.request import LoadRequest
-from dperf.scores import ids
+from dperf.scores import ids, repeats
 from dperf.scores.attributes import attribute_names
 from dperf.scores.checks import declare
+from dperf.scores.selection import chosen_rows
+from dperf.tables.reading import Reading
+from dperf.tables.where import RowFilter, Where
 
 Location: TypeAlias = str | os.PathLike[str]
 
 CHOICES = {"format": list(get_args(Format)), "polarity": list(get_args(Polarity))}
-_COMMON_OPTIONS = {"paths", "format", "polarity", "failed_value", "same_samples", "scratch"}
+_COMMON_OPTIONS = {
+    "paths",
+    "format",
+    "polarity",
+    "failed_value",
+    "same_samples",
+    "scratch",
+    "where",
+    "shards",
+}
 
 
 def load(
@@ -49,6 +61,7 @@ def load(
     probe_subjects: Location | None = None,
     reference_subjects: Location | None = None,
     attributes: Location | None = None,
+    where: Where | None = None,
     shards: bool = False,
     scratch: Location | None = None,
 ) -> xr.Dataset:
@@ -70,14 +83,18 @@ def load(
             is its first group, or else all that it matches.
         same_samples: Whether one set of samples was compared with itself, so that comparisons of
             a sample with itself must be dropped.
-        columns: The file's own name for each role, such as `{"probe_subject": "user"}`.
+        columns: The file's own name for each role, such as `{"probe_subject": "user"}`. The name
+            "" says that no column has the role.
         metric: How to compare embeddings. Giving it says that the file holds embeddings.
         references: The file of enrolled embeddings. Without it, those in `path` are compared with
             each other.
         probe_subjects: A file with the subject of each row of a matrix, or of each probe embedding.
         reference_subjects: The same for each column, or each reference embedding.
         attributes: A table of facts about the probes, such as their group, by subject or probe id.
+        where: Keep only the rows with these values, such as `{"model": "a"}`. A list gives several
+            values. In a matrix or embeddings, it chooses among the probes.
         shards: Pool the files even if each has the same ids, as those of different matchers would.
+            The same goes for a table that has each pair once for each value of some column.
         scratch: A folder in which to keep parsed scores as binary files, to spare memory. It must
             exist for as long as the scores are used.
 
@@ -101,8 +118,8 @@ def load(
         ['ann', 'bob']
     """
     locations = [os.fspath(each) for each in one_or_many(path)]  # type: ignore[arg-type]
-    is_store = any(map(_is_store, locations))
-    paths = [] if is_store else _existing_paths(locations)
+    from_store = any(map(is_store, locations))
+    paths = [] if from_store else _existing_paths(locations)
     if format is not None:
         format = cast(Format, choice(format, "format", CHOICES["format"]))
     if polarity:
@@ -123,9 +140,11 @@ def load(
         probe_subjects=_optional_file(probe_subjects),
         reference_subjects=_optional_file(reference_subjects),
         scratch=None if scratch is None else Path(scratch).resolve(),
+        where=RowFilter(where),
+        shards=shards,
     )
     try:
-        scores = _from_store(locations, request) if is_store else _from_files(request)
+        scores = _from_store(locations, request) if from_store else _from_files(request)
     except DperfError as error:
         # The constructors see only arrays, so their errors do not say which file is at fault.
         files = [file for file in (*paths, *locations, impostors, key, references) if file]
@@ -134,19 +153,23 @@ def load(
         raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
     if len(locations) > 1 and not shards and _files_have_same_ids(scores, len(locations)):
         raise DperfError(messages.SHARDS_OF_SAME_PEOPLE(count=len(locations), path=locations[0]))
-    if attributes is None:
-        return scores
-    from dperf.readers.metadata import with_attributes
+    if attributes is not None:
+        from dperf.readers.metadata import with_attributes
 
-    return with_attributes(scores, existing_file(attributes))
+        scores = with_attributes(scores, existing_file(attributes))
+    if request.where:
+        scores = chosen_rows(scores, request.where.unapplied())
+        scores = replace(Reading.of(scores.attrs), where=str(request.where)).attach(scores)
+    return repeats.pooled(scores) if shards else scores
 
 
-def _is_store(location: str) -> bool:
+def is_store(location: str) -> bool:
+    """Whether `load` takes a location for a store."""
     if split_sheet(Path(location)).file.is_file():
         return False
-    from dperf.scores.store import is_store
+    from dperf.scores import store
 
-    return is_store(location)
+    return store.is_store(location)
 
 
 def _optional_file(location: Location | None) -> Path | None:
@@ -182,7 +205,7 @@ def _from_files(request: LoadRequest) -> xr.Dataset:
         raise DperfError(messages.UNUSED_OPTION(option=unused, format=name))
     read = pkgutil.resolve_name(f"dperf.readers.formats.{reader.function}")
     scores: xr.Dataset = read(request)
-    return scores
+    return replace(Reading.of(scores.attrs), format=name).attach(scores)
 
 
 def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
@@ -190,7 +213,7 @@ def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
 
     if len(locations) > 1:
         raise DperfError(messages.STORE_AS_SHARD())
-    unused = _unused_option(request, ())
+    unused = "format" if request.format else _unused_option(request, ())
     if unused:
         raise DperfError(messages.UNUSED_STORE_OPTION(option=unused))
     scores = open_store(locations[0])
@@ -205,7 +228,7 @@ def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
 
 def _unused_option(request: LoadRequest, taken: Collection[str]) -> str | None:
     """An option that was given and would change nothing, though the user believes that it does."""
-    for option in dataclasses.fields(request):
+    for option in fields(request):
         is_taken = option.name in taken or option.name in _COMMON_OPTIONS
         if getattr(request, option.name) and not is_taken:
             return option.name

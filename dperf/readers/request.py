@@ -10,6 +10,7 @@ from dperf._typing import Metric, Polarity
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
 from dperf.readers.formats import Format
+from dperf.tables.where import RowFilter
 
 
 class DeclaredOptions(TypedDict):
@@ -39,6 +40,8 @@ class LoadRequest:
     probe_subjects: Path | None = None
     reference_subjects: Path | None = None
     scratch: Path | None = None
+    where: RowFilter = field(default_factory=lambda: RowFilter(None))
+    shards: bool = False
 
     @property
     def declared(self) -> DeclaredOptions:

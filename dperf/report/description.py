@@ -6,6 +6,16 @@ _GROUPED_ANALYSES = {
     "verification_by_group": "Verification",
     "identification_by_group": "Identification",
 }
+_ROLE_COUNTS = {
+    "attempts_in_transactions": "Each pair is a transaction, which succeeds if any of its "
+    "attempts does: {count} attempts in all.",
+    "failures_to_acquire": "Failures to acquire: {count}, which count as failed comparisons.",
+    "failures_to_enrol": "Failures to enrol: {count} rows, which are left out.",
+    "other_instance_pairs": "Other instances of one person: {count} pairs, which are left out.",
+    "attack_pairs": "Attacks: {count}, which are in neither FMR nor FNMR.",
+    "failed_attacks": "Attacks without a score: {count}, which are left out of IAPAR.",
+    "untargeted_attacks": "Attacks on people whom they do not imitate: {count}, left out.",
+}
 
 
 def describe(result: xr.Dataset) -> str:
@@ -19,6 +29,9 @@ def describe(result: xr.Dataset) -> str:
     text += failures(result)
     if attrs.get("not_compared"):
         text += f"\nNever compared: {attrs['not_compared']:,} pairs."
+    for name, sentence in _ROLE_COUNTS.items():
+        if name in attrs:
+            text += "\n" + sentence.format(count=f"{attrs[name]:,}")
     if attrs.get("same_samples"):
         text += "\nOne set against itself: each pair counts once, and self-comparisons never."
     if "confidence" in attrs:

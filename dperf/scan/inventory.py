@@ -10,7 +10,7 @@ from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import NoSearchesError, searches
 from dperf.scan.verification.first_pass import first_pass
 from dperf.scan.verification.layouts import comparisons
-from dperf.scores import attributes, ids
+from dperf.scores import attributes, ids, repeats, roles
 from dperf.scores.ids import PairIds
 
 
@@ -30,6 +30,7 @@ def sample_counts(scores: xr.Dataset) -> dict[str, int]:
 
 def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[Note]]:
     """Facts about the scores by name, and a note if they cannot serve identification."""
+    scores = repeats.pooled(scores)
     plan = comparisons(scores)
     first = first_pass(plan, by_person=False, sampled=False)
 
@@ -43,6 +44,7 @@ def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[Note]]:
             facts[f"{dim}s"] = plan.scores.sizes[dim]
     facts["people_with_a_mate"] = first.people
     facts |= first.totals(first.impostor_bins.total)
+    facts |= roles.role_counts(plan.scores, not_compared=first.not_compared)
 
     notes = []
     try:

@@ -3,11 +3,14 @@
 Making scores:
     model       the three layouts, and `from_matrix`, `from_trials` and `from_pairs`
     embeddings  `from_embeddings`
+    pair_roles  the roles of a table's columns; `repeats` notices several matchers in one table
     synthetic   seeded scores of any size
     checks      what the user declares, and the checks that every constructor and analysis runs
 
 Reading them:
     ids         subjects and samples as integer codes, whatever the layout
+    roles       attacks, instances, failures and transactions, and which rows count
+    selection   `where`, on scores that have been read
     attributes  groups of probes
     vectors     the embeddings that a lazy `score` is computed from, with `embedding_kernels`
     chunks      blocks of rows for tasks

@@ -249,7 +249,10 @@ def _sample_pairs(scores: xr.Dataset) -> tuple[FloatArray, FloatArray]:
         raise DperfError(messages.NO_MATES_IN_PAIRS())
     genuine_rows = np.flatnonzero(mated)
     step = (len(mated) - len(genuine_rows)) // SAMPLE_SCORES + 1
-    impostor_rows = np.flatnonzero(~mated[::step]) * step
+    is_impostor = ~mated[::step]
+    if "set_aside" in scores:
+        is_impostor &= np.asarray(scores["set_aside"].data[::step]) == 0
+    impostor_rows = np.flatnonzero(is_impostor) * step
     return np.asarray(values[_evenly_spaced(genuine_rows)]), np.asarray(values[impostor_rows])
 
 

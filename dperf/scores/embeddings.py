@@ -12,6 +12,7 @@ from dperf.messages import scores as messages
 from dperf.scores.checks import SAMPLE_ROWS, refuse_self_comparisons, require_mates
 from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.model import Attributes, is_labelled, matrix_coords, numbers
+from dperf.scores.pair_roles import with_instances
 from dperf.scores.vectors import METRICS, compare, fixed_point, with_scores
 
 
@@ -25,6 +26,8 @@ def from_embeddings(
     same_samples: bool | None = None,
     polarity: Polarity | None = None,
     attributes: Attributes | None = None,
+    probe_instances: ArrayLike | None = None,
+    reference_instances: ArrayLike | None = None,
 ) -> xr.Dataset:
     """Lazy scores of every probe against every reference.
 
@@ -40,6 +43,9 @@ def from_embeddings(
         same_samples: Whether probes and references are one set, whose self-comparisons are dropped.
         polarity: If given, it must be the metric's.
         attributes: For each name, such as "sex", one value a probe.
+        probe_instances: The finger, eye or the like of each probe. Other instances of one person
+            are then neither mated nor non-mated.
+        reference_instances: That of each reference.
 
     Returns:
         A Dataset in the `matrix` layout, which also shows the vectors. Analyses and `save` follow
@@ -86,6 +92,9 @@ def from_embeddings(
             "polarity": METRICS[metric],
             "same_samples": bool(same_samples),
         },
+    )
+    scores = with_instances(
+        scores, probe_instances, reference_instances, one_set=bool(same_samples)
     )
     require_mates(scores)
     return with_scores(scores)

@@ -5,6 +5,7 @@ long for that, and keeps the column NAME as two variables: NAME_code, with an in
 and NAME_label, with the distinct ids. `column` reads either kind.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.scores.chunks import NumpyOrDask
 
+ID_COLUMNS = ("probe_subject", "reference_subject", "probe", "reference")
 MAX_PAIRS = 500_000_000  # whose ids are held in memory
 
 
@@ -87,6 +89,11 @@ def relabelled(column: Coded, labels: AnyArray) -> Coded:
     else:
         codes = recode(column.codes)
     return Coded(codes, np.asarray(distinct, dtype=object))
+
+
+def group_numbers(columns: Mapping[str, AnyArray]) -> IntArray:
+    """A number for each row, from 0 in order of appearance, that is equal where all columns are."""
+    return np.asarray(pd.DataFrame(columns).groupby(list(columns), sort=False).ngroup())
 
 
 # Columns of a Dataset
@@ -227,7 +234,7 @@ class PairIds:
             probe_person = reference_person = np.zeros(count, np.int64)
             people = np.array([""])
         if scores.attrs["same_samples"]:
-            probe_code, reference_code, _ = both_sides(scores, "")
+            probe_code, reference_code, _ = samples_of_one_set(scores)
         else:
             probe_code = _sample_codes(scores, "probe")
             reference_code = _sample_codes(scores, "reference")
@@ -266,6 +273,26 @@ class PairIds:
         )
 
 
+def samples_of_one_set(scores: xr.Dataset) -> tuple[IntArray, IntArray, AnyArray]:
+    """`both_sides` for the samples of pairs, whose ids may be unique only within an instance."""
+    probe, reference, labels = both_sides(scores, "")
+    if not has_column(scores, "probe_instance") or not has_column(scores, "reference_instance"):
+        return probe, reference, labels
+    probe_instance, reference_instance, instances = both_sides(scores, "_instance")
+    with_instance = [
+        probe * len(instances) + probe_instance,
+        reference * len(instances) + reference_instance,
+    ]
+    codes, distinct = pd.factorize(np.concatenate(with_instance))
+    sample, instance = np.divmod(distinct, len(instances))
+    probe, reference = np.split(codes, 2)
+    return probe, reference, as_text(labels)[sample] + "/" + instances[instance]
+
+
 def _sample_codes(scores: xr.Dataset, side: str) -> IntArray:
-    """Without sample ids, each person has the one sample 0."""
-    return np.asarray(column(scores, side).codes if has_column(scores, side) else 0)
+    """Without sample ids, each instance of a person has one sample."""
+    codes = np.asarray(column(scores, side).codes if has_column(scores, side) else 0)
+    if not has_column(scores, f"{side}_instance"):
+        return codes
+    instance = column(scores, f"{side}_instance")
+    return np.asarray(codes.astype(np.int64) * len(instance.labels) + np.asarray(instance.codes))

@@ -7,14 +7,15 @@ trials  genuine(probe), impostor(probe, rival) and an optional mask `compared`, 
         coordinates along `probe`.
 pairs   score(pair) and mated(pair). A text column NAME (probe, reference, probe_subject,
         reference_subject or an attribute) is NAME_code(pair), an index into NAME_label.
-        `dperf.scores.ids` reads ids from any layout.
+        `dperf.scores.ids` reads ids from any layout. `dperf.scores.roles` describes attacks,
+        instances, failures and transactions.
 
 Scores are float32 or float64 in the user's own units, in NumPy or Dask arrays, and NaN is a failed
 comparison. The attrs `polarity` and `same_samples` say how to read them.
 """
 
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import dask.array as da
@@ -23,14 +24,18 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dperf._typing import BoolArray, IntArray, Polarity
+from dperf._typing import AnyArray, Polarity
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
-from dperf.scores import ids
+from dperf.scores import ids, pair_roles, repeats
 from dperf.scores.checks import declare
 from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
+from dperf.scores.ids import ID_COLUMNS as ID_COLUMNS
+from dperf.tables.reading import Reading
+from dperf.tables.roles import attribute_name
+from dperf.tables.vocabulary import normalised
+from dperf.tables.where import RowFilter, Where
 
-ID_COLUMNS = ("probe_subject", "reference_subject", "probe", "reference")
 MAX_REFERENCES = 100_000_000  # a whole row of scores must fit in one task
 _RESERVED_NAMES = {*ID_COLUMNS, "score", "genuine", "impostor", "compared", "rival"}
 
@@ -47,6 +52,8 @@ def from_matrix(
     failed_value: float | None = None,
     compared: ArrayLike | None = None,
     attributes: Attributes | None = None,
+    probe_instances: ArrayLike | None = None,
+    reference_instances: ArrayLike | None = None,
 ) -> xr.Dataset:
     """Scores from a matrix with a row for each probe and a column for each reference.
 
@@ -62,6 +69,9 @@ def from_matrix(
         failed_value: A score that marks a failed comparison, as NaN always does.
         compared: False where a pair was never compared.
         attributes: For each name, such as "sex", one value a probe.
+        probe_instances: The finger, eye or the like of each probe. Other instances of one person
+            are then neither mated nor non-mated.
+        reference_instances: That of each reference.
 
     Returns:
         A Dataset in the `matrix` layout.
@@ -95,6 +105,9 @@ def from_matrix(
         values.shape, probe_subjects, reference_subjects, bool(same_samples), attributes
     )
     scores = xr.Dataset(fields, coords, {"layout": "matrix"})
+    scores = pair_roles.with_instances(
+        scores, probe_instances, reference_instances, one_set=bool(same_samples)
+    )
     return declare(scores, polarity=polarity, failed_value=failed_value, same_samples=same_samples)
 
 
@@ -155,17 +168,27 @@ def from_pairs(
     polarity: Polarity | None = None,
     failed_value: float | None = None,
     same_samples: bool | None = None,
+    columns: Mapping[str, str] | None = None,
+    where: Where | None = None,
+    shards: bool = False,
 ) -> xr.Dataset:
     """Scores from a table with a row for each comparison.
 
     Args:
         table: A DataFrame or a dict of columns. It needs `score`, and either `probe_subject` and
             `reference_subject` or `mated`. `probe` and `reference` (or `probe_id` and
-            `reference_id`) are sample ids. Other columns without fractions are attributes.
+            `reference_id`) are sample ids. Columns are known by the same names as in a file, and
+            those such as `probe_finger`, `attack_type`, `return_code` and `transaction` have their
+            roles. Other columns without fractions are attributes.
         polarity: Whether larger scores ("similarity") or smaller ones ("distance") are better.
         failed_value: A score that marks a failed comparison, as NaN always does.
         same_samples: Whether probes and references are one set of samples, whose self-comparisons
             are dropped. It needs the sample ids.
+        columns: The table's own name for each role, such as `{"probe_subject": "user"}`. The name
+            "" says that no column has the role.
+        where: Keep only the rows with these values, such as `{"model": "a"}`.
+        shards: Pool the rows even if each pair occurs once for each value of some column, as it
+            would with several matchers.
 
     Returns:
         A Dataset in the `pairs` layout.
@@ -183,37 +206,48 @@ def from_pairs(
         >>> scores["mated"].values
         array([ True, False])
     """
-    frame = _pairs_frame(table)
-    columns = {
-        name: ids.encode(frame[name], name, required=name in ID_COLUMNS)
-        for name in frame.columns.difference(["score", "mated"], sort=False)
-        if name in ID_COLUMNS or not _holds_fractions(frame[name])
+    row_filter = RowFilter(where)
+    frame = row_filter.of_frame(_pairs_frame(table))
+    chosen = dict(columns or {})
+    roles = pair_roles.main_roles(frame.columns, chosen, "The table")
+    if "score" not in roles:
+        raise DperfError(messages.NO_SCORE_COLUMN(columns=", ".join(frame.columns)))
+
+    texts = {
+        role: ids.encode(frame[name], role, required=False)
+        for role, name in roles.items()
+        if role in ID_COLUMNS
     }
-    return from_coded_pairs(
-        frame["score"],
-        columns,
-        mated=frame["mated"].to_numpy(bool) if "mated" in frame else None,
+    unused = []
+    for name in frame.columns.difference(list(roles.values()), sort=False):
+        attribute = attribute_name(name)
+        if attribute and not _holds_fractions(frame[name]):
+            texts[attribute] = ids.encode(frame[name], name, required=False)
+        else:
+            unused.append(name)
+    scores = from_coded_pairs(
+        frame[roles["score"]],
+        texts,
+        mated=_stated_classes(frame[roles["mated"]]) if "mated" in roles else None,
+        chosen=chosen,
+        shards=shards,
         polarity=polarity,
         failed_value=failed_value,
         same_samples=same_samples,
     )
+    reading = Reading.of(scores.attrs).with_roles(roles)
+    return replace(reading, unused=unused, where=str(row_filter)).attach(scores)
 
 
 def _pairs_frame(table: Any) -> pd.DataFrame:
-    """The table with standard column names, checked."""
+    """The table with its column names in lower case, checked."""
     try:
         frame = pd.DataFrame(table).rename(columns=lambda name: str(name).strip().lower())
     except ValueError as error:
         raise DperfError(messages.NOT_A_TABLE(reason=str(error))) from error
-    frame = frame.rename(columns={"probe_id": "probe", "reference_id": "reference"})
-    if frame.columns.has_duplicates:
-        raise DperfError(
-            messages.REPEATED_COLUMN(name=frame.columns[frame.columns.duplicated()][0])
-        )
-    if "score" not in frame:
-        raise DperfError(messages.NO_SCORE_COLUMN(columns=", ".join(frame.columns)))
-    if "mated" in frame and not frame["mated"].isin([True, False, 0, 1]).all():
-        raise DperfError(messages.MATED_NOT_BOOLEAN())
+    is_repeated = frame.columns.map(normalised).duplicated()
+    if is_repeated.any():
+        raise DperfError(messages.REPEATED_COLUMN(name=frame.columns[is_repeated][0]))
     return frame
 
 
@@ -221,54 +255,32 @@ def _holds_fractions(column: "pd.Series[Any]") -> bool:
     return column.dtype.kind == "f" and bool((column % 1).any())
 
 
+def _stated_classes(column: "pd.Series[Any]") -> AnyArray:
+    """What a column such as `mated` says of each row, as `pair_roles.with_roles` takes it."""
+    if column.dtype == bool:
+        return column.to_numpy()
+    codes, labels = ids.encode(column, "mated", required=False)
+    classes, is_unknown = pair_roles.stated_classes(labels, codes)
+    if is_unknown.any():
+        raise DperfError(messages.MATED_NOT_BOOLEAN())
+    return classes
+
+
 def from_coded_pairs(
-    score: Any, columns: Mapping[str, ids.Coded], *, mated: Any = None, **declared: Any
-) -> xr.Dataset:
-    """`from_pairs` for text columns that are already coded. The long arrays may be lazy."""
-    score = numbers(score, "score", ndim=1)
-    if "probe_subject" in columns and "reference_subject" in columns:
-        mated = _mated_by_subject(columns["probe_subject"], columns["reference_subject"], mated)
-    elif mated is None:
-        raise DperfError(messages.MATES_UNKNOWN())
-    coords: dict[str, Any] = {}
-    for name, column in columns.items():
-        coords |= ids.coded_variables(name, column)
-    fields = {"score": ("pair", score), "mated": ("pair", mated)}
-    return declare(xr.Dataset(fields, coords, {"layout": "pairs"}), **declared)
-
-
-def _mated_by_subject(
-    probe: ids.Coded, reference: ids.Coded, stated: NumpyOrDask | None
-) -> NumpyOrDask:
-    """Whether each pair is of one person. What the table `stated`, if anything, must agree."""
-    reference_table, probe_table, _ = ids.common_codes(reference, probe)
-    same_person = partial(
-        _same_person,
-        probe_table=probe_table.astype(np.int32),
-        reference_table=reference_table.astype(np.int32),
-    )
-    arrays = [probe.codes, reference.codes]
-    if stated is not None:
-        arrays.append(stated)
-    if not any(isinstance(array, da.Array) for array in arrays):
-        return same_person(*arrays)
-    arrays_and_axes = [part for array in arrays for part in (da.asarray(array), "i")]
-    return da.blockwise(same_person, "i", *arrays_and_axes, meta=np.empty(0, bool))
-
-
-def _same_person(
-    probe: IntArray,
-    reference: IntArray,
-    stated: BoolArray | None = None,
+    score: Any,
+    columns: Mapping[str, ids.Coded],
     *,
-    probe_table: IntArray,
-    reference_table: IntArray,
-) -> BoolArray:
-    same: BoolArray = probe_table.take(probe) == reference_table.take(reference)
-    contradictions = 0 if stated is None else np.count_nonzero(same != stated)
-    if contradictions:
-        raise DperfError(messages.MATED_CONTRADICTS_SUBJECTS(count=contradictions))
-    return same
+    mated: Any = None,
+    chosen: Mapping[str, str] | None = None,
+    shards: bool = False,
+    **declared: Any,
+) -> xr.Dataset:
+    """`from_pairs` for text columns that are already coded. The long arrays may be lazy.
+
+    `pair_roles.with_roles` explains `columns`, `mated` and `chosen`.
+    """
+    scores = pair_roles.with_roles(numbers(score, "score", ndim=1), columns, mated, chosen or {})
+    return declare(scores if shards else repeats.marked(scores), **declared)
 
 
 def is_labelled(axis: "pd.Index[Any]") -> bool:

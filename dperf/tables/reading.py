@@ -7,7 +7,7 @@ as the names of columns are text from a file.
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from dperf.messages import Note
@@ -46,6 +46,10 @@ class Reading:
     def of(cls, attrs: Mapping[Any, Any]) -> Self:
         """What the attrs of a Dataset record, which may be nothing."""
         return cls(**json.loads(attrs.get(ATTRIBUTE, "{}")))
+
+    def with_roles(self, roles: Mapping[str, str]) -> Self:
+        """This reading with more roles, which come first."""
+        return replace(self, roles={**roles, **self.roles})
 
     def attach(self, scores: "xr.Dataset") -> "xr.Dataset":
         """The Dataset with this reading in its attrs, as text, which any file format can hold."""

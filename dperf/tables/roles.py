@@ -1,12 +1,13 @@
 """Giving a file's columns or arrays their roles, by the user's choice or else by their names."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
 from dperf.errors import DperfError
 from dperf.messages import tables as messages
 from dperf.messages.tables import listed
-from dperf.tables.vocabulary import COLUMN_NAMES, find_name, normalised
+from dperf.tables.vocabulary import COLUMN_NAMES, find_name, is_vague, normalised
 
 # The names that a Dataset of scores, or a store, uses for something else.
 _RESERVED_NAMES = {
@@ -16,6 +17,8 @@ _RESERVED_NAMES = {
     "reference",
     "mated",
     "score",
+    "set_aside",
+    "failure_kind",
     "genuine",
     "impostor",
     "compared",
@@ -27,7 +30,7 @@ _RESERVED_NAMES = {
 
 
 def assign_roles(
-    names: Iterable[str], roles: Iterable[str], chosen: Mapping[str, str], path: Path
+    names: Iterable[str], roles: Iterable[str], chosen: Mapping[str, str], path: Path | str
 ) -> dict[str, str]:
     """Find the column that has each role. No column gets two.
 
@@ -71,6 +74,24 @@ def assign_roles(
                 assigned[role] = name
                 break
     return assigned
+
+
+def columns_named_for(role: str, names: Iterable[str], *, only_vague: bool = False) -> list[str]:
+    """All the columns that have one of a role's names, the most usual name first.
+
+    >>> columns_named_for("instance", ["Hand", "site", "Finger"])
+    ['Finger', 'Hand']
+    """
+    places = _places_of_names(role)
+    found = [name for name in names if normalised(name) in places]
+    found.sort(key=lambda name: places[normalised(name)])
+    return [name for name in found if is_vague(name) or not only_vague]
+
+
+@cache
+def _places_of_names(role: str) -> dict[str, int]:
+    names = dict.fromkeys(map(normalised, COLUMN_NAMES[role]))
+    return {name: place for place, name in enumerate(names)}
 
 
 def attribute_name(column: str) -> str | None:

@@ -31,6 +31,11 @@ _INSTANCE_NAMES = (
     *("eye", "eye_label", "eye_side", "iris", "hand", "palm", "ear", "position"),
 )
 _SESSION_NAMES = ("session", "session_id", "session_number", "session_no", "visit", "visit_id")
+_SAMPLE_NAMES = tuple(
+    f"{noun}{suffix}"
+    for noun in ("sample", "impression", "image", "capture", "repetition", "rep", "take", "trial")
+    for suffix in ("", "_id", "_no", "_number", "_index")
+)
 _TEMPLATE_NAMES = ("template", "template_id", "templates", "template_ids")
 
 
@@ -158,6 +163,8 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         *("probe_attack_type", "attack_id", "attack_instrument", "spoof_type", "attack"),
         *("is_attack", "spoof", "is_spoof", "probe_species", "probe_pai", "probe_attack"),
     ),
+    # The same, but it has a value on bona fide rows too, so it marks no row as an attack.
+    "source": ("source", "attack_source", "system_id"),
     # Whether the attempt gave a score or a decision at all: see `outcome_of`.
     "outcome": (
         *("outcome", "return_code", "ret_code", "search_ret_code", "return_value", "rv", "rc"),
@@ -189,6 +196,13 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
     "probe_session": on_side("probe", _SESSION_NAMES),
     "reference_session": on_side("reference", _SESSION_NAMES),
     "session": _SESSION_NAMES,
+    # Which of a person's samples, where that is not an id with a role above.
+    "sample": (
+        *_SAMPLE_NAMES,
+        *on_side("probe", _SAMPLE_NAMES),
+        *on_side("reference", _SAMPLE_NAMES),
+    ),
+    "matcher": ("matcher", "model", "algorithm", "system", "method", "engine", "sdk", "vendor"),
 }
 # Names with other meanings too. They have their role only if their cells are words of that role.
 VAGUE_NAMES = frozenset(
@@ -274,6 +288,8 @@ CLASS_WORDS: Mapping[str, RowClass] = {
     "zero-effort impostor": "impostor",
     **dict.fromkeys(_ATTACK_WORDS, "attack"),
 }
+# Those of them that do not show a column of unknown meaning to hold classes.
+EVERYDAY_CLASS_WORDS = ("match", "nonmatch", "same", "different", "client", "gen", "pa", "+1", "-1")
 # What says that a presentation is no attack, but not whether it is mated.
 BONA_FIDE_WORDS = ("bona fide", "real", "live", "authentic", "human", "no attack", "-", "--")
 # The species of an attack whose row names none.
@@ -396,6 +412,20 @@ def species_of(cell: str) -> str:
         return UNNAMED_SPECIES if says_attack else ""
     is_other_class = meaning(written, CLASS_WORDS) in ("genuine", "impostor")
     return "" if is_other_class else written
+
+
+def instance_of(cell: str) -> str:
+    """A finger, an eye or the like, in one spelling for all the ways to write it.
+
+    >>> [instance_of(cell) for cell in ("Left_Index", "L index", "R", "02", "NA")]
+    ['left index', 'left index', 'right', '2', '']
+    """
+    written = _without_zero_decimals(cell.strip())
+    if written.lower() in MISSING_WORDS:
+        return ""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).casefold())
+    sides = {"l": "left", "r": "right"}
+    return " ".join(str(int(w)) if w.isdecimal() else sides.get(w, w) for w in words)
 
 
 def outcome_of(cell: str) -> Outcome | None:

@@ -83,7 +83,8 @@ class RowFilter:
 
     def finish(self) -> None:
         """After the last row: refuse a value that no row has, or values that none has together."""
-        for name, values in self.wanted.items():
+        applied = {name: values for name, values in self.wanted.items() if self._seen[name]}
+        for name, values in applied.items():
             matched = {_compared_form(text) for text in self._matched[name]}
             for value in values:
                 if _compared_form(value) not in matched:
@@ -91,7 +92,7 @@ class RowFilter:
                     raise DperfError(
                         messages.WHERE_NO_VALUE(name=name, value=quoted(value), values=seen)
                     )
-        if self and not self._has_kept_a_row:
+        if applied and not self._has_kept_a_row:
             raise DperfError(messages.WHERE_NO_ROWS(where=str(self)))
 
     def of_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -107,16 +108,26 @@ class RowFilter:
         self.finish()
         return frame[is_kept]
 
-    def of_table(self, table: Table) -> Table:
-        """A table whose batches hold only the chosen rows. Call `finish` after the last table."""
-        if not self:
-            return table
-        if table.header is None:
-            positions = {str(position + 1): position for position in range(table.width)}
-        else:
-            positions = column_positions(table)
-        spellings = self.columns_among(positions)
-        return _FilteredTable(table, self, {name: positions[spellings[name]] for name in spellings})
+    def of_table(self, table: Table, *, all_columns: bool = True) -> Table:
+        """A table whose batches hold only the chosen rows. Call `finish` after the last table.
+
+        Unless it must have `all_columns`, those that it lacks are left for `unapplied`.
+        """
+        if self and all_columns:
+            self.columns_among(_named_columns(table))
+        positions = self.positions_in(table)
+        return _FilteredTable(table, self, positions) if positions else table
+
+    def positions_in(self, table: Table) -> dict[str, int]:
+        """Where a table has each column that was named, if it has it."""
+        columns = _named_columns(table) if self else {}
+        spellings = {name: find_name(name, columns) for name in self.wanted}
+        return {name: columns[spelling] for name, spelling in spellings.items() if spelling}
+
+    def unapplied(self) -> "RowFilter":
+        """The conditions on the columns that have not been seen yet."""
+        unseen = {name: values for name, values in self.wanted.items() if not self._seen[name]}
+        return RowFilter(unseen)
 
 
 @dataclass(frozen=True)
@@ -166,6 +177,12 @@ class _FilteredTable:
                     for position in texts
                 ]
                 yield Batch(np.asarray(batch.lines)[is_kept], kept_texts, batch.numbers[is_kept])
+
+
+def _named_columns(table: Table) -> dict[str, int]:
+    if table.header is None:
+        return {str(position + 1): position for position in range(table.width)}
+    return column_positions(table)
 
 
 def _as_texts(values: Value | Iterable[Value]) -> list[str]:

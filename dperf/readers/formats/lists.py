@@ -6,11 +6,13 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
+from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
-from dperf.readers.npy import is_npy, read_npy
+from dperf.readers.npy import is_npy, open_npy, read_npy
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import NumpyOrDask, Spool, concatenate
+from dperf.scores.ids import MAX_PAIRS
 from dperf.scores.model import from_coded_pairs, from_trials, numbers
 from dperf.tables.cells import counts_up, is_fraction, is_numeric
 from dperf.tables.interface import (
@@ -21,6 +23,7 @@ from dperf.tables.interface import (
     wrong_width_error,
 )
 from dperf.tables.lines import find_line
+from dperf.tables.reading import Reading
 from dperf.tables.roles import assign_roles
 from dperf.tables.table import open_table
 from dperf.tables.text import TextTable
@@ -30,16 +33,44 @@ _MIN_SCORES_TO_DOUBT_A_ZERO = 10
 
 
 def read(request: LoadRequest) -> xr.Dataset:
-    """Read the format "lists"."""
+    """Read the format "lists", or "pyeer-histogram", whose impostor scores are counted."""
     if request.impostors is None:
         raise DperfError(messages.NO_IMPOSTOR_LIST(path=request.paths[0]))
-    shards = [numbers(_read_list(path, request), str(path), ndim=1) for path in request.paths]
-    return to_scores(concatenate(shards), _read_list(request.impostors, request), request)
+    genuine = read_lists(request.paths, request)
+    impostors = _read_list(request.impostors, request)
+    if request.format == "pyeer-histogram":
+        impostors = _from_histogram(np.asarray(impostors), request.impostors)
+    roles = {"genuine": request.paths[0].name, "impostors": request.impostors.name}
+    return Reading(roles=roles).attach(to_scores(genuine, impostors, request))
+
+
+def read_lists(paths: list[Path], request: LoadRequest) -> NumpyOrDask:
+    """The scores of several lists, end to end."""
+    return concatenate([numbers(_read_list(path, request), str(path), ndim=1) for path in paths])
+
+
+def is_bare_list(path: Path) -> bool:
+    """Whether a file holds one column of scores, and nothing else."""
+    if is_npy(path):
+        return open_npy(path).shape[1:] in ((), (1,))
+    return open_table(path, ALL_COLUMN_NAMES).width == 1
+
+
+def _from_histogram(counts: AnyArray, path: Path) -> AnyArray:
+    """The scores that pyeer's histogram counts: line k has the number that equal k."""
+    if counts.ndim != 1 or not ((counts >= 0) & (counts % 1 == 0)).all():
+        raise DperfError(messages.NOT_A_HISTOGRAM(path=path))
+    total = int(counts.sum())
+    if total > MAX_PAIRS:
+        raise DperfError(messages.HISTOGRAM_TOO_LARGE(path=path, count=total, limit=MAX_PAIRS))
+    return np.repeat(np.arange(len(counts), dtype=float), counts.astype(np.int64))
 
 
 def to_scores(genuine: NumpyOrDask, impostors: NumpyOrDask, request: LoadRequest) -> xr.Dataset:
     """Trials if there is a row of impostors for each genuine score, and otherwise plain pairs."""
     if impostors.ndim == 2:
+        if request.same_samples:
+            raise DperfError(messages.ONE_SET_OF_TRIALS())
         return from_trials(
             genuine, impostors, polarity=request.polarity, failed_value=request.failed_value
         )

@@ -3,19 +3,24 @@
 - With a header, such as bob's CSV: the columns get their roles by name.
 - bob's older files: `claimed_id [model] real_id probe_label score`.
 - Scores beside their labels, as Kaldi's compute-eer reads them: `[enrol test] score target`.
+  SpeechBrain, WeSpeaker, bob.measure and ASVspoof 2019 write lines of this kind too.
 - `enrol test score`, where a pattern finds the subjects in the ids.
 
 Each only says which column has which role. `open_shards`, `_read_columns` and `to_scores` do the
-rest.
+rest, and `dperf.scores.pair_roles` finds the attacks, instances and failures.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pyarrow.compute as pc
 import xarray as xr
 
-from dperf._typing import BoolArray
+from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
 from dperf.messages.tables import listed, quoted
@@ -23,6 +28,7 @@ from dperf.readers import subjects
 from dperf.readers.embedding_check import with_embeddings_hint
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import NumpyOrDask, Spool, TextSpool
+from dperf.scores import pair_roles
 from dperf.scores.ids import Coded, relabelled
 from dperf.scores.model import ID_COLUMNS, from_coded_pairs
 from dperf.tables.cells import ArrowArray, is_fraction, is_numeric, is_word
@@ -35,11 +41,12 @@ from dperf.tables.interface import (
     sample_column,
     wrong_width_error,
 )
-from dperf.tables.roles import assign_roles, attribute_name
+from dperf.tables.reading import Reading
+from dperf.tables.roles import attribute_name, columns_named_for
 from dperf.tables.table import open_table
-from dperf.tables.vocabulary import ALL_COLUMN_NAMES, MATED_WORDS, meaning
+from dperf.tables.vocabulary import ALL_COLUMN_NAMES, CLASS_WORDS, find_name, is_vague, meaning
 
-ROLES = [*ID_COLUMNS, "mated", "score"]
+ROLES = list(pair_roles.MAIN_ROLES)
 SIDES = ("probe", "reference")
 # The roles of bob's columns, by their number.
 BOB_COLUMNS = {
@@ -48,6 +55,15 @@ BOB_COLUMNS = {
 }
 MAX_GROUPS = 10_000  # A column with more different values is not kept as an attribute.
 _MAX_MATCHERS = 7  # More columns of numbers are likelier to be an embedding.
+# Lines of a score and a label, by their width: the roles of the columns before those two.
+_BEFORE_SCORE_AND_LABEL = {
+    2: [],
+    3: ["source"],
+    4: ["reference", "probe"],
+    8: ["reference", "probe"],  # WeSpeaker's normalised scores, which end in four more numbers
+}
+# Columns that may say of a row that it needs no ids, as a failure to enrol has no probe.
+_ROLES_THAT_EXCUSE_IDS = ("outcome", "fta", "fte", "failed", "species")
 
 Positions: TypeAlias = dict[str, int]  # the column of each role and each attribute
 
@@ -65,6 +81,7 @@ class PairColumns(NamedTuple):
     score: NumpyOrDask
     mated: NumpyOrDask | None
     texts: dict[str, Coded]  # ids and attributes
+    reading: Reading = Reading()
 
 
 def read(request: LoadRequest) -> xr.Dataset:
@@ -84,11 +101,11 @@ def read_bob(request: LoadRequest) -> xr.Dataset:
 
 def _pair_positions(table: Table, request: LoadRequest) -> Positions:
     if table.header is None:
-        positions = labelled_score_positions(table)
-        if positions:
+        positions = labelled_score_positions(table) or digit_label_positions(table)
+        if not positions and table.width == 3 and request.subject_pattern:
+            positions = {"reference": 0, "probe": 1, "score": 2}  # as in Kaldi
+        if positions and not request.chosen_columns:
             return positions
-        if table.width == 3 and request.subject_pattern:
-            return {"reference": 0, "probe": 1, "score": 2}  # as in Kaldi
     return named_positions(table, request)
 
 
@@ -103,67 +120,128 @@ def _bob_positions(table: Table, request: LoadRequest) -> Positions:
     )
     if table.width not in BOB_COLUMNS or has_score_twice:
         raise wrong_width_error(table, "claimed_id [model] real_id probe_label score")
+    if request.chosen_columns:
+        return named_positions(table, request)
     return {role: position for position, role in enumerate(BOB_COLUMNS[table.width])}
 
 
 def labelled_score_positions(table: Table) -> Positions | None:
     """The columns of `[enrol test] score target`, the last two in either order, if it is that."""
-    if table.width not in (2, 4):
-        return None
-    ids = {"reference": 0, "probe": 1} if table.width == 4 else {}
-    last = table.width - 1
-    for score, label in ((last - 1, last), (last, last - 1)):
+    for positions in _score_and_label_layouts(table):
         # A digit or a single letter could as well be a score or an id.
-        words = [cell for cell in sample_column(table, label) if len(cell) > 1 and is_word(cell)]
-        if 2 * count_mated_labels(words) > len(table.sample):
-            return {**ids, "score": score, "mated": label}
+        cells = sample_column(table, positions["mated"])
+        words = [cell for cell in cells if len(cell) > 1 and is_word(cell)]
+        has_scores = table.width != 3 or is_numeric(sample_column(table, positions["score"]))
+        if has_scores and 2 * count_mated_labels(words) > len(table.sample):
+            return positions
     return None
 
 
+def digit_label_positions(table: Table) -> Positions | None:
+    """The same for labels such as 1 and 0, beside scores that are not all such labels."""
+    if table.width == 3:
+        return None
+    for positions in _score_and_label_layouts(table):
+        labels = sample_column(table, positions["mated"])
+        scores = sample_column(table, positions["score"])
+        has_scores = is_numeric(scores) and count_mated_labels(scores) < len(scores)
+        if has_scores and count_mated_labels(labels) == len(labels) and is_numeric(labels):
+            return positions
+    return None
+
+
+def _score_and_label_layouts(table: Table) -> Iterator[Positions]:
+    """The ways in which a table of this width could hold a score and a label."""
+    if table.width not in _BEFORE_SCORE_AND_LABEL:
+        return
+    leading = _BEFORE_SCORE_AND_LABEL[table.width]
+    positions = {role: position for position, role in enumerate(leading)}
+    yield {**positions, "score": len(leading), "mated": len(leading) + 1}
+    yield {**positions, "mated": len(leading), "score": len(leading) + 1}
+
+
+def has_labels_where_bob_has_probes(tables: Iterable[Table]) -> bool:
+    """Whether lines are `enrol test 1|0 score`, and not bob's `claimed real probe score`.
+
+    The first lines cannot tell, as all may be mated. So this reads on until a line is bob's: one
+    whose third cell is no label, or says "not mated" of two equal ids.
+    """
+    labels_seen = set()
+    has_equal_ids = False
+    for table in tables:
+        for batch in table.batches([0, 1, 2], []):
+            first, second, label = batch.texts
+            meanings = [meaning(cell, CLASS_WORDS) for cell in label.dictionary.to_pylist()]
+            labels_seen.update(meanings)
+            is_mated = np.array([each == "genuine" for each in meanings])[label.indices.to_numpy()]
+            is_equal = np.asarray(pc.equal(first.dictionary_decode(), second.dictionary_decode()))
+            if None in labels_seen or (is_equal & ~is_mated).any():
+                return False
+            has_equal_ids |= bool(is_equal.any())
+    return len(labels_seen) > 1 or not has_equal_ids
+
+
 def count_mated_labels(cells: list[str]) -> int:
-    """How many cells say whether a pair is mated, as "target" and "0" do."""
-    return sum(meaning(cell, MATED_WORDS) is not None for cell in cells)
+    """How many cells say what class a pair is of, as "target", "0" and "spoof" do."""
+    return sum(meaning(cell, CLASS_WORDS) is not None for cell in cells)
 
 
-def named_positions(table: Table, request: LoadRequest) -> Positions:
-    """The columns by their names in the header. Those with no role may be attributes."""
+def named_positions(
+    table: Table, request: LoadRequest, *, known: Mapping[str, str] | None = None
+) -> Positions:
+    """The columns by their names in the header. Those with no role may be attributes.
+
+    `known` names the columns of roles that the caller has found already.
+    """
     positions = column_positions(table)
-    roles = assign_roles(positions, ROLES, request.chosen_columns, table.path)
-    has_subjects = "probe_subject" in roles and "reference_subject" in roles
-    if has_subjects:
-        roles = _without_vague_roles(roles, request)
+    chosen = {**(known or {}), **request.chosen_columns}
+    roles = pair_roles.main_roles(positions, chosen, table.path)
     other_columns = {
         name: sample_column(table, position)
         for name, position in positions.items()
         if name not in roles.values()
     }
     if "score" not in roles:
-        roles["score"] = _only_numeric_column(table, other_columns)
+        with_roles = role_columns(other_columns, request)
+        candidates = {
+            name: cells for name, cells in other_columns.items() if name not in with_roles
+        }
+        roles["score"] = _only_numeric_column(table, candidates)
         del other_columns[roles["score"]]
 
+    has_subjects = "probe_subject" in roles and "reference_subject" in roles
     has_samples = "probe" in roles and "reference" in roles
     samples_give_mates = has_samples and (request.subject_pattern or request.key)
-    if not (has_subjects or samples_give_mates or "mated" in roles):
+    has_classes = chosen.get("class") or any(
+        pair_roles.says_class(other_columns[name])
+        for name in columns_named_for("class", other_columns)
+    )
+    if not (has_subjects or samples_give_mates or has_classes or "mated" in roles):
         raise DperfError(messages.MATES_UNKNOWN(path=table.path, columns=listed(positions)))
-
     found = {role: positions[name] for role, name in roles.items()}
-    for name, cells in other_columns.items():
+    return found | attribute_positions(table, other_columns)
+
+
+def attribute_positions(table: Table, names: Iterable[str]) -> Positions:
+    """Those of the named columns that can be attributes, as they hold no fractions."""
+    positions = column_positions(table)
+    found = {}
+    for name in names:
         attribute = attribute_name(name)
-        if attribute and not any(map(is_fraction, cells)):
+        if attribute and not any(map(is_fraction, sample_column(table, positions[name]))):
             found[attribute] = positions[name]
     return found
 
 
-def _without_vague_roles(roles: dict[str, str], request: LoadRequest) -> dict[str, str]:
-    """Where the subjects are known, drop the roles that rest on a name with other meanings."""
-    roles = dict(roles)
-    # A column such as "label" may mean anything.
-    if "mated" not in request.columns and roles.get("mated", "").lower() != "mated":
-        roles.pop("mated", None)
-    # "model" may name matchers, whose scores must not be fused as one person's references.
-    if "reference" not in request.columns and roles.get("reference", "").lower() == "model":
-        del roles["reference"]
-    return roles
+def role_columns(names: Iterable[str], request: LoadRequest) -> set[str]:
+    """The columns that cannot be done without, as their names give them a role beyond the ids."""
+    names = list(names)
+    # A column called "finger" or "iris" may as well hold that matcher's scores.
+    doubtful = ("instance", "source", "session", "time")
+    roles = [role for role in pair_roles.OTHER_ROLES if role not in doubtful]
+    named = {name for role in roles for name in columns_named_for(role, names)}
+    chosen = {name for name in names if find_name(name, request.columns.values())}
+    return {name for name in named if not is_vague(name)} | chosen
 
 
 def _only_numeric_column(table: Table, candidates: dict[str, list[str]]) -> str:
@@ -196,42 +274,83 @@ def open_shards(
         yield PairShard(require_rows(table), find_positions(table, request))
 
 
-def _read_columns(shards: Iterable[PairShard], request: LoadRequest) -> PairColumns:
-    """The columns of all shards, end to end. An attribute is kept if every shard has it."""
+class TextColumns:
+    """Collects the text columns of all shards. An attribute is kept if every shard has it."""
+
+    def __init__(self, names: Iterable[str], request: LoadRequest, scratch: Path | None) -> None:
+        self._spools = {name: TextSpool(scratch) for name in names}
+        self._needed = {*ID_COLUMNS, *role_columns(self._spools, request)}
+
+    def names_among(self, positions: Positions) -> list[str]:
+        """The columns to read from the next shard. Those that it lacks are given up."""
+        self._spools = {name: spool for name, spool in self._spools.items() if name in positions}
+        return list(self._spools)
+
+    def add(self, name: str, column: ArrowArray) -> None:
+        if name in self._spools:
+            self._spools[name].add(column)
+            if self._spools[name].label_count > MAX_GROUPS and name not in self._needed:
+                del self._spools[name]
+
+    def finish(self) -> dict[str, Coded]:
+        return {name: spool.finish() for name, spool in self._spools.items()}
+
+
+def _read_columns(shards: Iterator[PairShard], request: LoadRequest) -> PairColumns:
+    """The chosen rows of all shards, end to end."""
+    first = next(shards)
+    label_names = ["mated"] if "mated" in first.positions else []
+    text_names = [name for name in first.positions if name not in ("score", "mated")]
+    may_lack_ids = any(columns_named_for(role, text_names) for role in _ROLES_THAT_EXCUSE_IDS)
     scores = Spool(request.scratch)
     mated = Spool(request.scratch)
-    texts: dict[str, TextSpool] = {}
-    first_positions: Positions = {}
-    for table, positions in shards:
-        text_names = [name for name in positions if name != "score"]
-        if not first_positions:
-            first_positions = positions
-            texts = {name: TextSpool(request.scratch) for name in text_names if name != "mated"}
-        _require_same_roles(first_positions, PairShard(table, positions), request)
-        texts = {name: spool for name, spool in texts.items() if name in text_names}
-        text_positions = [positions[name] for name in text_names]
-        for batch in table.batches(text_positions, [positions["score"]]):
+    texts = TextColumns(text_names, request, request.scratch)
+    for shard in chain([first], shards):
+        require_same_roles(first, shard, request)
+        table = request.where.of_table(shard.table, all_columns=False)
+        names = [*texts.names_among(shard.positions), *label_names]
+        text_positions = [shard.positions[name] for name in names]
+        for batch in table.batches(text_positions, [shard.positions["score"]]):
             scores.add(batch.numbers[:, 0])
-            for name, column in zip(text_names, batch.texts, strict=True):
+            for name, column in zip(names, batch.texts, strict=True):
                 if name == "mated":
                     mated.add(parse_mated(table, batch, column))
-                elif name in ID_COLUMNS:
+                    continue
+                if name in ID_COLUMNS and not may_lack_ids:
                     require_filled(table, batch, column, name)
-                    texts[name].add(column)
-                elif name in texts:
-                    texts[name].add(column)
-                    if texts[name].label_count > MAX_GROUPS:
-                        del texts[name]
+                texts.add(name, column)
+    request.where.finish()
+    kept = texts.finish()
     return PairColumns(
-        texts={name: spool.finish() for name, spool in texts.items()},
+        texts=kept,
         score=scores.finish(),
-        mated=mated.finish() if "mated" in first_positions else None,
+        mated=mated.finish() if label_names else None,
+        reading=reading_of(first, kept),
     )
 
 
-def _require_same_roles(first_positions: Positions, shard: PairShard, request: LoadRequest) -> None:
-    in_only_one = set(first_positions) ^ set(shard.positions)
-    roles = sorted(in_only_one.intersection(ROLES))
+def reading_of(shard: PairShard, kept: Collection[str]) -> Reading:
+    """The columns of a shard that have the main roles, and those that are not among the `kept`."""
+    table, positions = shard
+    if table.header is None:
+        names = [f"column {position + 1}" for position in range(table.width)]
+    else:
+        names = table.header.cells
+    roles = {role: names[position] for role, position in positions.items() if role in ROLES}
+    used = {position for name, position in positions.items() if name in ROLES or name in kept}
+    unused = [name for position, name in enumerate(names) if name and position not in used]
+    return Reading(roles=roles, unused=unused)
+
+
+def require_same_roles(first: PairShard, shard: PairShard, request: LoadRequest) -> None:
+    """Refuse a shard that differs from the first in a column that has a role or chooses rows."""
+    in_only_one = set(first.positions) ^ set(shard.positions)
+    choosing = [set(request.where.positions_in(each.table)) for each in (first, shard)]
+    roles = sorted(
+        in_only_one.intersection(ROLES)
+        | role_columns(in_only_one, request)
+        | choosing[0].symmetric_difference(choosing[1])
+    )
     if roles:
         raise DperfError(
             messages.PAIR_SHARDS_DIFFER(
@@ -240,20 +359,21 @@ def _require_same_roles(first_positions: Positions, shard: PairShard, request: L
         )
 
 
-def parse_mated(table: Table, batch: Batch, column: ArrowArray) -> BoolArray:
-    """Whether each pair of a batch is mated, from its column of labels such as "target"."""
+def parse_mated(table: Table, batch: Batch, column: ArrowArray) -> AnyArray:
+    """The class of each pair of a batch, from its column of labels such as "target".
+
+    They are booleans that say whether it is mated, unless the batch has attacks.
+    """
     labels = column.dictionary.to_pylist()
     codes = column.indices.to_numpy()
-    meanings = [meaning(label, MATED_WORDS) for label in labels]
-    if None in meanings:
-        is_unknown = np.array([each is None for each in meanings])[codes]
-        if is_unknown.any():  # A dictionary may hold labels that no row uses.
-            row = int(is_unknown.argmax())
-            label = quoted(labels[codes[row]])
-            raise DperfError(
-                messages.UNKNOWN_MATED_LABEL(path=table.path, line=batch.lines[row], label=label)
-            )
-    return np.asarray(np.array(meanings, bool).take(codes))
+    classes, is_unknown = pair_roles.stated_classes(labels, codes)
+    if is_unknown.any():
+        row = int(is_unknown.argmax())
+        label = quoted(labels[codes[row]])
+        raise DperfError(
+            messages.UNKNOWN_MATED_LABEL(path=table.path, line=batch.lines[row], label=label)
+        )
+    return classes
 
 
 def to_scores(pairs: PairColumns, request: LoadRequest) -> xr.Dataset:
@@ -271,4 +391,13 @@ def to_scores(pairs: PairColumns, request: LoadRequest) -> xr.Dataset:
         is_placeholder = side in texts and len(texts[side].labels) == 1
         if is_placeholder and f"{side}_subject" in texts:
             del texts[side]
-    return from_coded_pairs(pairs.score, texts, mated=pairs.mated, **request.declared)
+    scores = from_coded_pairs(
+        pairs.score,
+        texts,
+        mated=pairs.mated,
+        chosen=request.columns,
+        shards=request.shards,
+        **request.declared,
+    )
+    reading = Reading.of(scores.attrs).with_roles(pairs.reading.roles)
+    return replace(reading, unused=pairs.reading.unused).attach(scores)

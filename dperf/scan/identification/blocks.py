@@ -1,6 +1,6 @@
 """Scores of any layout as blocks of searches: one probe sample against a gallery of people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -16,7 +16,7 @@ from dperf.messages import searches as messages
 from dperf.scan.engine import BlockRecipe, ScanPlan
 from dperf.scan.identification import kernels
 from dperf.scan.orientation import as_genuine
-from dperf.scores import chunks, ids
+from dperf.scores import chunks, ids, roles
 from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.vectors import embeddings_of
 
@@ -105,7 +105,11 @@ def searches(scores: xr.Dataset) -> Searches:
     """The searches in `scores`, or `NoSearchesError` with what they lack."""
     scores = checked_scores(scores)
     plan = {"matrix": _of_matrix, "trials": _of_trials, "pairs": _of_pairs}
-    return plan[scores.attrs["layout"]](scores)
+    counted = roles.counted(scores, by_transaction=False)
+    found = plan[scores.attrs["layout"]](counted.scores)
+    if counted.rows is None:
+        return found
+    return replace(found, scores=scores, member_rows=counted.rows[found.member_rows])
 
 
 def searches_if_any(scores: xr.Dataset) -> tuple[Searches | None, list[Note]]:

@@ -8,7 +8,7 @@ counts once. For an impostor pair the ids choose the direction, here. A mated pa
 directions, under one key, until `summary.one_direction` chooses.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from dperf.scan.engine import BlockRecipe
 from dperf.scan.orientation import as_genuine
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
 from dperf.scan.verification.summary import pair_keys
-from dperf.scores import ids
+from dperf.scores import ids, roles
 from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.chunks import MAX_BLOCKS_PER_TASK, blocks_per_task, row_blocks, tiles
 from dperf.scores.ids import PairIds
@@ -36,7 +36,8 @@ def comparisons(scores: xr.Dataset) -> Comparisons:
     """The plan for reading `scores` as genuine and impostor comparisons. No score is read."""
     scores = checked_scores(scores)
     planners = {"matrix": _matrix_plan, "trials": _trials_plan, "pairs": _pairs_plan}
-    return planners[scores.attrs["layout"]](scores)
+    counted = roles.counted(scores, by_transaction=True)
+    return replace(planners[scores.attrs["layout"]](counted.scores), scores=scores)
 
 
 def _as_floats(values: AnyArray, *others: AnyArray) -> FloatArray:
@@ -322,7 +323,7 @@ def _pairs_plan(scores: xr.Dataset) -> Comparisons:
 def _each_pair_once(scores: xr.Dataset) -> tuple[xr.Dataset, IntArray]:
     """The rows that count in one set against itself, and for each the key of its two samples."""
     pairs = PairIds.of(scores)
-    _, _, sample_labels = ids.both_sides(scores, "")
+    _, _, sample_labels = ids.samples_of_one_set(scores)
     sample_place = _sorted_places(sample_labels)
     subject_place = _sorted_places(pairs.people)
 

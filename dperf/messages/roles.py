@@ -1,0 +1,57 @@
+"""The errors about what the rows of a table of scores mean."""
+
+from dperf.messages import Message
+
+UNKNOWN_CLASS = Message(
+    "unknown-class",
+    "The column {name} has {label}, which is not genuine, impostor or attack. If it names attacks, "
+    "pass `{as_species}`. If the column means something else, pass `{as_nothing}`.",
+)
+UNKNOWN_OUTCOME = Message(
+    "unknown-outcome",
+    "The column {name} may say which comparisons failed, but {label} could mean other things. If "
+    "all but 0 and ok are failures, pass `{as_outcome}`. If not, pass `{as_nothing}`.",
+)
+MOSTLY_FAILURES = Message(
+    "mostly-failures",
+    "By the column {name}, {share:.0%} of the comparisons failed, as only 0 and ok are successes. "
+    "If that is so, pass `{as_outcome}`. If the column means something else, pass `{as_nothing}`.",
+    public=["share"],
+)
+NOT_YES_OR_NO = Message(
+    "failure-flag-not-yes-or-no",
+    "The column {name} marks failures, but {label} is neither yes nor no. Mend it, or pass "
+    "`{as_nothing}`.",
+)
+INSTANCE_MISSING = Message(
+    "instance-missing",
+    "Some comparisons of a person with themselves name the instance, such as the finger, of only "
+    "one side. Fill in the other.",
+)
+INSTANCES_OF_ONE_SIDE = Message(
+    "instances-of-one-side", "Give both probe_instances and reference_instances, or neither."
+)
+NO_INSTANCE_IN_COMMON = Message(
+    "no-instance-in-common",
+    "No pair is mated, as the probes' instances ({probes}) are not the references' ({references}). "
+    "Spell them alike. If they are not fingers, eyes or the like, pass `{as_nothing}`.",
+)
+ROLE_NEEDS_PAIRS = Message(
+    "role-needs-a-pair-table",
+    "The column {name} marks some probes as attacks or failures, such as {label}, and only a table "
+    "of pairs can hold those. Keep the other probes with `where`, or give a row for each pair.",
+)
+REPEATED_FOR_EACH = Message(
+    "pairs-repeated-for-each-value",
+    "Each pair occurs once for each {name} ({values}), as if the table held several matchers. "
+    'Choose one with where={{"{name}": "{first}"}}, measure each with by="{name}", or pool them '
+    "with shards=True.",
+    shell="Each pair occurs once for each {name} ({values}), as if the table held several "
+    "matchers. Choose one with --where {name}={first}, measure each with --compare or --by {name}, "
+    "or pool them with --shards.",
+)
+NOTHING_COUNTS = Message(
+    "no-mated-or-non-mated-rows",
+    "There are no mated or non-mated pairs: every row is an attack, another instance of the same "
+    "person, or a failure to enrol.",
+)
