@@ -222,7 +222,7 @@ def test_commands_choose_compare_and_say_how_they_read(cli):
 @pytest.mark.usefixtures("models")
 def test_where_in_a_sweep(cli, tmp_path):
     config = (
-        '[scores.one]\npath = "a.csv"\nwhere = { margin = 0.35 }\n[verification]\nfmr = [0.1]\n'
+        '[scores.one]\npath = "a.csv"\nwhere = { margin = 0.35 }\n[analyses.verification]\nfmr = [0.1]\n'
     )
     (tmp_path / "sweep.toml").write_text(config)
     status, out, errors = cli("run", "sweep.toml", "--json")

@@ -86,7 +86,8 @@ class _KeyedRows(NamedTuple):
 def open_key(request: LoadRequest) -> Table:
     if request.key is None:
         raise DperfError(messages.NO_KEY())
-    return require_rows(open_table(request.key, ALL_COLUMN_NAMES, ids_only=True))
+    names = [*ALL_COLUMN_NAMES, *_KEYED_NAMES["probe"], *_KEYED_NAMES["reference"]]
+    return require_rows(open_table(request.key, names, ids_only=True))
 
 
 def lists_true_pairs(key: Table) -> bool:
