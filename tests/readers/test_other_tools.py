@@ -221,13 +221,14 @@ def test_commands_choose_compare_and_say_how_they_read(cli):
 
 @pytest.mark.usefixtures("models")
 def test_where_in_a_sweep(cli, tmp_path):
-    config = (
-        '[scores.one]\npath = "a.csv"\nwhere = { margin = 0.35 }\n[analyses.verification]\nfmr = [0.1]\n'
+    source = ["[scores.one]", 'path = "a.csv"', "where = { margin = 0.35 }"]
+    (tmp_path / "sweep.toml").write_text(
+        "\n".join([*source, "[analyses.verification]", "fmr = 0.1"])
     )
-    (tmp_path / "sweep.toml").write_text(config)
     status, out, errors = cli("run", "sweep.toml", "--json")
     assert status == 0, errors
-    assert json.loads(out)["results"][0]["false_matches"] == 2
+    records = json.loads(out)["results"]
+    assert {record["false_matches"] for record in records if "false_matches" in record} == {2}
 
 
 def test_options_that_a_format_cannot_honour_are_refused(tmp_path):
