@@ -113,7 +113,7 @@ def verification_result(
     fields = _fields(plan, points, targets, given, intervals)
     settings = _settings(plan, points, options)
 
-    coords = {}
+    coords: dict[str, Any] = {}
     if targets:
         coords["fmr_target"] = targets
     if given:
