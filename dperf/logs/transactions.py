@@ -11,6 +11,7 @@ from dperf.logs.codes import numbered_together, starts_of_runs, sums
 from dperf.logs.columns import Roles
 from dperf.logs.model import NO_TRANSACTION, DecisionLog
 from dperf.messages import logs as messages
+from dperf.tables.attempts import split_where_numbers_restart
 
 # Transactions that differ in one of these are different, even if they have the same number.
 _SCOPES = ("instance", "reference_instance", "species", "session")
@@ -27,7 +28,7 @@ def with_transactions(log: DecisionLog, roles: Roles) -> DecisionLog:
     if "transaction" not in roles:
         if attempt is None or not log.one_row_per_attempt:
             return log
-        transaction = _split_where_numbers_restart(presenter, attempt)
+        transaction = split_where_numbers_restart(presenter, attempt)
         if not _are_retries(log, transaction):
             return log
         notes = (*log.notes, messages.RETRIES_ARE_TRANSACTIONS(column=roles["attempt"].name))
@@ -39,7 +40,7 @@ def with_transactions(log: DecisionLog, roles: Roles) -> DecisionLog:
     if attempt is None:
         _refuse_reused_numbers(log, presenter, np.where(is_named, transaction, NO_TRANSACTION))
     elif numbered_together([transaction, attempt]).max() + 1 < len(log):
-        transaction = _split_where_numbers_restart(transaction, attempt)
+        transaction = split_where_numbers_restart(transaction, attempt)
     for rate in log.rates:
         counts = log.bears_on(rate)
         if is_named[counts].any() and not is_named[counts].all():
@@ -56,16 +57,6 @@ def _attempt_numbers(log: DecisionLog, roles: Roles) -> IntArray | None:
     if np.isnan(numbers).any():
         return None
     return np.asarray(pd.factorize(numbers, sort=True)[0][column.codes[log.row]])
-
-
-def _split_where_numbers_restart(key: IntArray, attempt: IntArray) -> IntArray:
-    """Among the rows of each key, a new transaction starts where the attempt's number does."""
-    order = np.argsort(key, kind="stable")
-    starts = np.ones(len(key), bool)
-    starts[1:] = (np.diff(key[order]) != 0) | (np.diff(attempt[order]) <= 0)
-    transaction = np.empty(len(key), np.int64)
-    transaction[order] = np.cumsum(starts) - 1
-    return transaction
 
 
 def _are_retries(log: DecisionLog, transaction: IntArray) -> bool:

@@ -1,29 +1,42 @@
 """IAPAR: how often presentation attacks of each species are accepted."""
 
+from typing import Any
+
 import numpy as np
 
 from dperf._typing import AnyArray, FloatArray
 from dperf.fields import FIELDS, with_interval
+from dperf.measure.bounds import Tally
 from dperf.measure.interval_options import IntervalOptions
-from dperf.measure.intervals import rate_interval
+from dperf.measure.threshold_doubt import widened_fields
+from dperf.measure.verification_intervals import VerificationIntervals
 from dperf.scores.roles import Attacks
 
 
 def attack_fields(
-    attacks: Attacks, thresholds: FloatArray, target_count: int, options: IntervalOptions | None
-) -> dict[str, object]:
+    attacks: Attacks,
+    thresholds: FloatArray,
+    target_count: int,
+    intervals: VerificationIntervals | None,
+) -> dict[str, Any]:
     """The fields of `verification` that run over the species.
 
     Args:
         attacks: Their scores and species.
         thresholds: That of the EER, then those for the targets, then those that were given.
         target_count: How many targets there are.
-        options: Which intervals to give, if any.
+        intervals: Those of the verification, if any. At a target, IAPAR's cover the doubt about
+            the threshold, as FNMR's do.
     """
-    fields: dict[str, object] = {"attacks": np.bincount(attacks.species)}
+    options = intervals.options if intervals else None
+    fields: dict[str, Any] = {"attacks": np.bincount(attacks.species)}
     at_targets, at_given = np.split(thresholds[1:], [target_count])
     if len(at_targets):
         fields |= _rates(attacks, at_targets, options)
+        if intervals:
+            ends = intervals.plausible_thresholds()
+            at_ends = [_rates(attacks, end, None)["iapar"] for end in ends]
+            fields |= widened_fields(fields, "iapar", at_ends)
     if len(at_given):
         for name, values in _rates(attacks, at_given, options).items():
             fields[str(FIELDS["verification"][name].at_given_threshold)] = values
@@ -32,7 +45,7 @@ def attack_fields(
 
 def _rates(
     attacks: Attacks, thresholds: FloatArray, options: IntervalOptions | None
-) -> dict[str, object]:
+) -> dict[str, Any]:
     """The fields over (threshold, species). The people attacked are the independent units.
 
     IAPAR = attacks of the species that reach the threshold / its attacks that have a score
@@ -46,8 +59,8 @@ def _rates(
             is_accepted = attacks.score[is_of_species] >= threshold
             accepted[point, species] = is_accepted.sum()
             if options:
-                confidence = options.two_sided_confidence
-                bounds[:, point, species] = rate_interval(is_accepted, people, confidence)
+                tally = Tally.of_attempts(is_accepted, people)
+                bounds[:, point, species] = tally.bounds(options.risk)
     iapar = accepted / np.bincount(attacks.species)
     return {
         **with_interval("iapar", iapar, bounds if options else None),

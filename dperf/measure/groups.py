@@ -12,10 +12,10 @@ from dperf.fields import FIELDS
 from dperf.measure.identification import closed_set_fields
 from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.open_set import OpenSet
-from dperf.measure.operating_points import operating_points
 from dperf.measure.threshold_doubt import ThresholdRange, allowed_errors, widened_fields
 from dperf.measure.thresholds import as_scores, in_own_units
 from dperf.measure.verification import verification_result
+from dperf.measure.verification_intervals import thresholds_allowing
 from dperf.messages import Note
 from dperf.messages import measure as messages
 from dperf.results import make_result
@@ -62,15 +62,10 @@ def _plausible_thresholds(scores: xr.Dataset, overall: xr.Dataset, risk: float) 
     """Where the true threshold for each target FMR lies, in the user's units. It takes a scan."""
     impostors = overall.attrs["impostor_pairs"]
     targets = overall["fmr_target"].values.tolist()
-    allowed = np.concatenate(
-        allowed_errors(targets, impostors, overall["design_effect"].values, risk)
-    )
-    # Half an error more, so that rounding down gives back each count.
-    rates = (allowed.clip(min=0) + 0.5) / impostors
-    points = operating_points(comparisons(scores), rates.tolist(), [], intervals=False)
-    thresholds = np.where(allowed < 0, np.inf, points.thresholds[1:])  # the first is the EER's
+    allowed = allowed_errors(targets, impostors, overall["design_effect"].values, risk)
+    ends = thresholds_allowing(comparisons(scores), allowed, impostors)
     negate = overall.attrs["polarity"] == "distance"
-    return ThresholdRange(*np.split(in_own_units(thresholds, negate=negate), 2))
+    return ThresholdRange(*(in_own_units(end, negate=negate) for end in ends))
 
 
 def _verification_fields(

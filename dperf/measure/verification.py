@@ -125,7 +125,7 @@ def verification_result(
     attacks = roles.attacks(plan.scores)
     if attacks is not None:
         coords["species"] = attacks.names
-        fields |= attack_fields(attacks, points.thresholds, len(targets), options)
+        fields |= attack_fields(attacks, points.thresholds, len(targets), intervals)
     impostors = points.tradeoff.impostors
     notes = unresolved_notes("FMR", targets, impostors, counted(impostors, "impostor score"))
     if intervals:

@@ -8,9 +8,10 @@ import numpy as np
 from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.measure.bounds import FalseMatches, RateBounds, Tally
 from dperf.measure.interval_options import IntervalOptions
-from dperf.measure.operating_points import OperatingPoints
+from dperf.measure.operating_points import OperatingPoints, operating_points
 from dperf.measure.threshold_doubt import (
     AllowedErrors,
+    ThresholdRange,
     allowed_errors,
     unbounded_notes,
     widened_fields,
@@ -18,6 +19,18 @@ from dperf.measure.threshold_doubt import (
 from dperf.messages import Note
 from dperf.messages import measure as messages
 from dperf.scan.verification.blocks import Comparisons
+
+
+def thresholds_allowing(
+    plan: Comparisons, allowed: AllowedErrors, impostors: int
+) -> ThresholdRange:
+    """The thresholds that allow those false matches, where larger is better. It takes a scan."""
+    counts = np.concatenate(allowed)
+    # Half an error more, so that rounding down gives back each count.
+    rates = (counts.clip(min=0) + 0.5) / impostors
+    points = operating_points(plan, rates.tolist(), [], intervals=False)
+    thresholds = np.where(counts < 0, np.inf, points.thresholds[1:])  # the first is the EER's
+    return ThresholdRange(*np.split(thresholds, 2))
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,10 @@ class VerificationIntervals:
         """FNMR's bounds in `at_targets`, widened for the doubt about the threshold."""
         at_ends = [self._fnmr_if_allowing(false_matches) for false_matches in self._allowed]
         return widened_fields(at_targets, "fnmr", at_ends)
+
+    def plausible_thresholds(self) -> ThresholdRange:
+        """Where the true threshold for each target lies."""
+        return thresholds_allowing(self.plan, self._allowed, self.points.tradeoff.impostors)
 
     @cached_property
     def design_effects(self) -> FloatArray:

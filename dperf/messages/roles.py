@@ -39,7 +39,8 @@ NO_INSTANCE_IN_COMMON = Message(
 ROLE_NEEDS_PAIRS = Message(
     "role-needs-a-pair-table",
     "The column {name} marks some probes as attacks or failures, such as {label}, and only a table "
-    "of pairs can hold those. Keep the other probes with `where`, or give a row for each pair.",
+    "of pairs can hold those. Keep the other probes with `where`, or give a row for each pair. If "
+    "the column means something else, rename it.",
 )
 REPEATED_FOR_EACH = Message(
     "pairs-repeated-for-each-value",
@@ -49,6 +50,11 @@ REPEATED_FOR_EACH = Message(
     shell="Each pair occurs once for each {name} ({values}), as if the table held several "
     "matchers. Choose one with --where {name}={first}, measure each with --compare or --by {name}, "
     "or pool them with --shards.",
+)
+ONLY_ATTACKS = Message(
+    "attacks-without-mates",
+    "There are attacks but no mated pairs. To use them so, give `polarity`. If a column such as "
+    'species does not name attacks, pass `columns={{"species": ""}}`.',
 )
 NOTHING_COUNTS = Message(
     "no-mated-or-non-mated-rows",

@@ -26,6 +26,7 @@ from numpy.typing import ArrayLike
 
 from dperf._typing import AnyArray, Polarity
 from dperf.errors import DperfError
+from dperf.messages import roles as role_messages
 from dperf.messages import scores as messages
 from dperf.scores import ids, pair_roles, repeats
 from dperf.scores.checks import declare
@@ -280,6 +281,9 @@ def from_coded_pairs(
     `pair_roles.with_roles` explains `columns`, `mated` and `chosen`.
     """
     scores = pair_roles.with_roles(numbers(score, "score", ndim=1), columns, mated, chosen or {})
+    has_attacks = ids.has_column(scores, "attack_species")
+    if has_attacks and declared.get("polarity") is None and not scores["mated"].any():
+        raise DperfError(role_messages.ONLY_ATTACKS())
     return declare(scores if shards else repeats.marked(scores), **declared)
 
 

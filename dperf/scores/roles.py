@@ -28,6 +28,7 @@ from dperf.scores import ids
 from dperf.scores.chunks import NumpyOrDask, row_chunks
 from dperf.scores.repeats import refuse_repeats
 from dperf.tables import vocabulary
+from dperf.tables.attempts import split_where_numbers_restart
 from dperf.tables.roles import columns_named_for
 
 OUTCOMES: tuple[vocabulary.Outcome, ...] = get_args(vocabulary.Outcome)
@@ -218,11 +219,21 @@ def _transaction_numbers(scores: xr.Dataset) -> IntArray:
     # A row that names no transaction is one by itself.
     is_unnamed = (ids.column(scores, "transaction").labels == "")[keys["transaction"]]
     keys["own_row"] = np.where(is_unnamed, np.arange(len(is_unnamed)), -1)
-    return ids.group_numbers(keys)
+    transaction = ids.group_numbers(keys)
+    if not ids.has_column(scores, "attempt"):
+        return transaction
+
+    # An attempt's number that recurs shows that the transactions' numbers were used again.
+    codes, labels = ids.column(scores, "attempt")
+    attempt = pd.to_numeric(labels, errors="coerce")[np.asarray(codes)]
+    distinct = ids.group_numbers({"transaction": transaction, "attempt": np.asarray(codes)})
+    if distinct.max() + 1 == len(attempt) or np.isnan(attempt).any():
+        return transaction
+    return split_where_numbers_restart(transaction, attempt)
 
 
 def _best_attempts(scores: xr.Dataset) -> IntArray:
-    """The row of each transaction's best score, in the order in which the transactions start."""
+    """The row of each transaction's best score."""
     transaction = _transaction_numbers(scores)
     values = scores["score"].values
     cost = values if scores.attrs["polarity"] == "distance" else -values

@@ -10,6 +10,7 @@ Score files and logs are both read here. Nothing in this package knows what a sc
   `containers` tells them all apart.
 - `cells` tells numbers from words, and converts numbers however they were written.
 - `vocabulary` lists the names and words that files use, and `roles` gives columns their roles.
+- `attempts` finds transactions from the numbers of their attempts.
 - `where` keeps the rows that a user chose, and `reading` says in a line how a file was read.
 
 To add a container, write a class with the members of `interface.Table`, and return it from

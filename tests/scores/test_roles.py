@@ -235,6 +235,24 @@ def test_an_unknown_class_is_refused_until_it_is_named_as_a_species():
     assert measured(named).given_iapar.values.tolist() == [[0.75, 0.5]]
 
 
+def test_iapar_at_a_target_has_a_wider_interval_than_at_its_threshold():
+    scores = dperf.from_pairs(with_attacks()[1])
+    threshold = dperf.verification(scores, fmr=0.1).threshold.item()
+    result = dperf.verification(scores, fmr=0.1, thresholds=threshold).sel(species="print")
+    assert result.iapar.item() == result.given_iapar.item()
+    assert result.iapar_low.item() < result.given_iapar_low.item()
+    assert result.iapar_high.item() > result.given_iapar_high.item()
+
+
+def test_attacks_alone_need_their_polarity():
+    table = crossed().assign(species="zebra")
+    with pytest.raises(DperfError, match="does not name attacks"):
+        dperf.from_pairs(table)
+    assert measured(dperf.from_pairs(table, columns={"species": ""})).attrs["people"] == PEOPLE
+    facts = row_facts(dperf.from_pairs(table, polarity="similarity"))
+    assert (facts["class"] == "attack").sum() == PEOPLE
+
+
 def test_attacks_among_the_rows_of_a_matrix_are_refused():
     scores = dperf.from_matrix(Fingers.matrix, attributes={"attack_type": ["", "mask"] * PEOPLE})
     with pytest.raises(DperfError, match="table of pairs"):
@@ -311,6 +329,14 @@ def test_a_transaction_succeeds_if_any_attempt_does(read, sign):
     assert_counts(result, best[:, mated].ravel(), best[:, ~mated].ravel())
     assert result.attrs["attempts_in_transactions"] == attempts.size
     assert row_facts(scores)["transaction"].nunique() == best.size
+
+
+def test_transaction_numbers_that_are_used_again_stay_apart():
+    days = [crossed(seed).assign(transaction=1, attempt=seed % 2 + 1) for seed in range(4)]
+    best = np.array([day.score for day in days]).reshape(2, 2, -1).max(axis=1)
+    mated = is_mated(crossed()).to_numpy()
+    result = measured(dperf.from_pairs(pd.concat(days)))
+    assert_counts(result, best[:, mated].ravel(), best[:, ~mated].ravel())
 
 
 # Several matchers in one table

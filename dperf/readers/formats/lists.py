@@ -40,7 +40,7 @@ def read(request: LoadRequest) -> xr.Dataset:
     impostors = _read_list(request.impostors, request)
     if request.format == "pyeer-histogram":
         impostors = _from_histogram(np.asarray(impostors), request.impostors)
-    roles = {"genuine": request.paths[0].name, "impostors": request.impostors.name}
+    roles = {"genuine scores": "this file", "impostor scores": "the other"}
     return Reading(roles=roles).attach(to_scores(genuine, impostors, request))
 
 
