@@ -199,9 +199,10 @@ def synthetic_fmr_populations(rng):
     look_alikes = np.where(mutual_matches(0.005, rng), 1, 0.005)
     yield fmr_population("look-alikes, separate couples", look_alikes, separate_couples)
 
-    is_wolf = np.arange(POPULATION) < 40
-    wolves = mutual_matches(0.25 * (is_wolf[:, None] | is_wolf), rng)
-    yield fmr_population("beyond it: 2% match a quarter", wolves)
+    for percent, prefix in ((2, ""), (1, "beyond the guard: ")):
+        is_wolf = np.arange(POPULATION) < POPULATION * percent / 100
+        wolves = mutual_matches(0.25 * (is_wolf[:, None] | is_wolf), rng)
+        yield fmr_population(f"{prefix}{percent}% match a quarter", wolves)
 
 
 def real_fmr_populations(data):

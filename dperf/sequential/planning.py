@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from dperf._typing import FloatArray
 from dperf._validation import choice, one_or_many, whole_number
 from dperf.errors import DperfError
 from dperf.measure.assumptions import GUARDED_SHARE
@@ -285,40 +284,53 @@ def _simulated_sizes(
     design: Design, model: BetaBinomial, error: ErrorKind, runs: int, seed: int
 ) -> Record:
     """The SIMULATED_FIELDS of one test at one true rate."""
+    results = planned_runs(design, model, error, runs, (seed,))
+    if results is None:
+        return dict.fromkeys(SIMULATED_FIELDS, math.nan)
+    sizes = [*results.quantiles(results.subjects), *results.quantiles(results.units)]
+    quantiles = zip([*SUBJECT_QUANTILE_FIELDS, *PAIR_QUANTILE_FIELDS], sizes, strict=True)
+    return {
+        "pass_rate": float(np.mean(results.verdict == PASS)),
+        **{name: math.nan if math.isnan(size) else int(size) for name, size in quantiles},
+    }
+
+
+def planned_runs(
+    design: Design,
+    model: BetaBinomial,
+    error: ErrorKind,
+    runs: int,
+    seed: tuple[int, ...],
+    comparisons: int = 1,
+) -> RunResults | None:
+    """Runs of a test on a model; None if they would be too long. For FMR, everyone meets everyone.
+
+    `comparisons` is that of `simulate_crews`.
+    """
     if TESTS[design.test].is_guarded(design, error):
-        results = simulate_crews(design, model.rate, runs, (seed,))
-        return _sizes(
-            results, results.quantiles(results.subjects), results.quantiles(results.units)
-        )
+        return simulate_crews(design, model.rate, runs, seed, comparisons)
 
     # The other runs are on independent units. For FMR, their sizes are then turned into people.
     scale = _rate_scale(design, model.attempts)
     if scale is None:
-        return dict.fromkeys(SIMULATED_FIELDS, math.nan)
+        return None
     discounts_pairs = error == "fmr" and TESTS[design.test].allows_for_shared_people
     uses_effective_size = discounts_pairs and design.assumption != "none"
     if uses_effective_size:
         model = BetaBinomial(model.rate)  # a pair is one trial, however often it is tried
 
-    scaled = with_limit(design, design.limit * scale)
-    results = simulate_model(replace(model, rate=model.rate * scale), scaled, runs, (seed,))
-    units: FloatArray = np.ceil(results.quantiles(results.units) * scale)
+    scaled_model = replace(model, rate=min(model.rate * scale, 1))
+    results = simulate_model(scaled_model, with_limit(design, design.limit * scale), runs, seed)
+    units = np.ceil(results.units * scale)
 
     if discounts_pairs:
         people = people_for_trials(units, design)
     elif error == "fmr":
-        people = np.array([np.nan if np.isnan(each) else people_for_pairs(each) for each in units])
+        people = np.array([people_for_pairs(count) for count in units])
     else:
         people = units
-    return _sizes(results, people, people * (people - 1) if uses_effective_size else units)
-
-
-def _sizes(results: RunResults, people: FloatArray, pairs: FloatArray) -> Record:
-    quantiles = zip(SIMULATED_FIELDS[1:], [*people, *pairs], strict=True)
-    return {
-        "pass_rate": float(np.mean(results.verdict == PASS)),
-        **{name: math.nan if math.isnan(size) else int(size) for name, size in quantiles},
-    }
+    pairs = people * (people - 1) if uses_effective_size else units
+    return results._replace(units=pairs, subjects=people)
 
 
 def _was_cut_off(sizes: Record) -> bool:

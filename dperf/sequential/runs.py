@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dperf._typing import BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design, fixed_size
@@ -36,8 +36,8 @@ class RunResults(NamedTuple):
     """How each simulated run ended."""
 
     verdict: IntArray  # an index into VERDICTS
-    units: IntArray
-    subjects: IntArray
+    units: AnyArray  # whole numbers, which may be too large for integers
+    subjects: AnyArray
     ended: BoolArray  # false if the run was cut off
 
     @classmethod
@@ -49,7 +49,7 @@ class RunResults(NamedTuple):
         for field, values in zip(self, results, strict=True):
             field[which] = values
 
-    def quantiles(self, sizes: IntArray) -> FloatArray:
+    def quantiles(self, sizes: AnyArray) -> FloatArray:
         """The QUANTILES of `sizes`, or NaN where too many runs were cut off to say."""
         censored = np.where(self.ended, sizes, np.inf)
         quantiles = np.quantile(censored, QUANTILES, method="inverted_cdf")
