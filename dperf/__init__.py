@@ -8,6 +8,7 @@ from dperf.version import __version__
 
 if TYPE_CHECKING:
     from dperf import cluster, plot, sequential
+    from dperf.certification.certify import certify
     from dperf.measure.evaluate import evaluate
     from dperf.measure.identification import identification
     from dperf.measure.verification import verification
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 # Imported on first use: xarray, Zarr and Dask take seconds to load, and `--help` needs none.
 _HOMES = {
     "Predictor": "prediction.registry",
+    "certify": "certification.certify",
     "evaluate": "measure.evaluate",
     "from_embeddings": "scores.embeddings",
     "from_matrix": "scores.model",
@@ -49,6 +51,7 @@ __all__ = [
     "DperfError",
     "Predictor",
     "__version__",
+    "certify",
     "cluster",
     "evaluate",
     "from_embeddings",

@@ -61,6 +61,8 @@ def _by_group(fields: Iterable[Field]) -> list[Field]:
 
 COORDINATES = [
     Field("acceptable", "The error rate of a device that should pass."),
+    Field("counted", "What is counted, such as people or transactions."),
+    Field("crew_group", "An attribute of the crew, and one of its values."),
     Field("fmr_target", "The FMR that the threshold is to keep.", style="target"),
     Field("fpir_target", "The FPIR that the threshold is to keep.", style="target"),
     Field("gallery_size", "The people enrolled, the mate included."),
@@ -71,6 +73,7 @@ COORDINATES = [
     Field("min_rate", "The identification rate that a gallery is to keep."),
     Field("predictor", "The label of a prediction method."),
     Field("prior", "The share of comparisons that are mated, for minDCF.", style="target"),
+    Field("requirement", "A requirement of a plan, or one of its groups or species."),
     Field("run", "One simulated test."),
     Field("species", "What a presentation attack was made with, such as a print."),
     Field("test", "The name of a sequential test."),
@@ -291,10 +294,56 @@ _SEQUENTIAL_CORRELATIONS = [
     Field("xi_2", "The correlation between a pair and its reverse, at different attempts."),
 ]
 
+# Certification
+
+_CERTIFY = [
+    *_over(
+        "requirement",
+        Field("verdict", '"pass", "fail" or "continue".'),
+        Field("error", "The rate that is limited: fnmr, fmr, iapar, fta or fte."),
+        Field("rate", "`errors` over `attempts`."),
+        Field("bound", "The upper bound on the rate, which is held against the limit."),
+        Field("limit", "The most that the bound may be."),
+        Field("bound_method", "How the bound was worked out."),
+        Field("robust_bound", "The bound of the robust method, whichever method decided."),
+        Field("confidence", "The level of the bound."),
+        Field("sides", "2 if the bound is the top of a two-sided interval, or else 1."),
+        Field("people", "The people that the verdict rests on."),
+        Field("errors", "Their errors."),
+        Field("attempts", "Their attempts, transactions or instances, as `trial` says."),
+        Field("trial", "What `attempts` counts."),
+        Field("more_people", "About how many more people an open verdict needs."),
+        Field("stopped_at", "The people seen when a test that stops early was settled."),
+        Field("later_people", "The people who first came after the stop."),
+        Field("later_errors", "The errors after the stop, which the verdict ignores."),
+        Field("later_attempts", "The attempts after the stop."),
+        Field("part_of", "In the row of a group or a species, the requirement's name."),
+        Field("attribute", "What `group` is a value of."),
+        Field("group", "The row's group. For a whole requirement, it is the worst."),
+        Field("species", "The row's species of attack. For a whole requirement, it is the worst."),
+    ),
+    *_over(
+        "crew_group",
+        Field("crew_attribute", "What the group is a value of."),
+        Field("crew_people", "The people of the crew in this group."),
+        Field("crew_share", "Their share of the crew."),
+        Field("quota_least", "The least share that the plan allows."),
+        Field("quota_most", "The most share that the plan allows."),
+        Field("quota_verdict", '"pass" or "continue", if the group has a quota.'),
+    ),
+    *_over(
+        "counted",
+        Field("mated_count", "The count among genuine attempts."),
+        Field("non_mated_count", "The count among impostor attempts."),
+        Field("attack_count", "The count among attacks."),
+    ),
+]
+
 # By the result's `attrs["analysis"]`, and then by name.
 FIELDS: Mapping[str, Mapping[str, Field]] = {
     analysis: {field.name: field for field in fields}
     for analysis, fields in {
+        "certify": _CERTIFY,
         "evaluate": [],
         "verification": _VERIFICATION,
         "verification_by_group": _VERIFICATION_BY_GROUP,

@@ -4,6 +4,7 @@ Several matchers share a plot when they come as a dict by name: `det({"ours": a,
 The tree from `evaluate` or `run` serves wherever it holds a result of the right kind.
 """
 
+from dperf.plotting.certification import requirements
 from dperf.plotting.measured import cmc, det, distributions, groups, open_set
 from dperf.plotting.prediction import binomial_effect, gallery, methods
 from dperf.plotting.sequential import pass_chance, planned_sizes, stopping_times, trace
@@ -19,6 +20,7 @@ __all__ = [
     "open_set",
     "pass_chance",
     "planned_sizes",
+    "requirements",
     "stopping_times",
     "trace",
 ]

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dperf.cli import demo, evaluate, predict, report, run, sequential, store, study
+from dperf.cli import certify, demo, evaluate, predict, report, run, sequential, store, study
 from dperf.cli.output import forget_readings
 from dperf.errors import DperfError
 from dperf.version import __version__
@@ -21,6 +21,7 @@ app.command("demo")(demo.demo)
 app.command("evaluate")(evaluate.evaluate)
 app.command("predict")(predict.predict)
 app.command("study")(study.study)
+app.command("certify")(certify.certify)
 app.command("run")(run.run)
 app.command("report")(report.report)
 app.command("import")(store.import_scores)

@@ -205,7 +205,7 @@ def dot_plot(ax: Axes, series: list[DotSeries]) -> Axes:
         )
 
     row_labels = [escaped(row, width=28) for row in rows]
-    _row_axis(ax, row_labels)
+    row_axis(ax, row_labels)
     _rate_axis(ax)
 
     label_lines = max((len(label.splitlines()) for label in row_labels), default=1)
@@ -214,7 +214,7 @@ def dot_plot(ax: Axes, series: list[DotSeries]) -> Axes:
     return finish(ax, legend="below", height=min(height, MAX_HEIGHT))
 
 
-def _row_axis(ax: Axes, labels: list[str]) -> None:
+def row_axis(ax: Axes, labels: list[str]) -> None:
     """Named rows from the top down, with every other one shaded."""
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)

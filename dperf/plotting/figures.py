@@ -13,8 +13,16 @@ from matplotlib.axes import Axes
 from dperf.formatting import exact_percent
 from dperf.messages import Note
 from dperf.messages import plotting as messages
-from dperf.plotting import axes, measured, prediction, sequential
-from dperf.plotting.inputs import DECISION, PLAN, SIMULATION, NamedResult, comma_joined, grouped
+from dperf.plotting import axes, certification, measured, prediction, sequential
+from dperf.plotting.inputs import (
+    CERTIFICATION,
+    DECISION,
+    PLAN,
+    SIMULATION,
+    NamedResult,
+    comma_joined,
+    grouped,
+)
 from dperf.plotting.slices import headline_point
 
 MAX_PANELS = 24
@@ -239,8 +247,20 @@ def _sequential_panels(inputs: PanelInputs) -> Iterator[Panel]:
     )
 
 
+def _certification_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    yield Panel(
+        "Each bound against its limit",
+        "A mark is the rate seen, and its bar ends at the upper bound, which must not pass the "
+        "dashed line. Limits are in brackets. A mark at the right edge lies beyond it.",
+        certification.requirements,
+        inputs.of_kind(CERTIFICATION),
+        colour_for_each_name=False,
+    )
+
+
 # In the order in which the figures appear. A new kind of result adds its function here.
 PANEL_MAKERS: tuple[Callable[[PanelInputs], Iterator[Panel]], ...] = (
+    _certification_panels,
     _gallery_panels,
     _identification_panels,
     _verification_panels,

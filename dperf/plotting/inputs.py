@@ -14,6 +14,7 @@ from dperf.sequential import Decision
 
 Key = TypeVar("Key")
 
+CERTIFICATION = "certify"
 DECISION = "sequential-decide"
 PLAN = "sequential-plan"
 SIMULATION = "sequential-simulate"
@@ -27,6 +28,7 @@ MADE_BY = {
     "identification_by_group": "dperf.evaluate with by=",
     "predict": "dperf.predict",
     "study": "dperf.study",
+    CERTIFICATION: "dperf.certify",
     PLAN: "dperf.sequential.plan",
     SIMULATION: "dperf.sequential.simulate",
     DECISION: "dperf.sequential.decide",

@@ -1,0 +1,107 @@
+"""`certify`: logs and a plan in, one verdict out."""
+
+import filecmp
+import os
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+
+import xarray as xr
+
+from dperf._files import split_sheet
+from dperf.certification import early
+from dperf.certification.completeness import completed
+from dperf.certification.crew import crew_of
+from dperf.certification.evidence import gather
+from dperf.certification.fixed import fixed_finding
+from dperf.certification.groups import CrewTable, GroupFinder, read_crew
+from dperf.certification.plan import CertificationPlan, PlanSource, read_plan
+from dperf.certification.result import certification_result
+from dperf.errors import DperfError
+from dperf.logs import LogOrScores, read_logs
+from dperf.messages import certification as messages
+from dperf.tables.where import Where
+
+
+def certify(
+    logs: "LogOrScores | Sequence[LogOrScores] | None" = None,
+    *,
+    plan: PlanSource,
+    threshold: float | None = None,
+    crew: CrewTable | None = None,
+    where: Where | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> xr.Dataset:
+    """Judge a device on every requirement of a plan.
+
+    The device passes if every requirement does, in every group and species, and the crew meets
+    the plan's rules. It fails if any requirement fails. Otherwise the verdict is "continue": a
+    requirement, group or species without data never passes.
+
+    Args:
+        logs: Logs of decisions and scores, in any mix: files, sheets ("book.xlsx#Attacks"),
+            DataFrames or loaded scores. One id is one person in all of them.
+        plan: A TOML file, the same keys as a dict, or the name of a preset: "common-criteria",
+            "nist-800-63b" or "fido-example". docs/certification.md lists the keys.
+        threshold: The device's threshold, which turns scores into decisions.
+        crew: A table with a `subject` column and people's attributes, if the logs lack them.
+        where: Keeps the rows in which these columns have these values, such as {"device": "a"}.
+        columns: The logs' own names for some roles, such as {"subject": "Volunteer"}.
+
+    Returns:
+        A Dataset whose `attrs["verdict"]` is "pass", "fail" or "continue". Along `requirement` it
+        has each one's `rate`, `bound`, `limit` and `verdict`. A requirement that is judged by
+        group or by species shows its worst, and each of those follows as a row of its own.
+
+    Raises:
+        DperfError: If the plan has an unknown key or an impossible limit, if it names a column
+            that no table has, or if a log cannot be read.
+
+    Example:
+        >>> import dperf, pandas as pd
+        >>> log = pd.DataFrame({"subject": range(174), "error": [1] * 5 + [0] * 169})
+        >>> frr = {"error": "fnmr", "limit": 0.05, "method": "normal", "sides": 2}
+        >>> result = dperf.certify(log, plan={"confidence": 0.8, "requirements": {"frr": frr}})
+        >>> result.attrs["verdict"], round(float(result["bound"].sel(requirement="frr")), 3)
+        ('pass', 0.045)
+    """
+    checked_plan = read_plan(plan)
+    if logs is None:
+        return early.size_of_test(checked_plan)
+    crew_table = None if crew is None else read_crew(crew)
+    _refuse_repeated_files(logs)
+    log = read_logs(logs, threshold=threshold, where=where, columns=columns)
+    finder = GroupFinder(log, crew_table)
+    _require_columns(checked_plan, finder)
+
+    parts = gather(checked_plan, log, finder)
+    if checked_plan.stop == "early":
+        findings = early.early_findings(checked_plan, parts)
+    else:
+        findings = [fixed_finding(checked_plan, part) for part in parts]
+    tested_crew = crew_of(checked_plan, log, finder)
+    by_part = {
+        part: completed(finding, part, checked_plan, tested_crew)
+        for part, finding in zip(parts, findings, strict=True)
+    }
+    return certification_result(checked_plan, by_part, tested_crew, log)
+
+
+def _refuse_repeated_files(logs: object) -> None:
+    """A log that is given twice, or with a copy of itself, would double its attempts."""
+    sources = logs if isinstance(logs, list | tuple) else []
+    paths = [Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)]
+    for first, second in combinations(paths, 2):
+        one = split_sheet(first)
+        other = split_sheet(second)
+        are_comparable = one.sheet == other.sheet and one.file.is_file() and other.file.is_file()
+        if are_comparable and filecmp.cmp(one.file, other.file, shallow=False):
+            raise DperfError(messages.SAME_LOG_TWICE(first=first, second=second))
+
+
+def _require_columns(plan: CertificationPlan, finder: GroupFinder) -> None:
+    for requirement in plan.requirements:
+        for attribute in requirement.by:
+            finder.require(attribute, f"requirements.{requirement.name}.by")
+    for quota in plan.crew.quotas:
+        finder.require(quota.attribute, f"crew.quotas.{quota.attribute}")
