@@ -9,6 +9,7 @@ This module imports nothing but the standard library, so any command can use it 
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Literal, TypeAlias, TypeVar
 
 Meaning = TypeVar("Meaning")
@@ -334,6 +335,7 @@ MISSING_WORDS = ("", "na", "nan", "n/a", "#n/a", "null", "none")
 _TOTAL_WORDS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median")
 
 
+@lru_cache(maxsize=4096)  # every file is searched for some 2,000 names
 def normalised(name: str) -> str:
     """A name or a word without its letter case, spaces and punctuation.
 
