@@ -13,6 +13,8 @@ from dperf._files import split_sheet
 from dperf.cli.output import print_notes, print_reading
 from dperf.errors import DperfError
 from dperf.messages import cli as messages
+from dperf.messages.message import WITHHELD
+from dperf.tables.vocabulary import ALL_COLUMN_NAMES, COLUMN_NAMES, find_name
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -159,7 +161,8 @@ class ScoreFiles:
             numbered_label = f"{label} ({number})" if len(self.paths) > 1 else label
             facts[numbered_label] = _name_and_hash(path)
         for name, value in self._keywords().items():
-            facts[heading(name)] = _name_and_hash(value) if name in FILE_OPTIONS else str(value)
+            shown = _where_without_ids(value) if name == "where" else str(value)
+            facts[heading(name)] = _name_and_hash(value) if name in FILE_OPTIONS else shown
         return facts
 
     def _reading(self, scores: "xr.Dataset") -> "Reading":
@@ -196,6 +199,17 @@ def where_values(flags: list[str] | None) -> dict[str, list[str]] | None:
             raise DperfError(messages.BAD_WHERE_FLAG(text=flag))
         values.setdefault(column.strip(), []).append(value)
     return values or None
+
+
+def _where_without_ids(where: dict[str, list[str]]) -> str:
+    """The rows that were chosen, for a report, which names no person and no sample."""
+    conditions = []
+    for column, values in where.items():
+        is_id = find_name(column, ALL_COLUMN_NAMES) and not find_name(
+            column, COLUMN_NAMES["matcher"]
+        )
+        conditions.append(f"{column}={WITHHELD if is_id else ' or '.join(values)}")
+    return " and ".join(conditions)
 
 
 def file_name(location: str) -> str:

@@ -19,6 +19,7 @@ from dperf.results import make_result, notes_of
 from dperf.scan.cache import SharedScans
 from dperf.scan.inventory import sample_counts
 from dperf.scan.verification.histogram import histogram
+from dperf.scores.repeats import pooled
 
 DEFAULT_EXTRAPOLATIONS = (10, 100)  # times the tested gallery, where no size is asked for
 
@@ -41,6 +42,8 @@ class AnalysisOptions:
 
 def analysed(scores: xr.Dataset, options: AnalysisOptions) -> list[NamedResult]:
     """One matcher's counts of samples, its measurements, its prediction and their curves."""
+    if options.for_evaluate.get("by"):
+        scores = pooled(scores, by=options.for_evaluate["by"])
     with SharedScans(scores).active():
         evaluation = evaluate(scores, confidence=options.confidence, **options.for_evaluate)
         results = [each for each in with_curves(scores, evaluation) if each.kind != "evaluate"]
@@ -66,6 +69,7 @@ def distributions(scores: xr.Dataset) -> list[NamedResult]:
 
 def with_curves(scores: xr.Dataset, evaluation: xr.DataTree) -> list[NamedResult]:
     """The results of `evaluate`, and the curves that go with them."""
+    scores = pooled(scores)  # as `evaluate` has accepted them
     results = [*unpacked(evaluation), *distributions(scores)]
     if "identification" in evaluation:
         measured = evaluation["identification"].to_dataset()

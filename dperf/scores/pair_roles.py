@@ -436,6 +436,17 @@ def with_instances(
     return matrix.assign_coords(coords)
 
 
+def instances_of_both_sides(
+    probe_columns: Mapping[str, AnyArray], reference_columns: Mapping[str, AnyArray]
+) -> dict[str, Any]:
+    """The keywords that give a matrix its instances, if the columns of both sides name them."""
+    probes = instances_among(probe_columns)
+    references = instances_among(reference_columns, "reference")
+    if probes is None or references is None:
+        return {}
+    return {"probe_instances": probes, "reference_instances": references}
+
+
 def instances_among(columns: Mapping[str, AnyArray], side: str = "probe") -> AnyArray | None:
     """The instance of each of one side's samples, if some of its columns are named for that."""
     names = [

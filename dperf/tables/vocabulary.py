@@ -30,6 +30,7 @@ _INSTANCE_NAMES = (
     *("instance", "instance_id", "finger", "finger_id", "finger_position", "finger_pos"),
     *("finger_name", "finger_number", "finger_no", "finger_index", "fgp", "frgp"),
     *("eye", "eye_label", "eye_side", "iris", "hand", "palm", "ear", "position"),
+    *("instances", "fingers", "eyes"),
 )
 _SESSION_NAMES = ("session", "session_id", "session_number", "session_no", "visit", "visit_id")
 _SAMPLE_NAMES = tuple(

@@ -8,6 +8,7 @@ import pytest
 
 import dperf
 from dperf import DperfError
+from dperf.cli.inputs import ScoreFiles
 from dperf.tables.reading import Reading
 
 GENUINE = 70  # more than the lines from which a format is judged
@@ -229,6 +230,13 @@ def test_where_in_a_sweep(cli, tmp_path):
     assert status == 0, errors
     records = json.loads(out)["results"]
     assert {record["false_matches"] for record in records if "false_matches" in record} == {2}
+
+
+@pytest.mark.usefixtures("models")
+def test_a_report_says_which_rows_were_chosen_but_names_nobody():
+    flags = ["model name=dlib", "probe_subject=3"]
+    facts = ScoreFiles.from_flags(["a.csv"], where=flags).provenance("Scores")
+    assert facts["Where"] == "model name=dlib and probe_subject=[withheld]"
 
 
 def test_options_that_a_format_cannot_honour_are_refused(tmp_path):

@@ -125,6 +125,29 @@ def test_instances_in_a_matrix_and_in_embeddings(tmp_path):
         Fingers.check(dperf.load(tmp_path / "a.zarr"), matrix)
 
 
+def test_instances_in_files_of_arrays(tmp_path):
+    sides = {"probe_subjects": Fingers.person, "reference_subjects": Fingers.person}
+    sides |= {"probe_instances": Fingers.finger, "gallery_finger": Fingers.finger}
+    np.savez(tmp_path / "matrix.npz", scores=Fingers.matrix, **sides)
+    np.savez(
+        tmp_path / "vectors.npz", probes=Fingers.matrix, references=1.0 * Fingers.mated, **sides
+    )
+    columns = {name: column.to_numpy().tolist() for name, column in Fingers.table().items()}
+    np.savez(tmp_path / "pairs.npz", **columns)
+    for name, vectors in (("probes.csv", Fingers.matrix), ("enrolled.csv", 1.0 * Fingers.mated)):
+        table = pd.DataFrame(vectors).add_prefix("e")
+        table.assign(subject=Fingers.person, finger=Fingers.finger).to_csv(
+            tmp_path / name, index=False
+        )
+    for name, options in {
+        "matrix.npz": {},
+        "pairs.npz": {},
+        "vectors.npz": {"metric": "dot"},
+        "probes.csv": {"metric": "dot", "references": tmp_path / "enrolled.csv"},
+    }.items():
+        Fingers.check(dperf.load(tmp_path / name, **options), Fingers.matrix)
+
+
 def test_instances_in_one_set_against_itself():
     person, finger, sample = np.indices((6, 2, 2)).reshape(3, -1)
     vectors = np.random.default_rng(4).integers(-2, 3, (len(person), 5)) + 3 * np.eye(6, 5)[person]

@@ -22,6 +22,7 @@ from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import LoadRequest
 from dperf.scores.embeddings import from_embeddings
 from dperf.scores.model import numbers
+from dperf.scores.pair_roles import instances_of_both_sides
 from dperf.tables.cells import counts_up, is_fraction, is_number, is_numeric
 from dperf.tables.interface import Table, column_positions, require_rows, sample_column
 from dperf.tables.roles import assign_roles, attribute_name
@@ -62,6 +63,7 @@ def to_scores(
         same_samples=request.same_samples,
         polarity=request.polarity,
         attributes=probes.attributes,
+        **instances_of_both_sides(probes.attributes, references.attributes if references else {}),
     )
 
 

@@ -30,6 +30,7 @@ from dperf.readers.labelled_rows import (
 from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import LoadRequest
 from dperf.scores.model import from_matrix, numbers
+from dperf.scores.pair_roles import instances_of_both_sides
 from dperf.tables.cells import counts_up, is_fraction, is_mostly_words, is_number, is_word
 from dperf.tables.interface import SAMPLE_COLUMNS, Table, require_rows, sample_column
 from dperf.tables.lines import find_line
@@ -92,6 +93,7 @@ def to_scores(
     request: LoadRequest,
     *,
     compared: AnyArray | None = None,
+    column_attributes: Mapping[str, AnyArray] | None = None,
 ) -> xr.Dataset:
     """Scores from a matrix. Its labels are subjects, or samples if a pattern finds the subjects."""
     values = rows.values
@@ -114,6 +116,7 @@ def to_scores(
             column_subjects,
             compared=compared,
             attributes=rows.attributes,
+            **instances_of_both_sides(rows.attributes, column_attributes or {}),
             **request.declared,
         )
     except DperfError as error:

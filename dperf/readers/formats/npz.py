@@ -21,12 +21,13 @@ from dperf.errors import DperfError
 from dperf.messages import Note
 from dperf.messages import readers as messages
 from dperf.messages.tables import listed
-from dperf.readers.formats import embeddings, lists, matrix, pairs
+from dperf.readers.formats import embeddings, lists, matrix
 from dperf.readers.labelled_rows import LabelledRows
 from dperf.readers.npy import unreadable_error
 from dperf.readers.request import LoadRequest
 from dperf.scores.model import from_pairs
-from dperf.tables.roles import assign_roles, attribute_name
+from dperf.scores.pair_roles import main_roles
+from dperf.tables.roles import assign_roles, attribute_name, columns_named_for
 from dperf.tables.vocabulary import SUBJECT_ROLES, find_name
 
 MAX_BYTES = 2**33  # unpacked, as an archive is read whole
@@ -86,11 +87,19 @@ def _holds_embeddings(matrix_names: list[str], request: LoadRequest) -> bool:
 
 
 def _as_pairs(arrays: Arrays, request: LoadRequest) -> xr.Dataset:
-    roles = assign_roles(arrays, pairs.ROLES, request.chosen_columns, request.only_path())
-    columns = {role: arrays.pop(name) for role, name in roles.items()}
-    if "score" in columns:
-        columns |= _attributes(arrays, columns["score"])
-    return from_pairs(columns, **request.declared)
+    roles = main_roles(arrays, request.chosen_columns, request.only_path())
+    if "score" in roles:
+        arrays = {name: arrays[name] for name in roles.values()} | {
+            name: array
+            for name, array in arrays.items()
+            if array.shape == arrays[roles["score"]].shape
+        }
+    return from_pairs(
+        arrays,
+        columns=request.chosen_columns,
+        shards=request.shards,
+        **request.declared,
+    )
 
 
 def _as_embeddings(arrays: Arrays, matrix_names: list[str], request: LoadRequest) -> xr.Dataset:
@@ -104,8 +113,11 @@ def _as_embeddings(arrays: Arrays, matrix_names: list[str], request: LoadRequest
         raise DperfError(messages.UNNAMED_EMBEDDINGS(names=listed(matrix_names)))
     counts = _SampleCounts(len(probes), len(probes if references is None else references))
     probe_labels, reference_labels = _take_subjects(arrays, counts, request, is_matrix=False)
+    instances = _take_reference_instances(arrays)
     probe_rows = LabelledRows(probes, probe_labels, _attributes(arrays, probes))
-    reference_rows = None if references is None else LabelledRows(references, reference_labels, {})
+    reference_rows = (
+        None if references is None else LabelledRows(references, reference_labels, instances)
+    )
     return embeddings.to_scores(probe_rows, reference_rows, request)
 
 
@@ -119,8 +131,11 @@ def _as_matrix(
     values = arrays.pop(roles.get("score", matrix_names[0]))
     counts = _SampleCounts(*values.shape)
     row_labels, column_labels = _take_subjects(arrays, counts, request, is_matrix=True)
+    instances = _take_reference_instances(arrays)
     rows = LabelledRows(values, row_labels, _attributes(arrays, values))
-    return matrix.to_scores(rows, column_labels, request, compared=compared)
+    return matrix.to_scores(
+        rows, column_labels, request, compared=compared, column_attributes=instances
+    )
 
 
 def _take(arrays: Arrays, *names: str) -> AnyArray | None:
@@ -130,6 +145,10 @@ def _take(arrays: Arrays, *names: str) -> AnyArray | None:
         if spelling:
             return arrays.pop(spelling)
     return None
+
+
+def _take_reference_instances(arrays: Arrays) -> Arrays:
+    return {name: arrays.pop(name) for name in columns_named_for("reference_instance", arrays)}
 
 
 def _take_subjects(

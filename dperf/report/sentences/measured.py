@@ -42,6 +42,8 @@ def verification(result: xr.Dataset) -> Sentences:
             f"{counted(attrs['failed_genuine'], 'genuine comparison')} (counted as rejected) and "
             f"{counted(attrs['failed_impostor'], 'impostor comparison')} (left out)."
         )
+    if "attempts_in_transactions" in attrs:
+        yield "Each comparison here is a transaction, which succeeds if any of its attempts does."
     if "people" not in attrs and "confidence" in attrs:
         yield (
             "The scores do not say who is who, so these ranges take every comparison to be "
@@ -55,6 +57,7 @@ def _at_thresholds(result: xr.Dataset) -> Sentences:
         if point["resolved"]:
             errors = _errors_in_words(point, "fnmr", "fmr")
             yield f"With the threshold set for a false match rate of {target}, {errors}."
+            yield from _attacks_in_words(point, "iapar")
         else:
             yield (
                 f"This test cannot show a false match rate as low as {target}: it has only "
@@ -63,6 +66,17 @@ def _at_thresholds(result: xr.Dataset) -> Sentences:
     for point in points_to_mention(result, "given_threshold"):
         errors = _errors_in_words(point, "given_fnmr", "given_fmr")
         yield f"At the threshold {float(point['given_threshold'])!r}, {errors}."
+        yield from _attacks_in_words(point, "given_iapar")
+
+
+def _attacks_in_words(point: xr.Dataset, field: str) -> Sentences:
+    """IAPAR of the species that got in most often, if there were attacks."""
+    if field in point:
+        worst = with_dims(point, "species").sortby(field).isel(species=-1)
+        yield (
+            f"Of the most successful kind of attack, “{worst['species'].item()}”, it accepted "
+            f"{rate_in_words(worst, field)}."
+        )
 
 
 def _errors_in_words(point: xr.Dataset, fnmr_field: str, fmr_field: str) -> str:
