@@ -22,8 +22,8 @@ def choose_windows(first: FirstPass, targets: list[float]) -> FloatArray:
     allowed = errors_allowed(targets, impostor_bins.total)
     bins = np.concatenate(
         [
-            _equal_error_bins(impostor_bins, count_in_bins([first.genuine]), first.stride),
-            _target_bins(impostor_bins, allowed, first.stride),
+            _equal_error_bins(impostor_bins, count_in_bins([first.genuine]), first),
+            _target_bins(impostor_bins, allowed, first),
         ]
     )
     low, _ = bin_bounds(bins[:, 0])
@@ -31,21 +31,21 @@ def choose_windows(first: FirstPass, targets: list[float]) -> FloatArray:
     return np.column_stack([low, high]).astype(first.genuine.dtype)
 
 
-def sampling_margin(counts: IntArray, stride: int) -> IntArray:
-    """How far counts in a sample of one score in `stride` may stray from their expectations.
+def sampling_margin(counts: IntArray, sample: FirstPass) -> IntArray:
+    """How far counts in the first pass's sample may stray from their expectations.
 
-    It is 4.5 Poisson standard deviations, plus 10 for the skew of small counts.
+    It is 4.5 standard deviations, plus 10 for the skew of small counts.
     """
-    if stride == 1:  # the sample is every score
+    if sample.stride == 1:  # the sample is every score
         return np.zeros(len(counts), np.int64)
-    return (4.5 * np.sqrt(counts) + 10).astype(np.int64)
+    return (4.5 * np.sqrt(sample.design_effect * counts) + 10).astype(np.int64)
 
 
-def _target_bins(impostor_bins: Frequencies, allowed: IntArray, stride: int) -> IntArray:
+def _target_bins(impostor_bins: Frequencies, allowed: IntArray, sample: FirstPass) -> IntArray:
     """For each k `allowed`, the first and last bin that may hold the (k + 1)th best impostor."""
     total = impostor_bins.total
     rank = total - 1 - allowed  # from the lowest score
-    margin = sampling_margin(allowed, stride)
+    margin = sampling_margin(allowed, sample)
     ranks = np.column_stack([rank - margin, rank + margin])
     bins = impostor_bins.at_ranks(ranks.clip(0, total - 1))
     bins = np.where(ranks < 0, _BELOW_ALL_BINS, bins)
@@ -53,7 +53,7 @@ def _target_bins(impostor_bins: Frequencies, allowed: IntArray, stride: int) -> 
 
 
 def _equal_error_bins(
-    impostor_bins: Frequencies, genuine_bins: Frequencies, stride: int
+    impostor_bins: Frequencies, genuine_bins: Frequencies, sample: FirstPass
 ) -> IntArray:
     """One row: the first and the last bin in which FMR may fall below FNMR."""
     occupied = Frequencies.joined([impostor_bins, genuine_bins]).values
@@ -65,11 +65,11 @@ def _equal_error_bins(
     def last_before_crossing(matches: IntArray) -> int:
         return int(np.sum(matches.clip(min=0) >= matches_at_equal_rates)) - 1
 
-    margin = sampling_margin(false_matches, stride)
+    margin = sampling_margin(false_matches, sample)
     first = last_before_crossing(false_matches - margin)
     last = last_before_crossing(false_matches + margin)
     last_bin = bins[last]
-    if stride > 1:
+    if sample.stride > 1:
         # A sample may miss all the scores between two of its bins, so go on nearly to the next.
         next_occupied = bins[min(last + 1, len(bins) - 1)]
         last_bin = max(last_bin, next_occupied - 2)

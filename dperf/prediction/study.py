@@ -14,7 +14,7 @@ import xarray as xr
 
 from dperf._typing import BoolArray, FloatArray
 from dperf._validation import whole_number
-from dperf.cluster import compute, constant, task
+from dperf.cluster import available_threads, compute, constant, task
 from dperf.errors import DperfError
 from dperf.measure.identification import coverage_notes
 from dperf.measure.ranks import success
@@ -22,6 +22,7 @@ from dperf.messages import prediction as messages
 from dperf.prediction.method import Question
 from dperf.prediction.registry import Predictor, PredictorChoice, as_predictors, require_reach
 from dperf.results import make_result
+from dperf.scan.engine import even_parts, task_count
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
 from dperf.scan.identification.summary import Trials
@@ -39,7 +40,9 @@ PAPER_PREDICTORS = (
 )
 MAX_ITERATIONS = 100_000
 SCORES_PER_ROUND = 2**26
-_BATCHES_PER_ROUND = 16  # or more, to keep within the next limit
+_SCORES_PER_GROUP = 2**23
+_THREADS_PER_ROUND = 8  # a larger cluster has the memory for larger rounds
+_MAX_ROUND_FACTOR = 8
 _MAX_ITERATIONS_PER_BATCH = 16  # short tasks can be interrupted soon
 
 # An iteration's random streams are seeded with (seed, iteration, one of these).
@@ -193,7 +196,8 @@ def _run_iterations(setup: _Study, iteration_count: int) -> tuple[FloatArray, Fl
 
     # An iteration holds the scores that it draws, and a flag for every search.
     values_per_iteration = max(_training_size(len(mated)) * setup.keep, len(setup.trials))
-    round_count = math.ceil(iteration_count * values_per_iteration / SCORES_PER_ROUND)
+    factor = min(_MAX_ROUND_FACTOR, math.ceil(available_threads() / _THREADS_PER_ROUND))
+    round_count = math.ceil(iteration_count * values_per_iteration / (factor * SCORES_PER_ROUND))
     rounds = np.array_split(np.arange(iteration_count), min(round_count, iteration_count))
 
     predicted = []
@@ -222,12 +226,16 @@ def _predict_round(
     keys = np.concatenate([seed.generate_state(1, np.uint64) for seed in seeds])
     blocks = scan.drawn_impostors(setup.searches, in_training, keys, keep=setup.keep)
 
+    # Each batch takes its share of every block, so the blocks are first joined into a few.
+    drawn_scores = int(in_training.sum()) * setup.keep
+    groups = min(len(blocks), math.ceil(drawn_scores / _SCORES_PER_GROUP))
+    blocks = [task(_join_draws, *blocks[some]) for some in even_parts(len(blocks), groups)]
+
     trials = constant(setup.trials)
     questions = [replace(setup.question, seed=setup.seed(n, _PREDICTOR_STREAM)) for n in iterations]
-    batch_size = min(math.ceil(len(iterations) / _BATCHES_PER_ROUND), _MAX_ITERATIONS_PER_BATCH)
     tasks = []
-    for start in range(0, len(iterations), batch_size):
-        batch = slice(start, start + batch_size)
+    batch_count = task_count(len(iterations), _MAX_ITERATIONS_PER_BATCH)
+    for batch in even_parts(len(iterations), batch_count):
         blocks_of_batch = [task(getitem, block, batch) for block in blocks]
         tasks.append(
             task(
@@ -240,6 +248,11 @@ def _predict_round(
             )
         )
     return compute(tasks, f"Iterations {iterations[0] + 1:,} to {iterations[-1] + 1:,}")
+
+
+def _join_draws(*blocks: list[FloatArray]) -> list[FloatArray]:
+    """For each iteration, what it drew from all these blocks."""
+    return [np.concatenate(draws) for draws in zip(*blocks, strict=True)]
 
 
 def _predict_batch(

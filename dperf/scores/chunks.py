@@ -13,12 +13,10 @@ from dperf._typing import AnyArray, IntArray
 from dperf.cluster import constant, task
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
-from dperf.scores.provenance import source_of
 
 # Large enough to hide the cost of a task, small enough to stay in a processor's cache.
 BLOCK_SCORES = 2**22
-MAX_BLOCKS_PER_TASK = 16  # where a task can take them one at a time
-# About 500,000 blocks, which is as many as one Dask client and scheduler handle well.
+# A store of so many has 500,000 chunk files, which take a while even to list.
 MAX_SCORES = 2 * 10**12
 _SIZE_LEEWAY = 8  # an array keeps its own chunks if they are within this factor of a block
 
@@ -26,26 +24,38 @@ NumpyOrDask: TypeAlias = Any  # the two share no type that says what they have i
 
 
 @dataclass(frozen=True)
-class RawChunks:
-    """The source of a lazy array whose chunks are local files of plain rows."""
+class RowSource:
+    """The source of a lazy array, from which a task can read a chunk of whole rows for itself.
 
-    read_rows: Callable[[int, int], AnyArray]  # from a start to a stop, within one chunk
+    Attributes:
+        read_rows: Reads the rows from a start to a stop, within one chunk.
+        row_shape: The shape of one row.
+        read_positions: If it is quicker than reading the rows: takes the first row of a chunk, and
+            reads only some flat positions in that chunk.
+    """
+
+    read_rows: Callable[[int, int], AnyArray]
+    row_shape: tuple[int, ...]
+    read_positions: Callable[[int, IntArray], AnyArray] | None = None
 
 
 @dataclass(frozen=True)
-class DirectRead:
-    """A chunk that the task which needs it reads for itself, which spares a task."""
+class ScatteredRows:
+    """Stands in for a chunk of which few scores are wanted. They are read without a checksum."""
 
-    source: RawChunks
-    start: int
-    stop: int
+    source: RowSource
+    rows: slice
 
-    def __call__(self) -> AnyArray:
-        return self.source.read_rows(self.start, self.stop)
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.rows.stop - self.rows.start, *self.source.row_shape)
 
+    def take(self, positions: IntArray) -> AnyArray:
+        assert self.source.read_positions is not None
+        return self.source.read_positions(self.rows.start, positions)
 
-# One array's share of a block. It is None for an array that the scores lack, such as a mask.
-Part: TypeAlias = Delayed | DirectRead | None
+    def __array__(self, dtype: object = None, copy: object = None) -> AnyArray:
+        return self.source.read_rows(self.rows.start, self.rows.stop)
 
 
 def rows_per_block(width: int) -> int:
@@ -70,26 +80,14 @@ def slices(lengths: Sequence[int]) -> list[slice]:
     return [slice(end - length, end) for end, length in zip(ends, lengths, strict=True)]
 
 
-def row_blocks(
-    first: NumpyOrDask, *others: NumpyOrDask | None, most: int | None = None, direct: bool = False
-) -> list[tuple[slice, list[Part]]]:
-    """Cut arrays into the same blocks of whole rows, however each was chunked.
-
-    Args:
-        first: The array whose size and chunks decide the blocks.
-        *others: Arrays with as many rows.
-        most: The rows of every block but the last. By default, what suits `first`.
-        direct: Whether a part may be a `DirectRead`, in place of a task.
-
-    Returns:
-        For each block, its rows and its part of each array.
-    """
-    heights = equal_lengths(len(first), most) if most else _block_heights(first)
-    parts_by_array = [cut(array, heights, direct=direct) for array in (first, *others)]
-    return [(rows, parts) for rows, *parts in zip(slices(heights), *parts_by_array, strict=True)]
+def row_blocks(array: NumpyOrDask, height: int) -> list[tuple[slice, Delayed]]:
+    """The rows and the values of each block of `height` whole rows."""
+    heights = equal_lengths(len(array), height)
+    return list(zip(slices(heights), cut(array, heights), strict=True))
 
 
-def _block_heights(array: NumpyOrDask) -> list[int]:
+def block_heights(array: NumpyOrDask) -> list[int]:
+    """The rows of each block that a scan reads. An array keeps its own chunks if they suit."""
     height = row_chunks(array.shape)[0]
     if isinstance(array, da.Array) and max(array.chunks[0]) <= max(16, _SIZE_LEEWAY * height):
         return [rows for rows in array.chunks[0] if rows]
@@ -99,19 +97,14 @@ def _block_heights(array: NumpyOrDask) -> list[int]:
     return equal_lengths(len(array), height)
 
 
-def cut(array: NumpyOrDask | None, heights: list[int], *, direct: bool = False) -> Sequence[Part]:
-    """The parts of one array, in blocks of whole rows of these heights."""
-    if array is None:
-        return [None] * len(heights)
+def cut(array: NumpyOrDask, heights: list[int]) -> list[Delayed]:
+    """An array in blocks of whole rows of these heights."""
     if not isinstance(array, da.Array):
         return [constant(array[rows]) for rows in slices(heights)]
-    source = source_of(array, RawChunks)
-    if direct and source is not None and list(array.chunks[0]) == heights:
-        return [DirectRead(source, rows.start, rows.stop) for rows in slices(heights)]
     return list(array.rechunk((tuple(heights), *array.shape[1:])).to_delayed().ravel())
 
 
-def row_taker(array: NumpyOrDask) -> Callable[[IntArray], Part]:
+def row_taker(array: NumpyOrDask) -> Callable[[IntArray], Delayed]:
     """A function that gives some rows of `array` as one task, which copies none until it runs."""
     if isinstance(array, da.Array):
         return lambda rows: cut(array[rows], [len(rows)])[0]
@@ -119,42 +112,23 @@ def row_taker(array: NumpyOrDask) -> Callable[[IntArray], Part]:
     return lambda rows: task(np.take, whole, constant(rows), axis=0)
 
 
-def tiles(first: NumpyOrDask, *others: NumpyOrDask | None) -> list[tuple[slice, slice, list[Part]]]:
-    """Each block's rows, columns and parts, for work that needs no whole rows.
-
-    An array that is alone and already in tiles of a good size keeps them.
-    """
-    alone = all(other is None for other in others)
-    if not (alone and _is_well_tiled(first)):
-        columns = slice(0, first.shape[1])
-        return [(rows, columns, parts) for rows, parts in row_blocks(first, *others, direct=True)]
+def own_tiles(array: NumpyOrDask) -> list[tuple[slice, slice, Delayed]]:
+    """The rows, the columns and the values of each chunk of a lazy matrix."""
     return [
-        (rows, columns, [tile, *others])
-        for rows, strip in zip(slices(first.chunks[0]), first.to_delayed(), strict=True)
-        for columns, tile in zip(slices(first.chunks[1]), strip, strict=True)
+        (rows, columns, tile)
+        for rows, strip in zip(slices(array.chunks[0]), array.to_delayed(), strict=True)
+        for columns, tile in zip(slices(array.chunks[1]), strip, strict=True)
         if rows.stop > rows.start and columns.stop > columns.start
     ]
 
 
-def _is_well_tiled(array: NumpyOrDask) -> bool:
+def is_well_tiled(array: NumpyOrDask) -> bool:
+    """Whether a matrix is in tiles of a good size, which work that needs no whole rows can keep."""
     if not isinstance(array, da.Array) or array.numblocks[1] == 1:
         return False
     return bool(
         BLOCK_SCORES / _SIZE_LEEWAY <= math.prod(array.chunksize) <= _SIZE_LEEWAY * BLOCK_SCORES
     )
-
-
-def blocks_per_task(first: NumpyOrDask, *others: NumpyOrDask | None) -> int:
-    """How many blocks one task may take. Those that Dask computes for it are all held at once."""
-    computed = [
-        array
-        for array in (first, *others)
-        if isinstance(array, da.Array) and source_of(array, RawChunks) is None
-    ]
-    if not computed:
-        return MAX_BLOCKS_PER_TASK
-    block_size = int(computed[0].chunksize[0] * math.prod(first.shape[1:]))
-    return min(MAX_BLOCKS_PER_TASK, BLOCK_SCORES // block_size)
 
 
 def require_room(shape: Sequence[int]) -> None:

@@ -24,7 +24,7 @@ from dperf.messages import scores as messages
 from dperf.results import plain
 from dperf.scores import ids
 from dperf.scores.checks import checked_scores, declare
-from dperf.scores.chunks import RawChunks, row_blocks, row_chunks
+from dperf.scores.chunks import row_blocks, row_chunks
 from dperf.scores.location import (
     Place,
     chunk_counts,
@@ -165,8 +165,8 @@ def _create_array(group: zarr.Group, stored: StoredArray, variable: xr.Variable)
         attributes={"store_id": stored.store_id},
     )
     values = ids.as_text(np.asarray(variable.data)) if is_text else variable.data
-    blocks = row_blocks(values, most=chunks[0])
-    return [task(stored.write, block, rows=rows) for rows, (block,) in blocks]
+    blocks = row_blocks(values, chunks[0])
+    return [task(stored.write, block, rows=rows) for rows, block in blocks]
 
 
 def is_store(path: Place) -> bool:
@@ -249,8 +249,8 @@ def _open_variable(stored: StoredArray, array: "zarr.Array[Any]", chunks_found: 
     name = f"read-{stored.name}-{uuid4().hex}"
     meta = np.empty((0,) * array.ndim, array.dtype)
     lazy = da.from_array(stored, stored.chunk_shape, name, fancy=False, meta=meta)
-    if stored.is_raw:
-        lazy = with_source(lazy, RawChunks(stored.read_raw_rows))
+    if stored.chunk_shape[1:] == stored.shape[1:]:
+        lazy = with_source(lazy, stored.row_source())
     return xr.Variable(dims, lazy)
 
 

@@ -12,9 +12,10 @@ from dperf._typing import FloatArray
 from dperf._validation import choice, whole_number
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
-from dperf.scores.chunks import equal_lengths, require_room, row_chunks, rows_per_block
+from dperf.scores.chunks import RowSource, equal_lengths, require_room, row_chunks, rows_per_block
 from dperf.scores.embeddings import from_embeddings
 from dperf.scores.model import MAX_REFERENCES, matrix_coords
+from dperf.scores.provenance import with_source
 
 ScoreDependence = Literal["independent", "linear", "nonlinear"]
 
@@ -68,6 +69,7 @@ def synthetic(
     )
     name = f"synthetic-{tokenize(repr(matrix))}"
     score = da.from_array(matrix, row_chunks(shape), name, fancy=False, meta=np.empty((0, 0), "f4"))
+    score = with_source(score, RowSource(matrix.rows, shape[1:]))
     return xr.Dataset(
         {"score": (("probe", "reference"), score)},
         matrix_coords(shape),
@@ -157,6 +159,12 @@ class _SyntheticMatrix:
         for row, out in zip(rows.ravel().tolist(), block, strict=True):
             self._fill_row(row, out)
         return block.reshape(*rows.shape, self.shape[1])[..., column_index]
+
+    def rows(self, start: int, stop: int) -> FloatArray:
+        block = np.empty((stop - start, self.shape[1]), self.dtype)
+        for row, out in enumerate(block, start):
+            self._fill_row(row, out)
+        return block
 
     def _fill_row(self, row: int, out: FloatArray) -> None:
         rng = np.random.Generator(np.random.SFC64([self.seed, row]))

@@ -17,14 +17,16 @@ import google_crc32c
 import numpy as np
 import zarr
 
-from dperf._typing import AnyArray
+from dperf._typing import AnyArray, IntArray
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
+from dperf.scores.chunks import RowSource
 from dperf.scores.location import file_system, is_url, reaching
 
 _PLAIN_VALUES = {"name": "bytes", "configuration": {"endian": "little"}}
 _CHECKSUM = {"name": "crc32c"}
 _CHECKSUM_BYTES = 4
+_MIN_ROW_BYTES_TO_SKIP = 2**15  # in shorter rows, a few scores of each touch most pages
 _KEYS_AS_FOLDERS = {"name": "default", "configuration": {"separator": "/"}}
 
 
@@ -100,7 +102,7 @@ class StoredArray:
             rows, *columns = index
             start, stop, _ = rows.indices(self.shape[0])
             if start < stop and len(self._chunk_ranges(index)[0]) == 1:
-                return np.ascontiguousarray(self.read_raw_rows(start, stop)[:, *columns])
+                return np.ascontiguousarray(self._read_raw_rows(start, stop)[:, *columns])
         with reaching(self.location):
             array = self.open()
             try:
@@ -111,14 +113,37 @@ class StoredArray:
                 self._require_chunks(array, index)
             return values
 
-    def read_raw_rows(self, start: int, stop: int) -> AnyArray:
+    def row_source(self) -> RowSource:
+        """How tasks read an array whose chunks are whole rows."""
+        row_shape = self.shape[1:]
+        row_bytes = math.prod(row_shape) * np.dtype(self.dtype).itemsize
+        can_skip = self.is_raw and row_bytes >= _MIN_ROW_BYTES_TO_SKIP
+        return RowSource(self._read_rows, row_shape, self._read_positions if can_skip else None)
+
+    def _read_rows(self, start: int, stop: int) -> AnyArray:
+        return self[slice(start, stop), *[slice(None)] * (self.ndim - 1)]
+
+    def _read_positions(self, first_row: int, positions: IntArray) -> AnyArray:
+        """Some values of a raw chunk. Only the pages that hold them are read."""
+        dtype = np.dtype(self.dtype).newbyteorder("<")
+        path = self._raw_path(first_row // self.chunk_shape[0])
+        try:
+            chunk = np.memmap(path, dtype, "r", shape=math.prod(self.chunk_shape))
+        except (OSError, ValueError) as error:  # it is missing, or too short
+            self.open()  # names a missing or replaced store
+            raise self._damaged() from error
+        return np.asarray(chunk).take(positions)
+
+    def _raw_path(self, chunk: int) -> Path:
+        return Path(self.location, self.name, "c", str(chunk), *["0"] * (self.ndim - 1))
+
+    def _read_raw_rows(self, start: int, stop: int) -> AnyArray:
         """Rows of one raw chunk, without the two copies that Zarr would make of them."""
         chunk, rows_before = divmod(start, self.chunk_shape[0])
         folder = Path(self.location, self.name)
-        path = folder.joinpath("c", str(chunk), *["0"] * (self.ndim - 1))
         with reaching(self.location):
             try:
-                content = np.fromfile(path, np.uint8)
+                content = np.fromfile(self._raw_path(chunk), np.uint8)
                 # After the chunk, so that it cannot belong to a store that took this one's place.
                 metadata = json.loads((folder / "zarr.json").read_bytes())
             except (FileNotFoundError, ValueError) as error:

@@ -1,3 +1,4 @@
+import dask
 import numpy as np
 import pytest
 import xarray as xr
@@ -42,6 +43,7 @@ def test_tasks_that_read_several_chunks_of_a_store(layout, monkeypatch, tmp_path
     dperf.save(scores, tmp_path / "scores.zarr")
     stored = dperf.load(tmp_path / "scores.zarr")
     plan = searches(stored)
-    assert len(scan.trial_blocks(plan, top_k=2)) == len(plan.blocks()) / 3 == 17
+    with dask.config.set(num_workers=2):
+        assert len(scan.trial_blocks(plan, top_k=2)) == 8  # for 51 chunks
     for analysis, result in zip(analyses, expected, strict=True):
         xr.testing.assert_identical(analysis(stored), result)

@@ -10,7 +10,8 @@ import pytest
 import xarray as xr
 
 import dperf
-from dperf.scores import chunks, vectors
+from dperf.scan.engine import RowBlocks
+from dperf.scores import vectors
 from dperf.scores.checks import checked_scores
 from dperf.scores.vectors import embeddings_of
 
@@ -147,8 +148,8 @@ def test_vectors_are_freed_with_their_scores():
 
 def test_only_unchanged_chunks_of_a_store_are_read_directly(tmp_path):
     def reads_directly(array):
-        ((_, (part,)),) = chunks.row_blocks(array, direct=True)
-        return isinstance(part, chunks.DirectRead)
+        (run,) = RowBlocks([array], build=print).runs()
+        return not run.inputs
 
     dperf.save(dperf.synthetic(20), tmp_path / "s.zarr")
     scores = dperf.load(tmp_path / "s.zarr")

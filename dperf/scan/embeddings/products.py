@@ -1,24 +1,30 @@
 """A tile of the scores of embeddings, of which no more is computed exactly than is asked for."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from dask.delayed import Delayed
 
-from dperf._typing import FloatArray, IntArray
+from dperf._typing import AnyArray, FloatArray, IntArray
+from dperf.cluster import constant
+from dperf.scan.engine import BlockRun, even_parts, task_count
 from dperf.scores import chunks
 from dperf.scores import embedding_kernels as kernels
 from dperf.scores.vectors import (
     Embeddings,
     FixedPoint,
     compare,
-    lazily_rounded,
+    fixed_point,
     metric_code,
 )
 
 # From so many scores on, the rounding of float32 products averages out far below the digits of d'.
 MIN_ROUGH = 2**24
+_MAX_REFERENCE_BLOCKS = 4
 
 
 @dataclass(frozen=True)
@@ -54,24 +60,91 @@ class Products:
             return np.asarray(_unit_vectors(self.probes) @ _unit_vectors(self.references).T)
 
 
-def vector_tiles(embeddings: Embeddings) -> list[tuple[slice, slice, list[chunks.Part]]]:
-    """Each tile's rows, its columns and their vectors. Tiles of the same columns are adjacent."""
-    probes, dimensions = embeddings.probes.shape
-    max_height = min(math.isqrt(chunks.BLOCK_SCORES), chunks.rows_per_block(dimensions))
-    height = math.ceil(probes / math.ceil(probes / max_height))  # as even as can be
-    width = chunks.rows_per_block(max(height, dimensions))
-    row_blocks = _rounded_blocks(embeddings.probes, height)
-    column_blocks = _rounded_blocks(embeddings.references, width)
+@dataclass(frozen=True)
+class VectorTiles:
+    """The matrix of embeddings in tiles. A task takes a rectangle of them, from its vectors.
+
+    Attributes:
+        embeddings: The vectors.
+        build: Makes a block, as `build(products, probes, references, corner)`.
+        probes: What else `build` needs of each row. It can be sliced like the vectors.
+        references: The same for each column.
+    """
+
+    embeddings: Embeddings
+    build: Callable[..., Any]
+    probes: Any
+    references: Any
+
+    def runs(self) -> list[BlockRun]:
+        height, dimensions = self.embeddings.probes.shape
+        width = len(self.embeddings.references)
+        tile_height = min(
+            math.isqrt(chunks.BLOCK_SCORES), chunks.rows_per_block(dimensions), height
+        )
+        tile_width = chunks.rows_per_block(max(tile_height, dimensions))
+        tiles_down = math.ceil(height / tile_height)
+        tiles_across = math.ceil(width / tile_width)
+
+        # A task holds at most so many blocks of each side's vectors.
+        down = math.ceil(height / chunks.rows_per_block(dimensions))
+        across = math.ceil(width / chunks.rows_per_block(dimensions) / _MAX_REFERENCE_BLOCKS)
+        tasks = task_count(tiles_down * tiles_across)
+        across = min(tiles_across, max(across, math.ceil(tasks / down)))
+        down = min(tiles_down, max(down, math.ceil(tasks / across)))
+
+        row_parts = _parts(self.embeddings.probes, self.probes, down)
+        column_parts = _parts(self.embeddings.references, self.references, across)
+        tile_shape = tile_height, tile_width
+        return [
+            BlockRun(
+                rows,
+                [*probes, *references],
+                partial(
+                    _tiles,
+                    self.build,
+                    self.embeddings.metric,
+                    tile_shape,
+                    (rows.start, columns.start),
+                ),
+            )
+            for columns, references in column_parts
+            for rows, probes in row_parts
+        ]
+
+
+def _parts(
+    vectors: chunks.NumpyOrDask, facts: Any, count: int
+) -> list[tuple[slice, list[Delayed]]]:
+    """One side in so many parts: the rows of each, with their vectors and their facts."""
+    parts = even_parts(len(vectors), count)
+    blocks = chunks.cut(vectors, [rows.stop - rows.start for rows in parts])
     return [
-        (rows, columns, [probe_vectors, reference_vectors])
-        for columns, reference_vectors in column_blocks
-        for rows, probe_vectors in row_blocks
+        (rows, [block, constant(facts[rows])]) for rows, block in zip(parts, blocks, strict=True)
     ]
 
 
-def _rounded_blocks(vectors: chunks.NumpyOrDask, height: int) -> list[tuple[slice, chunks.Part]]:
-    rounded = lazily_rounded(vectors, height)
-    return list(zip(chunks.slices(rounded.chunks[0]), rounded.to_delayed(), strict=True))
+def _tiles(
+    build: Callable[..., Any],
+    metric: str,
+    tile_shape: tuple[int, int],
+    corner: tuple[int, int],
+    probes: AnyArray,
+    probe_facts: Any,
+    references: AnyArray,
+    reference_facts: Any,
+) -> Iterator[Any]:
+    row_strips = even_parts(len(probes), math.ceil(len(probes) / tile_shape[0]))
+    rounded_probes = [fixed_point(probes[rows]) for rows in row_strips]
+    for columns in even_parts(len(references), math.ceil(len(references) / tile_shape[1])):
+        rounded_references = fixed_point(references[columns])
+        for rows, rounded in zip(row_strips, rounded_probes, strict=True):
+            yield build(
+                Products(rounded, rounded_references, metric),
+                probe_facts[rows],
+                reference_facts[columns],
+                (corner[0] + rows.start, corner[1] + columns.start),
+            )
 
 
 def cosine_tolerance(embeddings: Embeddings) -> float:

@@ -75,14 +75,14 @@ def trial_blocks(searches: Searches, embeddings: Embeddings, *, top_k: int) -> l
 
     wanted_chains = _CHAINS_PER_THREAD * available_threads()
     height = _probe_block_height(embeddings.probes, reference_person, wanted_chains)
-    probe_blocks = row_blocks(embeddings.probes, most=height)
+    probe_blocks = row_blocks(embeddings.probes, height)
     shard_count = min(len(references), math.ceil(wanted_chains / len(probe_blocks)))
     shards = [references[first::shard_count] for first in range(shard_count)]
     try_int8 = embeddings.probes.size * len(reference_person) >= _MIN_INT8_MULTIPLICATIONS
     search = partial(task, search_references, metric=metric, try_int8=try_int8)
 
     merged = []
-    for rows, (probes,) in probe_blocks:
+    for rows, probes in probe_blocks:
         row, column = gallery.mates(probe_person[rows])
         is_other_sample = column != own_column[rows][row]
         mate_columns, mate = np.unique(column[is_other_sample], return_inverse=True)

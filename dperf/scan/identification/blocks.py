@@ -1,7 +1,7 @@
 """Scores of any layout as blocks of searches: one probe sample against a gallery of people."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from dperf.cluster import constant
 from dperf.errors import DperfError
 from dperf.messages import Note
 from dperf.messages import searches as messages
-from dperf.scan.engine import BlockRecipe, ScanPlan
+from dperf.scan.engine import BlockRecipe, ListedBlocks, RowBlocks, ScanPlan
 from dperf.scan.identification import kernels
 from dperf.scan.orientation import as_genuine
 from dperf.scores import chunks, ids, roles
@@ -160,29 +160,20 @@ def _of_rows(
     compared = scores["compared"].data if "compared" in scores else None
     genuine = scores["genuine"].data if "genuine" in scores else None
 
-    @cache
-    def blocks() -> list[BlockRecipe]:
-        embeddings = embeddings_of(scores)
-        values = embeddings.lazy_scores(whole_rows=True) if embeddings else scores[field].data
-        shared_references = constant(reference_person)
-        recipes = []
-        for rows, parts in chunks.row_blocks(values, compared, genuine, direct=True):
-            build = partial(
-                _block_of_rows,
-                rows=rows,
-                person=probe_person[rows],
-                own_column=own_column[rows],
-                enrolled=enrolled,
-                negate=is_distance(scores),
-            )
-            recipes.append(BlockRecipe(rows, build, [*parts, shared_references]))
-        return recipes
-
+    embeddings = embeddings_of(scores)
+    values = scores[field].data
+    if embeddings and values.numblocks[1] > 1:
+        values = embeddings.lazy_scores(whole_rows=True)
+    blocks = RowBlocks(
+        (values, compared, genuine),
+        partial(_block_of_rows, enrolled=enrolled, negate=is_distance(scores)),
+        shared=[reference_person],
+        by_row={"person": probe_person, "own_column": own_column},
+    )
     every_row = np.arange(len(probe_person))
     return Searches(
         scores,
         blocks,
-        chunks.blocks_per_task(scores[field].data, compared, genuine),
         count=len(probe_person),
         width=enrolled,
         enrolled=enrolled,
@@ -264,8 +255,7 @@ def _of_pairs(scores: xr.Dataset) -> Searches:
         blocks.append(BlockRecipe(rows, partial(_block_of_pairs, rows=rows), parts))
     return Searches(
         scores,
-        lambda: blocks,
-        chunks.MAX_BLOCKS_PER_TASK,
+        ListedBlocks(lambda: blocks),
         count=len(probes),
         width=width,
         enrolled=int(np.count_nonzero(np.bincount(pairs.reference_person))),

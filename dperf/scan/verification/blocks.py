@@ -12,6 +12,10 @@ from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.scan.embeddings.products import Products
 from dperf.scan.engine import ScanPlan
 from dperf.scan.orientation import oriented
+from dperf.scores.chunks import ScatteredRows
+
+_RUNS_PER_ROW = 2
+_GOLDEN_RATIO = 0.6180339887498949
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +39,7 @@ class ComparisonBlock:
         reference_person: A row that broadcasts to `scores`, or None.
     """
 
-    scores: FloatArray | Products
+    scores: FloatArray | Products | ScatteredRows
     negate: bool
     corner: tuple[int, int]
     mates: IntArray
@@ -75,6 +79,8 @@ class ComparisonBlock:
         """A stratified sample of `impostors`: a random position in each `stride` in a row."""
         if stride == 1:
             return self.impostors
+        if isinstance(self.scores, ScatteredRows):
+            return self._impostors_at(np.setdiff1d(self._runs_of_rows(stride), self.mates, True))
         positions = np.arange(0, self.size, stride)
         rng = np.random.default_rng(self.corner)
         positions += rng.integers(stride, size=len(positions), dtype=np.uint16)
@@ -83,7 +89,22 @@ class ComparisonBlock:
         strata_of_mates = self.mates // stride
         drew_the_mate = positions[strata_of_mates] == self.mates
         is_kept[strata_of_mates[drew_the_mate]] = False
-        positions = positions[is_kept]
+        return self._impostors_at(positions[is_kept])
+
+    def _runs_of_rows(self, stride: int) -> IntArray:
+        """One position in `stride`, as a few unbroken runs of each row, which touch few pages.
+
+        Steps of the golden ratio spread the runs of neighbouring rows evenly over the columns.
+        """
+        height, width = self.scores.shape
+        row = np.arange(height)
+        start = (self.corner[0] + row) * _GOLDEN_RATIO % 1 * width
+        run_starts = start[:, None] + np.arange(_RUNS_PER_ROW) * width / _RUNS_PER_ROW
+        run = np.arange(max(1, round(width / stride / _RUNS_PER_ROW)))
+        columns = (run_starts.astype(np.int64)[:, :, None] + run) % width
+        return np.ravel(row[:, None, None] * width + columns)
+
+    def _impostors_at(self, positions: IntArray) -> FloatArray:
         if self.dropped is not None:
             positions = positions[~self.dropped.take(positions)]
         return oriented(self.scores.take(positions), self.negate)

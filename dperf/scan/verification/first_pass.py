@@ -9,12 +9,17 @@ from dask.delayed import Delayed
 from dperf._typing import FloatArray, IntArray
 from dperf.cluster import compute
 from dperf.scan.cache import shared
-from dperf.scan.engine import combined
+from dperf.scan.engine import RowBlocks, combined
 from dperf.scan.verification import kernels
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
 from dperf.scan.verification.summary import FirstPass, Frequencies, pair_keys
+from dperf.scores.chunks import ScatteredRows
 
 _MAX_STRIDE = 256
+_MIN_STRIDE_TO_SKIP = 32
+# Scores that are next to each other may be alike, as where a gallery is sorted by group. A sample
+# of runs is taken to have at most so many times the variance of a sample of single scores.
+_DESIGN_EFFECT_OF_RUNS = 4
 # The sort keys of the float32 infinities: see `kernels.add_to_bins`.
 _KEY_OF_MINUS_INFINITY = 0x007FFFFF
 _KEY_OF_INFINITY = 0xFF800000
@@ -33,11 +38,23 @@ def first_pass(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> F
     count_pairs = by_person and plan.pair_repeats is None
 
     def make_tasks() -> list[Delayed]:
-        tasks = plan.map(_summarise_run, stride=stride, count_pairs=count_pairs)
+        tasks = _sparing_reads(plan, stride).map(
+            _summarise_run, stride=stride, count_pairs=count_pairs
+        )
         return combined(tasks, FirstPass.joined)
 
     tasks = shared(plan.scores, ("first pass", stride, count_pairs), make_tasks)
     return FirstPass.joined(compute(tasks, "Scanning scores")).with_each_pair_once()
+
+
+def _sparing_reads(plan: Comparisons, stride: int) -> Comparisons:
+    """The plan that reads from a store only the genuine scores and the sample.
+
+    The second pass reads every chunk whole, and so notices any damage.
+    """
+    if stride >= _MIN_STRIDE_TO_SKIP and isinstance(plan.blocks, RowBlocks):
+        return replace(plan, blocks=replace(plan.blocks, scattered=True))
+    return plan
 
 
 def _sampling_stride(size: int) -> int:
@@ -74,6 +91,7 @@ def _all_but_the_histogram(block: ComparisonBlock, stride: int, count_pairs: boo
         genuine_pair=block.genuine_pair,
         impostor_bins=nothing,
         stride=stride,
+        design_effect=_DESIGN_EFFECT_OF_RUNS if isinstance(block.scores, ScatteredRows) else 1,
         impostor_attempts=block.impostor_attempts,
         not_compared=block.not_compared,
         person_pairs=person_pairs,

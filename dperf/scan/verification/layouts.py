@@ -9,27 +9,29 @@ directions, under one key, until `summary.one_direction` chooses.
 """
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import NamedTuple
+from functools import cached_property, partial
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
-from dask.delayed import Delayed
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
-from dperf.cluster import constant
 from dperf.scan.embeddings import products
 from dperf.scan.embeddings.products import Products
-from dperf.scan.engine import BlockRecipe
+from dperf.scan.engine import BlockRecipe, BlockSeries, ListedBlocks, RowBlocks
 from dperf.scan.orientation import as_genuine
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
 from dperf.scan.verification.summary import pair_keys
 from dperf.scores import ids, roles
 from dperf.scores.checks import checked_scores, is_distance
-from dperf.scores.chunks import MAX_BLOCKS_PER_TASK, blocks_per_task, row_blocks, tiles
+from dperf.scores.chunks import (
+    ScatteredRows,
+    is_well_tiled,
+    own_tiles,
+)
 from dperf.scores.ids import PairIds
-from dperf.scores.vectors import FixedPoint, embeddings_of
+from dperf.scores.vectors import embeddings_of
 
 
 def comparisons(scores: xr.Dataset) -> Comparisons:
@@ -75,12 +77,9 @@ class _MatrixAxis:
     def __getitem__(self, part: slice) -> "_MatrixAxis":
         return _MatrixAxis(self.person[part], None if self.samples is None else self.samples[part])
 
-
-class _ColumnStrip(NamedTuple):
-    """The references that all the blocks of the same columns share."""
-
-    references: _MatrixAxis
-    gallery: ids.Gallery
+    @cached_property
+    def gallery(self) -> ids.Gallery:
+        return ids.Gallery.of(self.person)
 
 
 def _matrix_plan(scores: xr.Dataset) -> Comparisons:
@@ -106,35 +105,26 @@ def _matrix_plan(scores: xr.Dataset) -> Comparisons:
     negate = is_distance(scores)
     embeddings = embeddings_of(scores) if compared is None else None
 
-    @cache
-    def column_strip(start: int, stop: int) -> Delayed:
-        some = references[start:stop]
-        return constant(_ColumnStrip(some, ids.Gallery.of(some.person)))
-
-    @cache
-    def recipes() -> list[BlockRecipe]:
-        if embeddings:
-            build = partial(_embeddings_block, metric=embeddings.metric, negate=negate)
-            all_tiles = products.vector_tiles(embeddings)
-        else:
-            build = partial(_matrix_block, negate=negate)
-            all_tiles = tiles(values, compared, reverse_compared)
-        return [
-            BlockRecipe(
-                rows,
-                partial(build, probes=probes[rows], corner=(rows.start, columns.start)),
-                [*parts, column_strip(columns.start, columns.stop)],
-            )
-            for rows, columns, parts in all_tiles
-        ]
+    blocks: BlockSeries
+    if embeddings:
+        build = partial(_matrix_block, negate=negate)
+        blocks = products.VectorTiles(embeddings, build, probes, references)
+    elif compared is None and is_well_tiled(values):
+        blocks = ListedBlocks(partial(_tile_recipes, values, probes, references, negate), 1)
+    else:
+        blocks = RowBlocks(
+            (values, compared, reverse_compared),
+            partial(_matrix_rows, negate=negate),
+            shared=[references],
+            by_row={"probes": probes},
+        )
 
     repeats = _pair_repeats(probe_person, reference_person, len(subjects))
     if scores.attrs["same_samples"]:
         repeats /= 2  # only one direction counts
     return Comparisons(
         scores,
-        recipes,
-        MAX_BLOCKS_PER_TASK if embeddings else blocks_per_task(values, compared),
+        blocks,
         size=values.size,
         people=len(subjects),
         crossed=True,
@@ -161,33 +151,53 @@ def _pair_repeats(probe_person: IntArray, reference_person: IntArray, people: in
     return float(squares / max(impostor_total, 1))
 
 
-def _embeddings_block(
-    probe_vectors: FixedPoint,
-    reference_vectors: FixedPoint,
-    strip: _ColumnStrip,
+def _tile_recipes(
+    values: da.Array, probes: _MatrixAxis, references: _MatrixAxis, negate: bool
+) -> list[BlockRecipe]:
+    return [
+        BlockRecipe(
+            rows,
+            partial(
+                _matrix_block,
+                probes=probes[rows],
+                references=references[columns],
+                corner=(rows.start, columns.start),
+                negate=negate,
+            ),
+            [tile],
+        )
+        for rows, columns, tile in own_tiles(values)
+    ]
+
+
+def _matrix_rows(
+    values: FloatArray | ScatteredRows,
+    compared: BoolArray | None,
+    reverse_compared: BoolArray | None,
+    references: _MatrixAxis,
     *,
-    metric: str,
-    negate: bool,
+    rows: slice,
     probes: _MatrixAxis,
-    corner: tuple[int, int],
+    negate: bool,
 ) -> ComparisonBlock:
-    scores = Products(probe_vectors, reference_vectors, metric)
-    return _matrix_block(scores, None, None, strip, negate=negate, probes=probes, corner=corner)
+    corner = (rows.start, 0)
+    return _matrix_block(
+        values, probes, references, corner, compared, reverse_compared, negate=negate
+    )
 
 
 def _matrix_block(
-    values: FloatArray | Products,
-    compared: BoolArray | None,
-    reverse_compared: BoolArray | None,
-    strip: _ColumnStrip,
+    values: FloatArray | Products | ScatteredRows,
+    probes: _MatrixAxis,
+    references: _MatrixAxis,
+    corner: tuple[int, int],
+    compared: BoolArray | None = None,
+    reverse_compared: BoolArray | None = None,
     *,
     negate: bool,
-    probes: _MatrixAxis,
-    corner: tuple[int, int],
 ) -> ComparisonBlock:
-    scores = values if isinstance(values, Products) else _as_floats(values)
-    references = strip.references
-    mate_row, mate_column = strip.gallery.mates(probes.person)
+    scores = _as_floats(values) if isinstance(values, np.ndarray) else values
+    mate_row, mate_column = references.gallery.mates(probes.person)
     mates = mate_row * scores.shape[1] + mate_column
 
     is_genuine = np.ones(len(mates), bool)
@@ -242,14 +252,9 @@ def _trials_plan(scores: xr.Dataset) -> Comparisons:
     compared = scores["compared"].data if "compared" in scores else None
     arrays = (scores["impostor"].data, compared, scores["genuine"].data)
     build = partial(_trials_block, negate=is_distance(scores))
-    recipes = [
-        BlockRecipe(rows, partial(build, person=person[rows], first_row=rows.start), parts)
-        for rows, parts in row_blocks(*arrays, direct=True)
-    ]
     return Comparisons(
         scores,
-        lambda: recipes,
-        blocks_per_task(*arrays),
+        RowBlocks(arrays, build, by_row={"person": person}),
         size=scores["impostor"].size,
         people=len(subjects),
         crossed=False,
@@ -257,20 +262,20 @@ def _trials_plan(scores: xr.Dataset) -> Comparisons:
 
 
 def _trials_block(
-    impostor: FloatArray,
+    impostor: FloatArray | ScatteredRows,
     compared: BoolArray | None,
     genuine: FloatArray,
     *,
     negate: bool,
     person: IntArray,
-    first_row: int,
+    rows: slice,
 ) -> ComparisonBlock:
-    scores = _as_floats(impostor, genuine)
+    scores = _as_floats(np.asarray(impostor), genuine)
     dropped = None if compared is None else np.ascontiguousarray(~compared)
     return ComparisonBlock(
         scores=scores,
         negate=negate,
-        corner=(first_row, 0),
+        corner=(rows.start, 0),
         mates=np.empty(0, np.int64),
         dropped=dropped,
         not_compared=0 if dropped is None else int(np.count_nonzero(dropped)),
@@ -305,15 +310,9 @@ def _pairs_plan(scores: xr.Dataset) -> Comparisons:
 
     arrays = (table["score"].data, table["mated"].data, pair, probe_codes, reference_codes)
     build = partial(_pairs_block, negate=is_distance(scores))
-    shared_lookups = constant(to_person)
-    recipes = [
-        BlockRecipe(rows, partial(build, first_row=rows.start), [*parts, shared_lookups])
-        for rows, parts in row_blocks(*arrays, direct=True)
-    ]
     return Comparisons(
         scores,
-        lambda: recipes,
-        blocks_per_task(*arrays),
+        RowBlocks(arrays, build, shared=[to_person]),
         size=table.sizes["pair"],
         people=max((int(lookup.max()) + 1 for lookup in to_person), default=0),
         crossed=reference_codes is not None,
@@ -349,7 +348,7 @@ def _pairs_block(
     to_person: list[IntArray],
     *,
     negate: bool,
-    first_row: int,
+    rows: slice,
 ) -> ComparisonBlock:
     scores = _as_floats(values)
     mates = np.flatnonzero(mated)
@@ -358,7 +357,7 @@ def _pairs_block(
     return ComparisonBlock(
         scores=scores[None, :],
         negate=negate,
-        corner=(0, first_row),
+        corner=(0, rows.start),
         mates=mates,
         genuine=as_genuine(scores[mates], negate),
         genuine_person=None if probe is None else probe[mates],

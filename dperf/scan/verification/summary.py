@@ -80,6 +80,7 @@ class FirstPass:
         genuine_pair: In one set against itself, a key that both directions of a pair share.
         impostor_bins: How many of the sample lie in each bin: see `kernels.add_to_bins`.
         stride: The sample holds one in so many of the impostor scores.
+        design_effect: The variance of a count in the sample, over that of a Poisson count.
         impostor_attempts: All the impostor comparisons, the failed ones included.
         not_compared: The pairs that the scores mask as never compared.
         person_pairs: The comparisons between each two people, if they were counted.
@@ -92,6 +93,7 @@ class FirstPass:
     genuine_pair: IntArray | None
     impostor_bins: Frequencies
     stride: int
+    design_effect: int
     impostor_attempts: int
     not_compared: int
     person_pairs: Frequencies
@@ -107,6 +109,7 @@ class FirstPass:
             genuine_pair=concatenated([part.genuine_pair for part in parts]),
             impostor_bins=Frequencies.joined([part.impostor_bins for part in parts]),
             stride=parts[0].stride,
+            design_effect=parts[0].design_effect,
             impostor_attempts=sum(part.impostor_attempts for part in parts),
             not_compared=sum(part.not_compared for part in parts),
             person_pairs=Frequencies.joined([part.person_pairs for part in parts]),

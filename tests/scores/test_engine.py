@@ -1,0 +1,74 @@
+"""Scans are planned by the task and not by the block, and read no more than they need."""
+
+import dask
+import numpy as np
+import pytest
+import xarray as xr
+
+import dperf
+from dperf.scan import engine
+from dperf.scan.identification.blocks import searches
+from dperf.scan.verification.layouts import comparisons
+from dperf.scores.zarr_chunks import StoredArray
+
+
+@pytest.mark.parametrize("plan", [searches, comparisons])
+def test_a_trillion_scores_are_a_few_tasks_a_worker(monkeypatch, plan):
+    monkeypatch.setattr(engine, "available_threads", lambda: 200)
+    monkeypatch.setattr(engine, "active_client", lambda: "a client")
+    runs = plan(dperf.synthetic(1_000_000)).blocks.runs()
+    assert len(runs) == 800
+    assert [run.rows.start for run in runs[1:]] == [run.rows.stop for run in runs[:-1]]
+    assert (runs[0].rows.start, runs[-1].rows.stop) == (0, 1_000_000)
+    assert max(len(run.inputs) for run in runs) == 1
+
+
+@pytest.mark.parametrize("threads", [1, 3, 40])
+def test_the_number_of_threads_changes_no_result(monkeypatch, threads):
+    matrix = dperf.synthetic(90, gallery_size=130, separation=3)
+    vectors = dperf.synthetic_embeddings(90, gallery_size=130, dimensions=8)
+
+    def analyse():
+        results = [dperf.evaluate(each) for each in (matrix, matrix.compute(), vectors)]
+        return [*results, dperf.study(matrix, keep=9, iterations=5, predictors="tnorm")]
+
+    expected = analyse()
+    monkeypatch.setattr("dperf.scores.chunks.BLOCK_SCORES", 400)
+    with dask.config.set(num_workers=threads):
+        for found, right in zip(analyse(), expected, strict=True):
+            xr.testing.assert_identical(found, right)
+
+
+@pytest.fixture
+def wide_store(tmp_path):
+    """Distances, with failures, in a gallery that is sorted by groups whose members are alike."""
+    rng = np.random.default_rng(0)
+    people = np.arange(9000)
+    probes = np.sort(rng.choice(people, 600))
+    same_group = probes[:, None] // 1500 == people // 1500
+    matrix = rng.normal(size=same_group.shape) - same_group - 3 * (probes[:, None] == people)
+    matrix[rng.random(matrix.shape) < 0.001] = np.nan
+    scores = dperf.from_matrix(matrix.astype("f4"), probes, people, polarity="distance")
+    dperf.save(scores, tmp_path / "s.zarr")
+    return tmp_path / "s.zarr", scores
+
+
+def test_verification_reads_a_wide_store_whole_only_once(wide_store, monkeypatch):
+    path, scores = wide_store
+    stored, rows_read, read = dperf.load(path), [], StoredArray._read_raw_rows
+
+    def counted(self, start, stop):
+        rows_read.append(stop - start)
+        return read(self, start, stop)
+
+    monkeypatch.setattr(StoredArray, "_read_raw_rows", counted)
+    xr.testing.assert_identical(dperf.verification(stored), dperf.verification(scores))
+    assert sum(rows_read) == 600
+
+
+@pytest.mark.parametrize("damage", [lambda data: bytes(len(data)), lambda data: data[:5000]])
+def test_damage_to_a_wide_store_is_still_noticed(wide_store, damage):
+    chunk = wide_store[0] / "score/c/1/0"
+    chunk.write_bytes(damage(chunk.read_bytes()))
+    with pytest.raises(dperf.DperfError, match="damaged chunk"):
+        dperf.verification(dperf.load(wide_store[0]))
