@@ -25,13 +25,30 @@ def verdict_summary(result: xr.Dataset) -> str:
 
 def _name(row: Record) -> str:
     """A requirement's name, with its worst part and what it still needs."""
-    details = [row["species"], f"{row['attribute']} {row['group']}".strip()]
+    details = _part_words(row)
     if row["verdict"] == "continue" and row["requirement"] != CREW and not row["attempts"]:
         details.append("no data")
     elif row["verdict"] == "continue" and row["more_people"] > 0:
         details.append(f"about {counted(row['more_people'], 'more person', 'more people')}")
-    said = ", ".join(filter(None, details))
+    said = ", ".join(details)
     return f"{row['requirement']} ({said})" if said else str(row["requirement"])
+
+
+def _part_words(row: Record) -> list[str]:
+    words = [row["species"], f"{row['attribute']} {row['group']}".strip()]
+    return [word for word in words if word]
+
+
+def row_name(row: Record) -> str:
+    """A row's name in a table. A requirement that shows its worst part names that part."""
+    worst = [] if row["part_of"] else _part_words(row)
+    return f"{row['requirement']} ({', '.join(worst)})" if worst else str(row["requirement"])
+
+
+def judged_rows(rows: list[Record]) -> list[Record]:
+    """The rows that have a limit, less those that only repeat their worst group or species."""
+    with_parts = {row["part_of"] for row in rows}
+    return [row for row in rows if row["error"] and row["requirement"] not in with_parts]
 
 
 def has_other_method(rows: Iterable[Record]) -> bool:

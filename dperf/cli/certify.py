@@ -1,5 +1,6 @@
 """`dperf certify`: one verdict on every requirement of a plan."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +9,7 @@ import typer
 
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import Json, Overwrite, Plot, Title, takes_log_or_scores
-from dperf.cli.output import Printout, TitledTable, print_notes, save_plot, show
+from dperf.cli.output import Printout, print_json, print_notes, print_table, save_plot, show
 from dperf.errors import DperfError
 from dperf.messages import certification as messages
 from dperf.messages import cli as cli_messages
@@ -42,9 +43,16 @@ PrintPlan = Annotated[
 
 # The flags for reading scores that a log takes too.
 _LOG_OPTIONS = ("where", "columns")
-_COLUMNS = ("requirement", "verdict", "rate", "bound", "limit", "bound_method", "robust_bound")
+_FIGURES = ("verdict", "rate", "bound", "limit", "bound_method", "robust_bound")
 _COUNTS = ("people", "errors", "attempts", "more_people", "stopped_at", "later_people")
-_CREW_COLUMNS = ("crew_people", "crew_share", "quota_least", "quota_most", "quota_verdict")
+_CREW_COLUMNS = (
+    "crew_group",
+    "crew_people",
+    "crew_share",
+    "quota_least",
+    "quota_most",
+    "quota_verdict",
+)
 
 
 @takes_log_or_scores("Logs, or scores with --threshold, in any mix.", required=False)
@@ -78,7 +86,7 @@ def certify(
     read_plan(plan)  # before any scores are loaded
     logs, options = _inputs(source, has_threshold=threshold is not None)
     result = dperf.certify(logs or None, plan=plan, threshold=threshold, crew=crew, **options)
-    show(_printout(result), as_json=as_json)
+    _show_result(result, as_json=as_json)
     save_plot(result, plot)
     if report:
         facts = _fingerprints(source.paths, crew)
@@ -101,47 +109,50 @@ def _inputs(source: ScoreFiles, *, has_threshold: bool) -> tuple[list[Any], dict
     return [*logs, replace(source, paths=score_paths).load()], {}
 
 
-def _printout(result: "xr.Dataset") -> Printout:
-    import json
-
+def _show_result(result: "xr.Dataset", *, as_json: bool) -> None:
     from dperf.certification.result import ANALYSIS
-    from dperf.certification.wording import verdict_summary
-    from dperf.results import tables
 
     printout = Printout.of(result)
     if result.attrs["analysis"] != ANALYSIS:  # the size of a test without logs
-        return printout
+        show(printout, as_json=as_json)
+        return
+    if as_json:
+        plan = json.loads(result.attrs["plan"])
+        print_json({**printout.settings, "plan": plan}, printout.records)
+    else:
+        _print_verdict(result)
+    print_notes(printout.notes)
+
+
+def _print_verdict(result: "xr.Dataset") -> None:
+    from dperf.certification.wording import verdict_summary
+    from dperf.results import tables
+
     rows, crew_rows, _ = tables(result)
-    headline = f"Verdict: {result.attrs['verdict']}. {verdict_summary(result)}"
-    titled = [
-        TitledTable(headline, _shown([row for row in rows if not row["part_of"]])),
-        TitledTable("By group and species", _shown([row for row in rows if row["part_of"]])),
-        TitledTable(
-            "The crew's quotas",
-            [
-                {name: row[name] for name in ("crew_group", *_CREW_COLUMNS)}
-                for row in crew_rows
-                if row["quota_verdict"]
-            ],
-        ),
+    print(f"Verdict: {result.attrs['verdict']}. {verdict_summary(result)}")
+    print_table(_shown([row for row in rows if not row["part_of"]]))
+    parts = [row for row in rows if row["part_of"]]
+    if parts:
+        print_table(_shown(parts), title="By group and species")
+    quotas = [
+        {name: row[name] for name in _CREW_COLUMNS} for row in crew_rows if row["quota_verdict"]
     ]
-    return replace(
-        printout,
-        settings={**printout.settings, "plan": json.loads(result.attrs["plan"])},
-        tables=[table for table in titled if table.rows],
-    )
+    if quotas:
+        print_table(quotas, title="The crew's quotas")
 
 
 def _shown(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The main columns of the rows, without those that say nothing."""
-    from dperf.certification.wording import has_other_method, whole_or_none
+    from dperf.certification.wording import has_other_method, row_name, whole_or_none
 
-    names = [name for name in _COLUMNS if name != "robust_bound" or has_other_method(rows)]
-    counts = [name for name in _COUNTS if name in _COUNTS[:3] or any(row[name] > 0 for row in rows)]
-    return [
-        {name: row[name] for name in names} | {name: whole_or_none(row[name]) for name in counts}
-        for row in rows
-    ]
+    figures = [name for name in _FIGURES if name != "robust_bound" or has_other_method(rows)]
+    counts = [name for name in _COUNTS if any(row[name] > 0 for row in rows) or name == "errors"]
+    shown = []
+    for row in rows:
+        cells = {"requirement": row_name(row)}
+        cells |= {name: row[name] for name in figures}
+        shown.append(cells | {name: whole_or_none(row[name]) for name in counts})
+    return shown
 
 
 def _fingerprints(paths: list[str], crew: str | None) -> dict[str, str]:

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from dperf.certification.wording import judged_rows
 from dperf.formatting import exact_percent
 from dperf.plotting import axes
 from dperf.plotting.inputs import CERTIFICATION, NamedResult, Results, comma_joined, of_kind
@@ -81,9 +82,8 @@ def requirements(results: Results, ax: Axes | None = None) -> Axes:
 
 
 def _rows(named: NamedResult) -> pd.DataFrame:
-    """The rows that have a limit and no parts of their own, with rates in multiples of it."""
-    table = pd.DataFrame(tables(named.result)[0]).set_index("requirement")
-    table = table[table["limit"].notna() & ~table.index.isin(table["part_of"])]
+    """The rows to draw, with rates in multiples of their limits."""
+    table = pd.DataFrame(judged_rows(tables(named.result)[0])).set_index("requirement")
     rows = table[["rate", "bound", "robust_bound"]].div(table["limit"], axis=0)
     labels = [
         f"{comma_joined(named.name, str(name))} ({exact_percent(limit)})"

@@ -7,6 +7,8 @@
 2. The figures, which `dperf.plotting.figures` chooses.
 3. The auditor's tables of every setting and field (`tables`).
 
+A certification comes before them, in pages of its own (`certification`).
+
 A report leaves the lab, so it shows notes and errors only as `notes` words them.
 
 To report a new kind of result:

@@ -21,10 +21,10 @@ from dperf.measure.bounds import Sides
 from dperf.measure.evaluate import evaluate
 from dperf.messages import report as messages
 from dperf.plotting import drawing
-from dperf.plotting.figures import panels
-from dperf.plotting.inputs import NamedResult, Results, is_sweep, unpacked
+from dperf.plotting.figures import Panel, panels
+from dperf.plotting.inputs import CERTIFICATION, NamedResult, Results, is_sweep, unpacked
 from dperf.prediction.registry import Predictor, as_predictors
-from dperf.report import opening, tables
+from dperf.report import certification, opening, tables
 from dperf.report.analyses import AnalysisOptions, analysed
 from dperf.report.kinds import KINDS
 from dperf.report.page_file import checked_page, with_checksum
@@ -32,6 +32,7 @@ from dperf.sweep.cell_cache import versions
 from dperf.sweep.store import failure_notes
 
 DEFAULT_TITLE = "Biometric performance report"
+CERTIFICATION_TITLE = "Biometric test report"
 DEFAULT_CONFIDENCE = 0.95
 
 
@@ -62,7 +63,7 @@ def write_report(
 
     Scores are evaluated and predicted first. The options from `gallery_sizes` to `seed` are for
     that, and are refused if there are only finished results. Notes and errors appear without any
-    ids or paths that they hold.
+    ids or paths that they hold. A result of `certify` gives the report for an assessor.
 
     Args:
         results: Scores, a result, a sequential verdict or a sweep's tree; or a list of these, or a
@@ -124,10 +125,12 @@ def write_report(
         _refuse_options_for_scores(options)
 
     finished = _with_scores_analysed(given, options)
-    if not opening.with_an_answer(finished):
+    is_certification = any(each.kind == CERTIFICATION for each in finished)
+    if not is_certification and not opening.with_an_answer(finished):
         raise DperfError(messages.NOTHING_TO_REPORT())
     sweep = results.root if isinstance(results, xr.DataTree) and is_sweep(results) else None
-    page = _render(finished, str(title or DEFAULT_TITLE), facts or {}, sweep)
+    default_title = CERTIFICATION_TITLE if is_certification else DEFAULT_TITLE
+    page = _render(finished, str(title or default_title), facts or {}, sweep)
     # Checked again, as a file may have appeared there during a long analysis.
     with staged(checked_page(target, overwrite=overwrite)) as staging_path:
         staging_path.write_bytes(with_checksum(printable(page).encode()))
@@ -175,7 +178,8 @@ def _with_scores_analysed(given: list[NamedResult], options: AnalysisOptions) ->
 def _render(
     results: list[NamedResult], title: str, facts: Mapping[str, object], sweep: xr.DataTree | None
 ) -> str:
-    figures, figure_notes = panels(results)
+    certifications = [each for each in results if each.kind == CERTIFICATION]
+    figures, figure_notes = panels([each for each in results if each.kind != CERTIFICATION])
     failures = {} if sweep is None else failure_notes(sweep)
     kinds = [KINDS[each.kind] for each in opening.with_an_answer(results)]
     environment = jinja2.Environment(
@@ -189,16 +193,24 @@ def _render(
     return environment.get_template("page.html.jinja").render(
         title=title,
         today=datetime.date.today().isoformat(),
+        certifications=[
+            (certification.laid_out(each), _with_images(panels([each])[0]))
+            for each in certifications
+        ],
         answer=opening.answer(results),
         side_by_side=opening.side_by_side(results),
         cautions=opening.cautions(results),
         left_out=opening.left_out(results, figure_notes, failures),
-        figures=[(panel, base64.b64encode(drawing.svg(panel)).decode()) for panel in figures],
+        figures=_with_images(figures),
         provenance=_provenance(facts, {} if sweep is None else sweep.attrs),
         audit_sections=tables.audit_sections(results),
         beta_intervals=any(kind.beta_intervals for kind in kinds),
         cell_characters=tables.CELL_CHARACTERS,
     )
+
+
+def _with_images(figures: list[Panel]) -> list[tuple[Panel, str]]:
+    return [(panel, base64.b64encode(drawing.svg(panel)).decode()) for panel in figures]
 
 
 def _provenance(facts: Mapping[str, object], sweep_attrs: Mapping[Any, Any]) -> dict[str, object]:

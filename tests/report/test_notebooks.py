@@ -26,8 +26,8 @@ def outputs(notebook, folder, monkeypatch):
     return [output for cell in code_cells(notebook) for output in cell.outputs]
 
 
-def test_there_are_four_without_outputs():
-    assert len(NOTEBOOKS) == 4
+def test_there_are_five_without_outputs():
+    assert len(NOTEBOOKS) == 5
     for cells in (code_cells(read(path)) for path in NOTEBOOKS):
         assert not any(cell.outputs or cell.execution_count for cell in cells)
         assert sum(cell.source.count(UNSET) for cell in cells) == 1
@@ -52,7 +52,10 @@ def test_each_takes_a_file_by_its_path(path, tmp_path, monkeypatch):
         np.savetxt("own.csv", dperf.synthetic(77)["score"].values, delimiter=",")
     names = {}
     exec(code_cells(read(path))[0].source.replace(UNSET, 'PATH = "own.csv"'), names)
-    if "stopping" in path.stem:
+    if "certification" in path.stem:
+        assert names["workbook"] == "own.csv"
+        assert not list(tmp_path.glob("*.xlsx"))
+    elif "stopping" in path.stem:
         assert dperf.sequential.decide(names["log"], **names["DESIGN"]).subjects == 77
     elif "sweep" in path.stem:
         results = dperf.run(names["config"])
