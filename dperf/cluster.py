@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 5
 MAX_LOCAL_WORKERS = 1024
-MAX_CONCURRENT_JOBS = 16
+MAX_CONCURRENT_JOBS = 1024
 # By default Dask's workers hand every freed block back to the system and fault its pages in again,
 # which makes a scan a fifth slower.
 _REUSE_MEMORY = {
@@ -248,7 +248,7 @@ def run_concurrently(
         return errors
 
     client = active_client()
-    workers = 0 if client is None else len(client.nthreads())
+    workers = 0 if client is None else available_threads()
     interrupted = threading.Event()
     pool = ThreadPoolExecutor(
         min(MAX_CONCURRENT_JOBS, 2 + workers), initializer=_INTERRUPTED.set, initargs=(interrupted,)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import xarray as xr
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 
 import dperf
 
@@ -67,3 +67,21 @@ def test_use_cluster_leaves_the_environment_as_it_was(monkeypatch):
 
 def test_cluster_is_there_after_importing_dperf():
     subprocess.run([sys.executable, "-c", "import dperf; dperf.cluster.use_cluster"], check=True)
+
+
+def test_small_cells_of_a_sweep_are_one_task_each(one_thread, tmp_path):
+    config = tmp_path / "sweep.toml"
+    config.write_text(
+        '[scores.a]\ngenerator = "scores"\nsweep.people = [50, 60, 70]\n[analyses.evaluate]\n'
+        "[analyses.study]\nkeep = 55\niterations = 2\n"
+    )
+
+    def run(out):
+        with pytest.raises(dperf.DperfError, match="1 of 6 cells failed") as error:
+            dperf.run(config, out=tmp_path / out)
+        return error.value.results
+
+    with Client(one_thread), get_task_stream() as stream:
+        found = run("on a cluster")
+    assert [task["key"].split("-")[0] for task in stream.data] == ["analyse"] * 6
+    xr.testing.assert_identical(found, run("on threads"))

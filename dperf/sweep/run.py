@@ -27,6 +27,10 @@ from dperf.sweep.export import CSV_NAME, JSON_NAME, export, is_export
 from dperf.sweep.sources import SweepSource
 from dperf.sweep.store import STORE_NAME, as_tree, failure_attrs, results_store, write_tree
 
+_SMALL_SOURCE_BYTES = 2**23  # Dask warns of a task that carries much more
+_MAX_LARGE_SOURCES = 16  # in memory at once
+_MAX_BYTES_IN_ONE_TASK = 2**30  # of scores to go through, which takes a second or two
+
 
 class FailedCellsError(DperfError):
     """Some cells failed. The others are written, and are in `results`."""
@@ -171,8 +175,10 @@ class _SharedSource:
     In between, its jobs share the scans that they have in common.
     """
 
-    def __init__(self, source: SweepSource) -> None:
+    def __init__(self, source: SweepSource, room: threading.Semaphore) -> None:
         self._source = source
+        self._room = room  # for sources that are in memory at once
+        self._takes_room = False
         self._initial_stamps = source.file_stamps()
         self.fingerprint = source.fingerprint()
         self.jobs_left = 0
@@ -196,11 +202,20 @@ class _SharedSource:
                 self.jobs_left -= 1
                 if self.jobs_left == 0:
                     self._loaded = None
+                    self._give_back_room()
+
+    def _give_back_room(self) -> None:
+        if self._takes_room:
+            self._takes_room = False
+            self._room.release()
 
     def _load_once(self) -> Any:
         with self._lock:
             if self._loaded is None:
+                self._takes_room = self._takes_room or self._room.acquire()
                 data = self._source.open()
+                if _bytes_in_memory(data) <= _SMALL_SOURCE_BYTES:
+                    self._give_back_room()
                 self._loaded = SharedScans(data) if self._source.has_scores else data
             return self._loaded
 
@@ -236,10 +251,11 @@ def _plan_work(sweep: SweepConfig, folder: Path) -> _SweepWork:
         cells_by_source.setdefault(cell.source.label, []).append(cell)
 
     work = _SweepWork()
+    room = threading.Semaphore(_MAX_LARGE_SOURCES)
     jobs_by_file: dict[Path, _Job] = {}
     for label, cells in cells_by_source.items():
         try:
-            source = _SharedSource(cells[0].source)
+            source = _SharedSource(cells[0].source, room)
         except (DperfError, OSError) as error:
             work.failures |= {cell.name: _failure_note(error) for cell in cells}
             continue
@@ -267,10 +283,18 @@ def _compute_missing(work: _SweepWork) -> None:
     for job in missing:
         job.source.jobs_left += 1
 
+    # One client cannot keep many workers busy with the short tasks of small cells. Where there
+    # are cells enough, each small one is a single task.
+    fills_cluster = cluster.active_client() and len(missing) >= cluster.available_threads()
+
     def compute(job: _Job) -> None:
         cell = job.cells[0]
         with job.source.opened() as data:
-            parts = analyse(cell.kind, data, cell.options)
+            if fills_cluster and _suits_one_task(data):
+                whole = cluster.task(analyse, kind=cell.kind, data=data, options=cell.options)
+                (parts,) = cluster.compute([whole], "Running a cell")
+            else:
+                parts = analyse(cell.kind, data, cell.options)
         write_cell(parts, job.file)
         work.record_result(job, parts)
 
@@ -280,6 +304,20 @@ def _compute_missing(work: _SweepWork) -> None:
     }
     # Sorted, as the order in which jobs finish varies from run to run.
     work.failures.update(sorted(failures.items()))
+
+
+def _bytes_in_memory(data: object) -> int:
+    """Of scores. A lazy array holds none, and a log or a model counts as small."""
+    if not isinstance(data, xr.Dataset):
+        return 0
+    return sum(each.nbytes for each in data.variables.values() if each.chunks is None)
+
+
+def _suits_one_task(data: object) -> bool:
+    """Whether the data is quick both to send to a worker and to analyse there."""
+    if not isinstance(data, xr.Dataset):
+        return True
+    return _bytes_in_memory(data) <= _SMALL_SOURCE_BYTES and data.nbytes <= _MAX_BYTES_IN_ONE_TASK
 
 
 def _check_published_fields(work: _SweepWork) -> None:
