@@ -24,7 +24,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.measure.assumptions import (
     GUARDED_SHARE,
     FmrAssumption,
@@ -37,6 +37,10 @@ from dperf.messages import Note
 from dperf.messages import measure as messages
 
 Sides = Literal[1, 2]
+
+# A pair's rate is near the product of its two people's, so a count far under its mean is rarer than
+# the variance suggests. The added cluster is smaller for it. The factor was chosen by simulation.
+_CLUSTER_DISCOUNT = 1.3
 
 
 class RateBounds(NamedTuple):
@@ -97,7 +101,7 @@ class Tally(NamedTuple):
         return cls(distinct.imag, distinct.real, people.astype(float))
 
     @classmethod
-    def of_attempts(cls, erred: BoolArray, person: IntArray | None) -> "Tally":
+    def of_attempts(cls, erred: AnyArray, person: IntArray | None) -> "Tally":
         """From each attempt's outcome and the code of its person; None if all are independent."""
         if person is None:
             return cls.of_independent(int(erred.sum()), len(erred))
@@ -119,7 +123,7 @@ class Tally(NamedTuple):
         independent = self.total(self.errors) * (1 - self.rate)
         if not independent:
             return self.typical_attempts
-        return max(1.0, self.total(self.residuals(self.rate) ** 2) / independent)
+        return self.total(self.residuals(self.rate) ** 2) / independent
 
     def total(self, values: FloatArray) -> float:
         """The sum over all people, given a value for each row."""
@@ -202,7 +206,7 @@ class FalseMatches:
     assumed design effect and the assumed cluster are
 
         d = 1 + c overlaps
-        w = repeats + c overlaps
+        w = repeats + c overlaps / 1.3
 
     The upper bound is the larger of two that follow the module's formula:
 
@@ -321,7 +325,7 @@ class FalseMatches:
         """How strongly the counts speak against an FMR as high as `fmr`, as a normal deviate."""
         from_overlaps = self._from_overlaps(fmr, assumption)
         effect = 1 + from_overlaps
-        cluster = self.repeats + from_overlaps
+        cluster = self.repeats + from_overlaps / _CLUSTER_DISCOUNT
         clusters = Tally(
             errors=np.array([effect, 0.0]),
             attempts=np.array([effect, effect]),

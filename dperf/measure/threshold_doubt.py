@@ -19,7 +19,7 @@ from dperf.fields import interval_names
 from dperf.messages import Note
 from dperf.messages import measure as messages
 
-_LEAST_DESIGN_EFFECT = 1 + 1e-6  # a negative binomial only tends to the Poisson distribution
+_LEAST_DESIGN_EFFECT = 1 + 1e-6  # no less variance than Poisson's, the negative binomial's limit
 
 
 class AllowedErrors(NamedTuple):

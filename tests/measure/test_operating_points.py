@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dperf
-from dperf.measure.intervals import people_interval
+from dperf.measure.bounds import FalseMatches, Tally
 from dperf.measure.operating_points import operating_points
 from dperf.scan.verification.layouts import comparisons
 from dperf.scan.verification.second_pass import second_pass
@@ -64,9 +64,14 @@ def test_thresholds_and_intervals_are_those_of_a_full_sort(seed, scale):
         wrong = impostors > past
         by_pair = np.zeros((60, 60))
         np.add.at(by_pair, (np.minimum(*sides), np.maximum(*sides)), wrong)
-        expected = (meetings**2).sum() / meetings.sum() * wrong.sum() ** 2 / len(ranked)
-        errors, squares = by_pair.sum(axis=0) + by_pair.sum(axis=1), (by_pair**2).sum() - expected
-        bounds = people_interval(errors, attempts, 0.95, crossed=True, pair_squares=squares)
+        errors = by_pair.sum(axis=0) + by_pair.sum(axis=1)
+        bounds = FalseMatches(
+            Tally.of(errors, attempts),
+            roles=2,
+            people=min(len(set(probes)), len(set(references))),
+            repeats=(meetings**2).sum() / meetings.sum(),
+            errors_by_pair=by_pair,
+        ).bounds(0.025, "typical")
         assert (found.fmr_low, found.fmr_high) == pytest.approx(bounds)
     reaching = len(ranked) - np.searchsorted(ranked, result.curve_threshold.values)
     np.testing.assert_array_equal(result.curve_fmr, reaching / len(ranked))

@@ -15,9 +15,11 @@ from scipy.special import ndtri
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.formatting import counted
+from dperf.measure.bounds import Tally
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.open_set import fpir_source
 from dperf.measure.ranks import rank_probability
+from dperf.measure.threshold_doubt import allowed_errors
 from dperf.messages import Note
 from dperf.messages import tail_model as messages
 from dperf.prediction.method import UNLIMITED
@@ -179,6 +181,19 @@ class FpirCurve:
             else:
                 low = middle
         return as_float(high)
+
+    def measured_threshold_range(self, target: float, level: float) -> tuple[float, float]:
+        """The most lenient and the strictest plausible threshold, in a gallery that was tested."""
+        trials = self.model.trials
+        chances = self._measured_chances(self.threshold(target))
+        design_effect = Tally.of_attempts(chances, trials.person).design_effect()
+        # A mean over many smaller galleries varies less, as that of more searches would.
+        searches = round(len(trials) / np.clip(design_effect, 1e-6, 1))
+        allowed = allowed_errors([target], searches, np.array([design_effect]), (1 - level) / 2)
+        lenient = self.threshold((allowed.lenient[0] + 0.5) / searches)
+        if allowed.strict[0] < 0:
+            return lenient, np.inf
+        return lenient, self.threshold((allowed.strict[0] + 0.5) / searches)
 
     def require_enough_impostors(self, threshold: float) -> None:
         """Refuse a threshold at which FPIR depends on impostors that the scan did not keep."""

@@ -146,6 +146,8 @@ def _open_set(forecast: Forecast, curve: FpirCurve, size: int, extras: Extras) -
         threshold = find_threshold(0.0)
         lenient = find_threshold(-quantile)
         strict = find_threshold(quantile)
+        if level and not curve.new_hazard.any():  # no model is needed, so the doubt is the test's
+            lenient, strict = curve.measured_threshold_range(target, level)
         return {
             "threshold": np.array(threshold),
             **_with_bounds("fpir", fpir(threshold)),
