@@ -24,6 +24,7 @@ FMR_ASSUMPTIONS: tuple[FmrAssumption, ...] = get_args(FmrAssumption)
 PERSON_VARIANCE_SHARE = {"typical": 0.19, "uneven": 0.4}
 GUARDED_SHARE = 0.02
 RARE_GROUP_MATCH_RATE = 0.25
+_LEAST_RATE = 1e-14  # under it, rounding swamps the difference that gives the heterogeneity
 
 
 @lru_cache(maxsize=256)
@@ -35,6 +36,7 @@ def assumed_heterogeneity(assumption: FmrAssumption, rate: float) -> float:
     q = p - 2 T(Phi^-1(p), sqrt((1 - r) / (1 + r))), where T is Owen's function, and
     v = q / p^2 - 1.
     """
+    rate = max(rate, _LEAST_RATE)
     correlation = PERSON_VARIANCE_SHARE[assumption]
     slope = math.sqrt((1 - correlation) / (1 + correlation))
     both_match = rate - 2 * special.owens_t(special.ndtri(rate), slope)

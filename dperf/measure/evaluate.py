@@ -99,6 +99,7 @@ def evaluate(
         enrolled_share=enrolled_share,
         confidence=confidence,
         sides=sides,
+        assumption=assumption,
     )
     scores = checked_scores(scores)
     if by is not None:

@@ -116,7 +116,7 @@ def identification_by_group(
     plausible = None
     if options and "fpir_target" in overall.dims:
         targets = overall["fpir_target"].values.tolist()
-        plausible = _open_set(trials, overall).threshold_range(targets, options.risk)
+        plausible = _open_set(trials, overall).threshold_range(targets, options)
 
     groups = {}
     notes = []

@@ -12,6 +12,7 @@ from dperf._validation import choice, probability, whole_numbers
 from dperf.errors import DperfError
 from dperf.fields import FIELDS
 from dperf.formatting import counted
+from dperf.measure.assumptions import FmrAssumption
 from dperf.measure.bounds import Sides
 from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.intervals import rate_interval
@@ -55,6 +56,7 @@ def identification(
     enrolled_share: float = 0.5,
     confidence: float | None = 0.95,
     sides: Sides = 2,
+    assumption: FmrAssumption = "typical",
 ) -> xr.Dataset:
     """Measure identification rates, exactly, in the tested gallery or any smaller one.
 
@@ -76,6 +78,8 @@ def identification(
         confidence: The level of the intervals, or None for no intervals. At a target, FNIR's
             also cover the doubt about the threshold.
         sides: 2 for intervals, or 1 for lower and upper bounds that each hold with `confidence`.
+        assumption: How much the enrolled people differ in the false positives that they draw,
+            which is part of the doubt about a threshold: "typical", "uneven" or "none".
 
     Returns:
         A Dataset with these fields, and with the settings, counts and `notes` in its `attrs`:
@@ -102,7 +106,15 @@ def identification(
         [0.67, 1.0]
     """
     options = IdentificationOptions.checked(
-        ranks, gallery_sizes, fpir, thresholds, decision, enrolled_share, confidence, sides
+        ranks,
+        gallery_sizes,
+        fpir,
+        thresholds,
+        decision,
+        enrolled_share,
+        confidence,
+        sides,
+        assumption,
     )
     plan = searches(scores)
     trials = scan.all_trials(plan, top_k=CANDIDATES_NEEDED if options.is_open_set else 0)
@@ -132,6 +144,7 @@ class IdentificationOptions:
         enrolled_share: float = 0.5,
         confidence: float | None = 0.95,
         sides: Sides = 2,
+        assumption: FmrAssumption = "typical",
     ) -> "IdentificationOptions":
         """Check the options as a user gave them, before any score is read."""
         if enrolled_share not in (0, 1):
@@ -147,7 +160,7 @@ class IdentificationOptions:
             given_thresholds=given_thresholds(thresholds),
             decision=choice(decision, "decision", DECISION_RULES),
             enrolled_share=float(enrolled_share),
-            intervals=IntervalOptions.checked(confidence, sides),
+            intervals=IntervalOptions.checked(confidence, sides, assumption),
         )
         size_count = 1 if sizes is None else len(sizes)
         if len(checked_ranks) * size_count > MAX_RATES:
@@ -185,7 +198,7 @@ def identification_result(
         **trials.failures,
     }
     if options.intervals:
-        settings |= options.intervals.settings()
+        settings |= options.intervals.settings(uses_assumption=bool(options.fpir_targets))
     notes = coverage_notes(mated, plan.enrolled)
 
     if options.is_open_set:
@@ -202,7 +215,7 @@ def identification_result(
         settings["enrolled_share"] = options.enrolled_share
         notes += _fpir_notes(trials, options.fpir_targets, mates_taken_out=mates_taken_out)
         if options.intervals:
-            allowed = open_set.allowed_errors(options.fpir_targets, options.intervals.risk)
+            allowed = open_set.allowed_errors(options.fpir_targets, options.intervals)
             notes += unbounded_notes("FPIR", "FNIR", options.fpir_targets, allowed)
     return make_result("identification", fields, coords, settings=settings, notes=notes)
 
@@ -249,7 +262,7 @@ def _open_set_fields(
         fields["threshold"] = in_own_units(for_targets, negate=negate)
         plausible = None
         if options.intervals:
-            plausible = open_set.threshold_range(options.fpir_targets, options.intervals.risk)
+            plausible = open_set.threshold_range(options.fpir_targets, options.intervals)
         fields |= open_set.fields(for_targets, options.enrolled_share, options.intervals, plausible)
         fields["resolved"] = allowed > 0
     if options.given_thresholds:

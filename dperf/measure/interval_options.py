@@ -50,7 +50,7 @@ class IntervalOptions:
         """The level of the two-sided interval that has the same bounds."""
         return self.confidence if self.sides == 2 else 2 * self.confidence - 1
 
-    def settings(self, *, has_people: bool = True, has_fmr: bool = False) -> dict[str, Any]:
+    def settings(self, *, has_people: bool = True, uses_assumption: bool = False) -> dict[str, Any]:
         """What a result's `attrs` say of its intervals."""
         sidedness = "two-sided" if self.sides == 2 else "each bound one-sided"
         units = "people" if has_people else "scores"
@@ -59,6 +59,6 @@ class IntervalOptions:
             "sides": self.sides,
             "interval": f"{sidedness}, with {units} as the independent units",
         }
-        if has_people and has_fmr:
+        if has_people and uses_assumption:
             settings["assumption"] = self.assumption
         return settings

@@ -1,4 +1,6 @@
-"""Confidence intervals for a rate, with people as the independent units.
+"""Confidence intervals for rank rates and predicted rates, which are means of chances.
+
+People are the independent units. Counted errors have their bounds in `dperf.measure.bounds`.
 
 Every bound is a quantile of a beta distribution whose counts are divided by a design effect: the
 variance of the rate over what it would be for independent attempts (Korn and Graubard, 1998).
@@ -66,17 +68,15 @@ def people_interval(
     attempts: AnyArray,
     confidence: float,
     *,
-    crossed: bool = False,
-    pair_squares: float | None = None,
     hidden_squares: float = 0.0,
     seen: AnyArray | None = None,
 ) -> Bounds:
     """A two-sided interval for the rate p = sum(events) / sum(attempts).
 
-    With P people, n attempts, and each attempt counted for `roles` people (1 or 2):
+    With P people and n attempts:
 
         residual_i    = events_i - p attempts_i
-        variance      = (sum(residual_i^2) + hidden_squares) P / (P - roles) - pair_squares
+        variance      = (sum(residual_i^2) + hidden_squares) P / (P - 1)
         design effect = variance (t / z)^2 / (n p (1 - p))
 
     t and z are the quantiles of Student's and the normal distribution (Korn and Graubard, 1998).
@@ -87,9 +87,6 @@ def people_interval(
         events: Each person's count of events.
         attempts: Each person's count of attempts. People with none are ignored.
         confidence: The level, such as 0.95.
-        crossed: Whether each attempt is counted for both of its people, as in FMR.
-        pair_squares: If `crossed`, the sum of squared residuals over pairs of people, which the
-            people's own sums hold twice. By default it is that of independent attempts.
         hidden_squares: If `events` are sums of chances, what the squared residuals would gain if
             they were outcomes.
         seen: If `events` are predicted, the measured ones. Predicted events do not show how badly
@@ -102,26 +99,23 @@ def people_interval(
     seen = events if seen is None else seen[order]
 
     people = len(order)
-    roles = 2 if crossed else 1
-    size = attempts.sum() / roles
+    size = attempts.sum()
     rate = min(1.0, events.sum() / attempts.sum())
     residuals = events - rate * attempts
     binomial_variance = size * rate * (1 - rate)
     max_effect = _sum_of_squares(attempts) / attempts.sum()
 
     design_effect = max_effect
-    if binomial_variance > 0 and people > roles:
-        degrees_of_freedom = people - roles
+    if binomial_variance > 0 and people > 1:
+        degrees_of_freedom = people - 1
         variance = (_sum_of_squares(residuals) + hidden_squares) * people / degrees_of_freedom
-        if crossed:
-            variance -= binomial_variance if pair_squares is None else max(pair_squares, 0.0)
         quantile = (1 + confidence) / 2
         t_correction = (stdtrit(degrees_of_freedom, quantile) / ndtri(quantile)) ** 2
         design_effect = float(np.clip(variance * t_correction / binomial_variance, 1.0, max_effect))
 
     def upper_bound(counts: FloatArray, measured: FloatArray, excess: FloatArray) -> float:
-        weight = _extra_person_weight(measured, excess, roles=roles, max_weight=max_effect)
-        return float(_upper_bound(counts.sum() / roles, size, confidence, design_effect, weight))
+        weight = _extra_person_weight(measured, excess, max_weight=max_effect)
+        return float(_upper_bound(counts.sum(), size, confidence, design_effect, weight))
 
     low = 1 - upper_bound(attempts - events, attempts - seen, -residuals)
     high = upper_bound(events, seen, residuals)
@@ -129,7 +123,7 @@ def people_interval(
 
 
 def _extra_person_weight(
-    measured: FloatArray, residuals: FloatArray, *, roles: int, max_weight: float
+    measured: FloatArray, residuals: FloatArray, *, max_weight: float
 ) -> float:
     """How many events one more person, whom the sample missed, is taken to bring.
 
@@ -138,7 +132,7 @@ def _extra_person_weight(
     """
     people_erring = 0.0  # an effective number: it is smaller where a few have most of the events
     if measured.any():
-        people_erring = measured.sum() ** 2 / _sum_of_squares(measured) / roles
+        people_erring = measured.sum() ** 2 / _sum_of_squares(measured)
     lean = max(0.0, 1 - people_erring / ENOUGH_PEOPLE)
     # The ratio of the third moment to the second is 1 for independent errors, and near the worst
     # person's residual for clustered ones. A sample understates it, hence the doubling.

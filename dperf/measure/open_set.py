@@ -22,6 +22,7 @@ from dperf.measure.threshold_doubt import (
     AllowedErrors,
     ThresholdRange,
     allowed_errors,
+    gallery_effect,
     widened_fields,
 )
 from dperf.measure.thresholds import errors_allowed, just_above
@@ -49,6 +50,8 @@ class OpenSet:
     mated_person: IntArray
     unmated: FloatArray
     unmated_person: IntArray
+    rivals: float  # the people whom a search meets, on average
+    mates_taken_out: bool
 
     @classmethod
     def of(cls, trials: Trials, *, decision: str, mates_taken_out: bool) -> "OpenSet":
@@ -77,6 +80,8 @@ class OpenSet:
             mated_person=mated.person,
             unmated=_decision_scores(unmated.top, decision),
             unmated_person=unmated.person,
+            rivals=max(float(trials.rivals.mean()), 1.0),
+            mates_taken_out=mates_taken_out,
         )
 
     def most_lenient(self, allowed: IntArray) -> FloatArray:
@@ -84,18 +89,26 @@ class OpenSet:
         best_first = np.sort(self.unmated)[::-1]
         return just_above(best_first[allowed])
 
-    def allowed_errors(self, targets: list[float], risk: float) -> AllowedErrors:
+    def allowed_errors(self, targets: list[float], options: IntervalOptions) -> AllowedErrors:
         """The false positives that the plausible thresholds for each target FPIR allow."""
         searches = len(self.unmated)
-        design_effects = [
-            Tally.of_attempts(self.unmated >= threshold, self.unmated_person).design_effect()
-            for threshold in self.most_lenient(errors_allowed(targets, searches))
-        ]
-        return allowed_errors(targets, searches, np.array(design_effects), risk)
+        thresholds = self.most_lenient(errors_allowed(targets, searches))
+        design_effects = []
+        for target, threshold in zip(targets, thresholds, strict=True):
+            tally = Tally.of_attempts(self.unmated >= threshold, self.unmated_person)
+            from_gallery = gallery_effect(
+                target,
+                searches,
+                self.rivals,
+                options.assumption,
+                mates_taken_out=self.mates_taken_out,
+            )
+            design_effects.append(tally.design_effect() + from_gallery)
+        return allowed_errors(targets, searches, np.array(design_effects), options.risk)
 
-    def threshold_range(self, targets: list[float], risk: float) -> ThresholdRange:
+    def threshold_range(self, targets: list[float], options: IntervalOptions) -> ThresholdRange:
         """The thresholds between which the true one for each target FPIR lies."""
-        allowed = self.allowed_errors(targets, risk)
+        allowed = self.allowed_errors(targets, options)
         strict = self.most_lenient(allowed.strict)
         strict[allowed.strict < 0] = np.inf
         return ThresholdRange(strict, self.most_lenient(allowed.lenient))

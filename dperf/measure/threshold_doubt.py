@@ -7,6 +7,7 @@ the test's ath and (b + 1)th best impostor: this is Woodruff's interval for a qu
 in a rate between those thresholds is then added to its own margins, in quadrature.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from scipy import special
 
 from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.fields import interval_names
+from dperf.measure.assumptions import FmrAssumption, assumed_heterogeneity
 from dperf.messages import Note
 from dperf.messages import measure as messages
 
@@ -49,6 +51,24 @@ def allowed_errors(
         strict.append(_count_quantile(risk, target, trials, design_effect) - 1)
         lenient.append(_count_quantile(1 - risk, target, trials, design_effect))
     return AllowedErrors(np.array(strict, np.int64), np.array(lenient, np.int64))
+
+
+def gallery_effect(
+    fpir: float, searches: int, rivals: float, assumption: FmrAssumption, *, mates_taken_out: bool
+) -> float:
+    """What the design effect of false positives gains because all searches meet one gallery.
+
+    A search expects h = -ln(1 - FPIR) false matches. From gallery to gallery h has the relative
+    variance v / rivals, where v is the assumed heterogeneity at an FMR of h / rivals. If those who
+    search are also those enrolled, the covariance of the two roles adds twice as much again.
+    Without an assumption there is no finite answer, so "none" counts as "uneven".
+    """
+    hazard = -math.log1p(-fpir)
+    fmr = min(hazard / rivals, 0.5)
+    heterogeneity = assumed_heterogeneity("uneven" if assumption == "none" else assumption, fmr)
+    terms = 3 if mates_taken_out else 1
+    fpir_variance = ((1 - fpir) * hazard) ** 2 * terms * max(heterogeneity, 0.0) / rivals
+    return searches * fpir_variance / fpir
 
 
 def _count_quantile(level: float, target: float, trials: int, design_effect: float) -> int:

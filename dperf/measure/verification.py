@@ -215,5 +215,5 @@ def _settings(
     }
     settings |= roles.role_counts(plan.scores, not_compared=points.first.not_compared)
     if options:
-        settings |= options.settings(has_people=plan.people > 0, has_fmr=True)
+        settings |= options.settings(has_people=plan.people > 0, uses_assumption=True)
     return settings

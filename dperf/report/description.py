@@ -37,7 +37,7 @@ def describe(result: xr.Dataset) -> str:
     if "confidence" in attrs:
         text += f"\nIntervals: {100 * attrs['confidence']:g}%, {attrs['interval']}."
     if "assumption" in attrs:
-        text += f" FMR's rest on the assumption '{attrs['assumption']}'."
+        text += f"\nAssumption on how false matches fall on people: {attrs['assumption']}."
     if "miss_cost" in attrs:
         text += (
             f"\nminDCF: a false non-match costs {attrs['miss_cost']:g}, and a false match "

@@ -168,8 +168,8 @@ def test_one_sided_bounds_are_the_ends_of_an_interval_with_twice_the_risk():
         ({"prior": 1}, "prior"),
         ({"prior": 0.1, "miss_cost": 0}, "miss_cost"),
         ({"false_match_cost": 10}, "prior=0.01"),
-        ({"ranks": 0}, "`ranks`"),
-        ({"gallery_sizes": 1}, "`gallery_sizes`"),
+        ({"ranks": 0}, "ranks"),
+        ({"gallery_sizes": 1}, "gallery_sizes"),
     ],
 )
 def test_a_bad_option_is_named(options, named):

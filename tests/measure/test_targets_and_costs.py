@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import dperf
+from dperf.measure.assumptions import assumed_heterogeneity
 from dperf.messages import measure as messages
 from dperf.results import notes_of
 
@@ -61,7 +62,10 @@ def test_fnir_at_a_target_fpir_covers_the_doubt_about_the_threshold():
     overall = result["identification"]
     fixed = dperf.identification(scores, thresholds=overall["threshold"].item())
     best_rival = np.where(IS_IMPOSTOR, MATRIX, -np.inf).max(axis=1)
-    ends = plausible_scores(best_rival, 0.05, design_effect=1)
+    hazard = -np.log(0.95)
+    relative_variance = 3 * assumed_heterogeneity("typical", hazard / 299) / 299
+    from_gallery = PEOPLE * (0.95 * hazard) ** 2 * relative_variance / 0.05
+    ends = plausible_scores(best_rival, 0.05, design_effect=1 + from_gallery)
     missed = MATRIX.diagonal()[:, None] <= np.maximum(ends, best_rival[:, None])
     assert_widened(overall, fixed, "fnir", missed.mean(axis=0))
 

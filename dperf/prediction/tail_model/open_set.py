@@ -19,7 +19,7 @@ from dperf.measure.bounds import Tally
 from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.open_set import fpir_source
 from dperf.measure.ranks import rank_probability
-from dperf.measure.threshold_doubt import allowed_errors
+from dperf.measure.threshold_doubt import allowed_errors, gallery_effect
 from dperf.messages import Note
 from dperf.messages import tail_model as messages
 from dperf.prediction.method import UNLIMITED
@@ -187,6 +187,10 @@ class FpirCurve:
         trials = self.model.trials
         chances = self._measured_chances(self.threshold(target))
         design_effect = Tally.of_attempts(chances, trials.person).design_effect()
+        mates_taken_out = not np.isnan(trials.genuine).all()
+        design_effect += gallery_effect(
+            target, len(trials), trials.rivals.mean(), "typical", mates_taken_out=mates_taken_out
+        )
         # A mean over many smaller galleries varies less, as that of more searches would.
         searches = round(len(trials) / np.clip(design_effect, 1e-6, 1))
         allowed = allowed_errors([target], searches, np.array([design_effect]), (1 - level) / 2)
