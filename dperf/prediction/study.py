@@ -19,6 +19,7 @@ from dperf.errors import DperfError
 from dperf.measure.identification import coverage_notes
 from dperf.measure.ranks import success
 from dperf.messages import prediction as messages
+from dperf.prediction import support
 from dperf.prediction.method import Question
 from dperf.prediction.registry import Predictor, PredictorChoice, as_predictors, require_reach
 from dperf.results import make_result
@@ -105,7 +106,9 @@ def study(
         gallery_size = whole_number(gallery_size, "gallery_size", least=2)
 
     plan = searches(scores)
-    trials = scan.all_trials(plan, top_k=0)
+    trials = scan.all_trials(plan, top_k=support.TOP_K)
+    support.require_support(trials)
+    trials = trials.without_top()
     mated = trials.mated
     _check_trials(mated, keep)
     gallery_size = scan.measurable_size(mated, gallery_size)

@@ -18,6 +18,7 @@ from dperf.measure.intervals import share_interval
 from dperf.messages import prediction as messages
 from dperf.prediction.method import Method, Question
 from dperf.prediction.registry import Predictor
+from dperf.prediction.support import require_support
 from dperf.prediction.tail_model.censoring import Outliers, outliers
 from dperf.prediction.tail_model.hazard import TOP_K as MODEL_TOP_K
 from dperf.prediction.tail_model.queries import Extras, answer
@@ -106,6 +107,7 @@ def _choose_top_k(
 def _summarise(*blocks: Trials) -> tuple[Trials, Outliers | None]:
     """Every search with its best impostor score alone, and any outliers among the best scores."""
     trials = Trials.join([replace(block, top=block.top[:, :MODEL_TOP_K]) for block in blocks])
+    require_support(trials)
     summary = replace(trials, top=trials.top[:, :1].copy())
     return summary, outliers(trials.top)
 

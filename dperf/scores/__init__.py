@@ -6,6 +6,8 @@ Making scores:
     pair_roles  the roles of a table's columns; `repeats` notices several matchers in one table
     synthetic   seeded scores of any size
     checks      what the user declares, and the checks that every constructor and analysis runs
+                (`spellings`, `same_sample`, `value_checks` and `failure_codes` hold some of them)
+    templates   pooling several embeddings into one
 
 Reading them:
     ids         subjects and samples as integer codes, whatever the layout

@@ -3,8 +3,11 @@
 Every constructor and reader ends in `declare`, and every analysis starts with `checked_scores`.
 Neither the polarity nor `same_samples` is ever guessed. Where a small sample of the scores speaks
 against the default, the check stops and names the option that settles it.
+
+The other checks on what was read are in `spellings`, `same_sample` and `value_checks`.
 """
 
+import math
 from typing import Any, Literal, get_args
 
 import dask.array as da
@@ -18,11 +21,18 @@ from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.scores import ids
 from dperf.scores.chunks import BLOCK_SCORES, NumpyOrDask, row_chunks
+from dperf.scores.same_sample import refuse_identical_vectors, refuse_self_pairs
+from dperf.scores.spellings import refuse_ids_spelt_two_ways
+from dperf.scores.value_checks import with_checked_values
 from dperf.scores.vectors import embeddings_of
 
 # For each layout: the variables that hold scores, and the dimensions of the last of them.
 SCORE_FIELDS = {"matrix": ["score"], "trials": ["genuine", "impostor"], "pairs": ["score"]}
 _DIMS = {"matrix": ("probe", "reference"), "trials": ("probe", "rival"), "pairs": ("pair",)}
+
+# The attribute that names the check which lazy scores still await: "infinity" in the scores, that
+# and failure "codes", or identical "vectors". No other scores have it.
+PENDING_CHECK = "pending_check"
 
 # About how much a check reads.
 SAMPLE_ROWS = 256
@@ -54,10 +64,13 @@ def declare(
     if failed_value is not None or embeddings_of(scores) is None:
         for name in SCORE_FIELDS[scores.attrs["layout"]]:
             scores.variables[name].data = _as_floats(scores.variables[name].data, failed_value)
+        has_no_code = failed_value is not None and math.isnan(failed_value)
+        scores.attrs[PENDING_CHECK] = "infinity" if has_no_code else "codes"
     if polarity is not None:
         scores.attrs["polarity"] = choice(polarity, "polarity", get_args(Polarity))
     if same_samples is not None:
         scores.attrs["same_samples"] = bool(same_samples)
+    refuse_ids_spelt_two_ways(scores)
     if same_samples:
         scores = _as_one_set(scores)
     if scores.attrs["layout"] == "matrix":
@@ -74,12 +87,25 @@ def checked_scores(scores: object) -> xr.Dataset:
     defaults: dict[str, object] = {}
     if "same_samples" not in scores.attrs:
         refuse_self_comparisons(_corner(scores), distance=is_distance(scores))
+        if scores.attrs["layout"] == "pairs" and ids.has_sample_ids(scores):
+            refuse_self_pairs(scores, distance=is_distance(scores))
         defaults["same_samples"] = False
     if "polarity" not in scores.attrs:
         sample = {"matrix": _sample_matrix, "trials": _sample_trials, "pairs": _sample_pairs}
         _refuse_reversed_polarity(*sample[scores.attrs["layout"]](scores))
         defaults["polarity"] = "similarity"
-    return scores.assign_attrs(defaults) if defaults else scores
+    scores = scores.assign_attrs(defaults) if defaults else scores
+    return _after_pending_check(scores) if PENDING_CHECK in scores.attrs else scores
+
+
+def _after_pending_check(scores: xr.Dataset) -> xr.Dataset:
+    scores = scores.copy()
+    check = scores.attrs.pop(PENDING_CHECK)
+    embeddings = embeddings_of(scores)
+    if embeddings is None:
+        return with_checked_values(scores, look_for_codes=check == "codes")
+    refuse_identical_vectors(scores, embeddings)
+    return scores
 
 
 def is_distance(scores: xr.Dataset) -> bool:
@@ -130,11 +156,6 @@ def _block_as_floats(
     floats = values.astype(dtype, copy=False)
     if failed_value is not None:
         floats = np.where(values == float(failed_value), dtype.type(np.nan), floats)
-    # A finite sum rules out infinite scores, and einsum is the quickest pass over them.
-    with np.errstate(all="ignore"):
-        total = np.einsum(floats, list(range(floats.ndim)), [])
-    if not np.isfinite(total) and np.isinf(floats).any():
-        raise DperfError(messages.INFINITE_SCORE(value=float(floats[np.isinf(floats)][0])))
     return floats
 
 

@@ -1,5 +1,6 @@
 """`from_embeddings`: scores that are computed from vectors when they are needed."""
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -9,10 +10,17 @@ from dperf._typing import Metric, Polarity
 from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
-from dperf.scores.checks import SAMPLE_ROWS, refuse_self_comparisons, require_mates
+from dperf.scores.checks import (
+    PENDING_CHECK,
+    SAMPLE_ROWS,
+    checked_scores,
+    refuse_self_comparisons,
+    require_mates,
+)
 from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.model import Attributes, is_labelled, matrix_coords, numbers
 from dperf.scores.pair_roles import with_instances
+from dperf.scores.spellings import refuse_ids_spelt_two_ways
 from dperf.scores.vectors import METRICS, compare, fixed_point, with_scores
 
 
@@ -96,8 +104,14 @@ def from_embeddings(
     scores = with_instances(
         scores, probe_instances, reference_instances, one_set=bool(same_samples)
     )
+    refuse_ids_spelt_two_ways(scores)
     require_mates(scores)
-    return with_scores(scores)
+    scores = with_scores(scores)
+    if same_samples is not None:
+        return scores
+    scores.attrs[PENDING_CHECK] = "vectors"
+    is_lazy = any(isinstance(side, da.Array) for side in (probe_vectors, reference_vectors))
+    return scores if is_lazy else checked_scores(scores)
 
 
 def _check_sides(

@@ -77,6 +77,8 @@ def main_roles(names: Iterable[str], chosen: Mapping[str, str], path: Path | str
     is_model = "reference" not in named and roles.get("reference", "").lower() == "model"
     if is_model and (has_subjects or "probe" not in roles):
         del roles["reference"]
+    if not {"probe", "reference"} & {*roles, *chosen}:
+        roles |= vocabulary.numbered_samples(set(names) - set(assigned.values()))
     return roles
 
 

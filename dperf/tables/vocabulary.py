@@ -447,6 +447,19 @@ def outcome_of(cell: str) -> Outcome | None:
     return meaning(written, OUTCOME_WORDS)
 
 
+def numbered_samples(names: Iterable[str]) -> dict[str, str]:
+    """The two columns that name a pair's samples by number or letter, if a table has just two.
+
+    >>> numbered_samples(["img2", "img1", "score"])
+    {'probe': 'img1', 'reference': 'img2'}
+    """
+    noun = "(img|image|file|filename|path|sample|utt|utterance|wav|audio|template)"
+    found = [name for name in names if re.fullmatch(rf"{noun}(\d+|[ab])", normalised(name))]
+    if len(found) != 2:
+        return {}
+    return dict(zip(("probe", "reference"), sorted(found, key=normalised), strict=True))
+
+
 def is_total(label: str) -> bool:
     """Whether a label says that its row or column holds a spreadsheet's sums or means."""
     return normalised(label) in _TOTAL_WORDS

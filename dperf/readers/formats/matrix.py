@@ -17,6 +17,7 @@ import xarray as xr
 
 from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.errors import DperfError
+from dperf.messages import checks
 from dperf.messages import readers as messages
 from dperf.messages.tables import quoted
 from dperf.readers import embedding_check, subjects
@@ -107,6 +108,8 @@ def to_scores(
         sample_ids = {"probe": rows.labels, "reference": column_labels}
 
     row_subjects, column_subjects = subjects.from_labels(rows.labels, column_labels, request)
+    if sample_ids and row_subjects is not None and request.same_samples is None:
+        _refuse_enrolled_probes(sample_ids, row_subjects)
     if compared is None and values.dtype.kind in "iuf":
         embedding_check.refuse_mates_at_chance(values, row_subjects, column_subjects, request)
     try:
@@ -131,6 +134,19 @@ def to_scores(
     if sample_ids and ids_are_distinct and len(sample_ids["probe"]) == scores.sizes["probe"]:
         return scores.assign_coords(sample_ids)
     return scores
+
+
+def _refuse_enrolled_probes(sample_ids: Mapping[str, AnyArray], row_subjects: AnyArray) -> None:
+    """Refuse samples on both sides, unless the sides are one set, which has a check of its own."""
+    probes = sample_ids["probe"]
+    references = sample_ids["reference"]
+    if set(probes) == set(references):
+        return
+    samples = pd.Index(probes[probes != row_subjects])  # A label may be just its subject.
+    on_both_sides = samples.intersection(pd.Index(references))
+    if len(on_both_sides):
+        count = len(on_both_sides)
+        raise DperfError(checks.ENROLLED_AMONG_PROBES(count=count, sample=on_both_sides[0]))
 
 
 def _aligned_rows(shard: _MatrixShard, first: _MatrixShard) -> LabelledRows | None:
