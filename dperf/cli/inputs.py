@@ -104,6 +104,12 @@ class ScoreFiles:
             _reading_flag(help="For embeddings: cosine (the default), dot or euclidean."),
         ] = None,
         references: Annotated[str | None, _file_flag("The enrolled embeddings.")] = None,
+        pool_references: Annotated[
+            bool,
+            _reading_flag(
+                "--pool-references", help="Enrol each person with the mean of their embeddings."
+            ),
+        ] = False,
         attributes: Annotated[
             str | None, _file_flag("A table of groups, by subject or probe.")
         ] = None,
@@ -129,6 +135,7 @@ class ScoreFiles:
             "reference_subjects": reference_subjects,
             "metric": metric,
             "references": references,
+            "pool_references": pool_references or None,
             "attributes": attributes,
         }
         given = {name: value for name, value in options.items() if value is not None}

@@ -72,3 +72,81 @@ UNEQUAL_VECTORS = Message(
     "make it null if the sample failed.",
     public=["found", "expected"],
 )
+
+# Archives of named arrays
+
+PICKLED_OBJECTS = Message(
+    "pickled-objects",
+    "{path} holds pickled Python objects, which could run code, so dperf does not read them. Save "
+    "numbers as floats and ids with .astype(str).",
+)
+UNREADABLE_ARCHIVE = Message(
+    "unreadable-archive",
+    "{path} cannot be read as {container} ({reason}). It may be damaged or cut short: save or copy "
+    "it again.",
+    public=["container"],
+)
+ARCHIVE_TOO_LARGE = Message(
+    "npz-too-large",
+    "{path} unpacks to {gibibytes:,.1f} GiB, past the limit of {limit} GiB for .npz, MATLAB, HDF5 "
+    "and safetensors. Save the large arrays as .npy, which is read in blocks.",
+    public=["gibibytes", "limit"],
+)
+NO_ARRAYS = Message("archive-without-arrays", "{path} holds no arrays.")
+NO_COLUMNS = Message(
+    "archive-without-columns", "{path} has no one-dimensional arrays, which are needed here."
+)
+NO_SUCH_GROUP = Message("no-such-group", "{path} has no group {group}. Its arrays are: {names}.")
+PANDAS_HDF5 = Message(
+    "hdf5-of-pandas",
+    "{path} is an HDF5 file in pandas's own layout, which holds pickles. Save the table with "
+    "to_parquet.",
+)
+UNREADABLE_ARRAY = Message(
+    "array-neither-numbers-nor-text",
+    "{path}: {name} is not a plain array of real numbers or text, with rows of one length. In "
+    "MATLAB, save strings with cellstr, sparse matrices with full, and a table's columns apart.",
+)
+UNEQUAL_ARRAYS = Message(
+    "arrays-of-unequal-length",
+    "{path}: {name} has the shape {shape}, but the other arrays form a table of {rows:,} rows.",
+    public=["shape", "rows"],
+)
+ROLE_OF_SEVERAL = Message(
+    "role-of-several-arrays",
+    '{path}: each of {names} is named as the {role}. Choose one with columns={{"{role}": NAME}}, '
+    "or a whole group as FILE#GROUP.",
+    public=["role"],
+    shell="{path}: each of {names} is named as the {role}. Choose one with --column {role}=NAME, "
+    "or a whole group as FILE#GROUP.",
+)
+ROLE_WITHOUT_USE = Message(
+    "array-with-unusable-role",
+    "{path} reads as {kind}, where its array {name} cannot serve as the {role} that it is named "
+    "for. If it means something else, rename it. Otherwise give the scores as a table of pairs.",
+    public=["kind", "role"],
+)
+UNNAMED_EMBEDDINGS = Message(
+    "npz-unnamed-embeddings",
+    "Name the arrays probes and references, not {names}, or say which is which with "
+    'columns={{"probes": NAME, "references": NAME}}.',
+    shell="Name the arrays probes and references, not {names}, or say which is which with "
+    "--column probes=NAME --column references=NAME.",
+)
+LISTS_WITH_SUBJECTS = Message(
+    "two-lists-with-subjects",
+    "{path} has columns of genuine and of impostor scores, and {name} cannot say whose each score "
+    "is. Remove that column, or give a row to each comparison.",
+)
+
+# Templates
+
+POOLING_NEEDS_REFERENCES = Message(
+    "pooling-needs-references",
+    "`pool_references` needs references apart from the probes, with their subjects. Otherwise "
+    "each probe would be part of its own mate.",
+)
+TEMPLATES_OF_ONE_SET = Message(
+    "templates-of-one-set",
+    "One set against itself has one list of templates. Give it as the probes'.",
+)

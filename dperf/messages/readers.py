@@ -292,26 +292,14 @@ AMBIGUOUS_FIRST_COLUMN = at_line(
 
 # NumPy's files
 
-PICKLED_OBJECTS = Message(
-    "pickled-objects",
-    "{path} holds pickled Python objects, which could run code, so dperf does not read them. Save "
-    "numbers as floats and ids with .astype(str).",
-)
 DAMAGED_NUMPY_FILE = Message(
-    "damaged-numpy-file", "{path} is damaged or cut short ({reason}). Save or copy it again."
-)
-NPZ_TOO_LARGE = Message(
-    "npz-too-large",
-    "{path} unpacks to {gibibytes:,.1f} GiB, past the limit of {limit} GiB for .npz. Save the "
-    "large arrays as .npy, which is read in blocks.",
-    public=["gibibytes", "limit"],
-)
-NOT_ONLY_ARRAYS = Message("npz-not-only-arrays", "{path} does not hold NumPy arrays alone.")
-UNNAMED_EMBEDDINGS = Message(
-    "npz-unnamed-embeddings", "Name the arrays probes and references, not {names}."
+    "damaged-numpy-file",
+    "{path} is a NumPy .npy file that is damaged or cut short ({reason}). Save or copy it again.",
 )
 SEVERAL_MATRICES = Message(
-    "npz-several-matrices", "Choose one of the matrices with `score_column`: {names}."
+    "npz-several-matrices",
+    "Choose one of the matrices with `score_column`: {names}. If they are embeddings, say which "
+    "are the probes and the references with `columns`.",
 )
 WHICH_SUBJECTS = Message(
     "npz-which-subjects",

@@ -9,6 +9,7 @@
 The other modules hold what several formats share:
 
 - `npy`: NumPy's .npy files, which may hold a matrix, embeddings, a list of scores or ids.
+- `named_arrays`: the roles of the arrays in an .npz, MATLAB, HDF5 or safetensors file.
 - `labelled_rows`: a table whose rows are a label and many numbers.
 - `subjects`: the person of each sample, from a pattern, a file or the mated pairs.
 - `spool`: arrays that grow a batch at a time, in memory or in a scratch file.

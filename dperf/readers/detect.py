@@ -7,6 +7,7 @@ from dperf.readers.formats import Format, bee, keyed, lists, matrix, pairs
 from dperf.readers.npy import is_npy, open_npy
 from dperf.readers.request import LoadRequest
 from dperf.tables.cells import is_fraction, is_mostly_words, is_numeric
+from dperf.tables.containers import ARCHIVES, container_of
 from dperf.tables.interface import (
     SAMPLE_COLUMNS,
     Table,
@@ -34,15 +35,16 @@ def detect_format(request: LoadRequest) -> Format:
                 messages.FORMAT_OF_OTHER_FILES(path=path, found="bssr1", format=request.format)
             )
         return "bssr1"
-    if path.suffix.lower() == ".npz":
-        return "npz"
+    # With a second file, an archive is one list of scores, which is read as a table.
+    if container_of(path) in ARCHIVES and not (request.impostors or request.key):
+        return "arrays"
     if request.format:
         return request.format
     if bee.is_bee(path):
         return "bee"
     if request.impostors:
         return "lists"
-    if request.metric or request.references:
+    if request.metric or request.references or request.pool_references:
         return "embeddings"
     if request.key and lists.is_bare_list(path):
         return "kaldi"
@@ -53,7 +55,7 @@ def detect_format(request: LoadRequest) -> Format:
     if request.chosen_columns:
         return "pairs"
     table = _first_table_with_rows(request)
-    if table.width == 1:
+    if table.width == 1 or lists.find_two_lists(table):
         return "lists"
     return _format_by_header(table) or _format_by_cells(table, request)
 

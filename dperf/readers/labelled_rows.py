@@ -31,6 +31,7 @@ class LabelledRows(NamedTuple):
     labels: AnyArray | None
     attributes: Mapping[str, AnyArray]
     last_line: int = 0  # where the last row is, if the rows come from a table
+    sources: Mapping[str, str] = {}  # the name of the column that has each role
 
 
 def read_labelled_rows(

@@ -58,6 +58,7 @@ def load(
     columns: Mapping[str, str] | None = None,
     metric: Metric | None = None,
     references: Location | None = None,
+    pool_references: bool = False,
     probe_subjects: Location | None = None,
     reference_subjects: Location | None = None,
     attributes: Location | None = None,
@@ -88,6 +89,8 @@ def load(
         metric: How to compare embeddings. Giving it says that the file holds embeddings.
         references: The file of enrolled embeddings. Without it, those in `path` are compared with
             each other.
+        pool_references: Enrol each person with the mean of their embeddings, in place of taking
+            the best of their scores.
         probe_subjects: A file with the subject of each row of a matrix, or of each probe embedding.
         reference_subjects: The same for each column, or each reference embedding.
         attributes: A table of facts about the probes, such as their group, by subject or probe id.
@@ -137,6 +140,7 @@ def load(
         subject_pattern=subject_pattern,
         metric=metric,
         references=_optional_file(references),
+        pool_references=pool_references,
         probe_subjects=_optional_file(probe_subjects),
         reference_subjects=_optional_file(reference_subjects),
         scratch=None if scratch is None else Path(scratch).resolve(),

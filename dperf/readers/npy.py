@@ -6,6 +6,7 @@ import numpy as np
 
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
+from dperf.messages.containers import PICKLED_OBJECTS
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import FileArray, NumpyOrDask
 from dperf.tables.containers import container_of
@@ -47,8 +48,8 @@ def in_memory_or_lazy(array: FileArray, request: LoadRequest) -> NumpyOrDask:
 
 
 def unreadable_error(path: Path, error: Exception) -> DperfError:
-    """The error for a .npy or .npz file that NumPy refused."""
+    """The error for a .npy file that NumPy refused."""
     # NumPy raises a plain ValueError for pickled objects too, so only its words tell them apart.
     if "object" in str(error).lower():
-        return DperfError(messages.PICKLED_OBJECTS(path=path))
+        return DperfError(PICKLED_OBJECTS(path=path))
     return DperfError(messages.DAMAGED_NUMPY_FILE(path=path, reason=str(error)))

@@ -37,6 +37,7 @@ class LoadRequest:
     subject_pattern: str | None = None
     metric: Metric | None = None
     references: Path | None = None
+    pool_references: bool = False
     probe_subjects: Path | None = None
     reference_subjects: Path | None = None
     scratch: Path | None = None

@@ -10,6 +10,7 @@ from dperf._typing import Metric, Polarity
 from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
+from dperf.messages.containers import POOLING_NEEDS_REFERENCES, TEMPLATES_OF_ONE_SET
 from dperf.scores.checks import (
     PENDING_CHECK,
     SAMPLE_ROWS,
@@ -21,6 +22,7 @@ from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.model import Attributes, is_labelled, matrix_coords, numbers
 from dperf.scores.pair_roles import with_instances
 from dperf.scores.spellings import refuse_ids_spelt_two_ways
+from dperf.scores.templates import EmbeddedSide, pooled
 from dperf.scores.vectors import METRICS, compare, fixed_point, with_scores
 
 
@@ -36,6 +38,9 @@ def from_embeddings(
     attributes: Attributes | None = None,
     probe_instances: ArrayLike | None = None,
     reference_instances: ArrayLike | None = None,
+    probe_templates: ArrayLike | None = None,
+    reference_templates: ArrayLike | None = None,
+    pool_references: bool = False,
 ) -> xr.Dataset:
     """Lazy scores of every probe against every reference.
 
@@ -54,6 +59,11 @@ def from_embeddings(
         probe_instances: The finger, eye or the like of each probe. Other instances of one person
             are then neither mated nor non-mated.
         reference_instances: That of each reference.
+        probe_templates: The template of each probe. The embeddings of one template are pooled
+            into their mean, each scaled to unit length first if the metric is the cosine.
+        reference_templates: That of each reference.
+        pool_references: Pool each person's references likewise, in place of taking the best of
+            their scores.
 
     Returns:
         A Dataset in the `matrix` layout, which also shows the vectors. Analyses and `save` follow
@@ -80,20 +90,45 @@ def from_embeddings(
         reference_subjects = getattr(references, "index", None)
 
     probe_vectors = numbers(probes, "probes", ndim=2)
+    probe = EmbeddedSide("probe", probe_vectors, probe_subjects, probe_instances, attributes or {})
+    if probe_templates is not None:
+        probe = pooled(probe, probe_templates, metric=metric)
+    if pool_references and (references is None or same_samples or reference_subjects is None):
+        raise DperfError(POOLING_NEEDS_REFERENCES())
     if references is None:
-        reference_vectors = probe_vectors
-        same_samples = True
-    else:
-        reference_vectors = numbers(references, "references", ndim=2)
-    _check_sides(probe_vectors, reference_vectors, metric, same_samples)
+        if reference_templates is not None:
+            raise DperfError(TEMPLATES_OF_ONE_SET())
+        reference = EmbeddedSide(
+            "reference", probe.vectors, reference_subjects, reference_instances, {}
+        )
+        return _scores_of_sides(probe, reference, metric, same_samples=True)
 
-    shape = (len(probe_vectors), len(reference_vectors))
+    reference_vectors = numbers(references, "references", ndim=2)
+    reference = EmbeddedSide(
+        "reference", reference_vectors, reference_subjects, reference_instances, {}
+    )
+    if reference_templates is not None:
+        reference = pooled(reference, reference_templates, metric=metric)
+    if pool_references:
+        # Once pooled, a reference that is also a probe could no longer be found.
+        checked_scores(_scores_of_sides(probe, reference, metric, same_samples))
+        reference = pooled(reference, np.zeros(len(reference.vectors), int), metric=metric)
+    return _scores_of_sides(probe, reference, metric, same_samples)
+
+
+def _scores_of_sides(
+    probe: EmbeddedSide, reference: EmbeddedSide, metric: Metric, same_samples: bool | None
+) -> xr.Dataset:
+    _check_sides(probe.vectors, reference.vectors, metric, same_samples)
+    shape = (len(probe.vectors), len(reference.vectors))
     scores = xr.Dataset(
         {
-            "probe_embedding": (("probe", "feature"), probe_vectors),
-            "reference_embedding": (("reference", "feature"), reference_vectors),
+            "probe_embedding": (("probe", "feature"), probe.vectors),
+            "reference_embedding": (("reference", "feature"), reference.vectors),
         },
-        matrix_coords(shape, probe_subjects, reference_subjects, bool(same_samples), attributes),
+        matrix_coords(
+            shape, probe.subjects, reference.subjects, bool(same_samples), probe.attributes
+        ),
         {
             "layout": "matrix",
             "metric": metric,
@@ -102,7 +137,7 @@ def from_embeddings(
         },
     )
     scores = with_instances(
-        scores, probe_instances, reference_instances, one_set=bool(same_samples)
+        scores, probe.instances, reference.instances, one_set=bool(same_samples)
     )
     refuse_ids_spelt_two_ways(scores)
     require_mates(scores)
@@ -110,7 +145,7 @@ def from_embeddings(
     if same_samples is not None:
         return scores
     scores.attrs[PENDING_CHECK] = "vectors"
-    is_lazy = any(isinstance(side, da.Array) for side in (probe_vectors, reference_vectors))
+    is_lazy = any(isinstance(side, da.Array) for side in (probe.vectors, reference.vectors))
     return scores if is_lazy else checked_scores(scores)
 
 

@@ -29,7 +29,8 @@ _MIN_SHARE_OF_MATES = 0.01
 _MIN_ODDS_RATIO = 10
 _NEXT_BEST = 200  # the scores with which the best one is compared
 _MAX_SCORES_FOR_LEVELS = 2**16
-_DENOMINATORS = np.concatenate([np.arange(1, 10_001), 10 ** np.arange(5, 9)])
+_MAX_FRACTION = 10_000  # Any finer step is a power of ten.
+_DENOMINATORS = np.concatenate([np.arange(1, _MAX_FRACTION + 1), 10 ** np.arange(5, 11)])
 
 
 @dataclass(frozen=True)
@@ -259,8 +260,11 @@ def _levels(scores: FloatArray) -> FloatArray:
 
 def _grid_step(values: FloatArray) -> float:
     """The coarsest step of which all values are multiples, such as 5, 0.01 or 1 / 256."""
-    multiples = _DENOMINATORS[:, None] * np.clip(values, -1e9, 1e9)
-    rounding = np.finfo(np.float32).eps * np.abs(multiples)
+    multiples = _DENOMINATORS[:, None] * np.clip(values, -1e8, 1e8)
+    is_single = np.array_equal(multiples[0], multiples[0].astype(np.float32))
+    is_exact = (_DENOMINATORS > _MAX_FRACTION) & (not is_single)
+    precision = np.where(is_exact, 4 * np.finfo(np.float64).eps, np.finfo(np.float32).eps)
+    rounding = precision[:, None] * np.abs(multiples)
     fits = (np.abs(multiples - multiples.round()) <= rounding).all(axis=1)
     first = int(fits.argmax()) if fits.any() else -1
     return float(np.gcd.reduce(multiples[first].round().astype(np.int64)) / _DENOMINATORS[first])

@@ -80,7 +80,7 @@ def refuse_identical_vectors(scores: xr.Dataset, embeddings: Embeddings) -> None
     reference_vectors = np.asarray(embeddings.references[candidates])
 
     differences = _count_differences(probe_vectors[rows], reference_vectors[columns])
-    is_failed = ~probe_vectors.any(axis=1)[rows]
+    is_failed = np.count_nonzero(probe_vectors[rows], axis=1) == 0
     is_copy = (differences == 0) & ~is_failed
     copies = len(np.unique(rows[is_copy]))
     if copies <= max(1, _TOLERATED_SHARE * len(probes)):

@@ -8,6 +8,8 @@ Score files and logs are both read here. Nothing in this package knows what a sc
   `sniff` works out its separator and header from the first of them, and Arrow parses the rest.
 - A sheet of a `workbook` is read as text, and a `parquet_folder` as one Parquet table.
   `containers` tells them all apart.
+- `archives` reads files of named arrays, `array_names` lists their names, and `array_table` makes
+  columns of them.
 - `cells` tells numbers from words, and converts numbers however they were written.
 - `vocabulary` lists the names and words that files use, and `roles` gives columns their roles.
 - `attempts` finds transactions from the numbers of their attempts.

@@ -16,7 +16,8 @@ import pandas as pd
 from dperf._files import existing_file, split_sheet
 from dperf.errors import DperfError
 from dperf.messages import containers as messages
-from dperf.tables.containers import container_of, not_a_table_error
+from dperf.tables.array_table import ArrayTable
+from dperf.tables.containers import ARCHIVES, container_of, not_a_table_error
 from dperf.tables.interface import Table, as_strings, column_positions
 from dperf.tables.text import TextTable
 from dperf.tables.vocabulary import normalised
@@ -36,6 +37,8 @@ def open_table(
     if not file.is_dir():
         file = existing_file(path)
     container = container_of(file)
+    if container in ARCHIVES:
+        return ArrayTable(file)
     if container != "workbook" and split_sheet(file).sheet:
         raise DperfError(messages.NOT_A_WORKBOOK(path=split_sheet(file).file))
     if container == "parquet":

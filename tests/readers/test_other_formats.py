@@ -177,7 +177,7 @@ def test_one_group_written_several_ways_is_one_group(tmp_path, write):
 def test_formats_that_are_held_in_memory_are_refused_past_their_limits(
     tmp_path, write, monkeypatch
 ):
-    monkeypatch.setattr("dperf.readers.formats.npz.MAX_BYTES", 10_000)
+    monkeypatch.setattr("dperf.tables.archives.MAX_BYTES", 10_000)
     np.savez_compressed(tmp_path / "s.npz", scores=np.eye(40, 50))
     with pytest.raises(DperfError, match=r"past the limit of .* for \.npz"):
         load(tmp_path / "s.npz")

@@ -26,6 +26,7 @@ Format: TypeAlias = Literal[
     "bee",
     "bssr1",
     "embeddings",
+    "arrays",
     "npz",
 ]
 
@@ -39,7 +40,7 @@ class FormatReader(NamedTuple):
 
 _SUBJECT_OPTIONS = {"subject_pattern", "probe_subjects", "reference_subjects"}
 _COLUMN_OPTIONS = {"score_column", "columns"}
-_EMBEDDING_OPTIONS = {"metric", "references", "columns", *_SUBJECT_OPTIONS}
+_EMBEDDING_OPTIONS = {"metric", "references", "pool_references", "columns", *_SUBJECT_OPTIONS}
 
 FORMATS: dict[Format, FormatReader] = {
     "matrix": FormatReader("matrix:read", _SUBJECT_OPTIONS),
@@ -54,5 +55,6 @@ FORMATS: dict[Format, FormatReader] = {
     "bee": FormatReader("bee:read", {"key"}),
     "bssr1": FormatReader("bssr1:read", {"score_column"}),
     "embeddings": FormatReader("embeddings:read", _EMBEDDING_OPTIONS),
-    "npz": FormatReader("npz:read", {"score_column", *_EMBEDDING_OPTIONS}),
+    "arrays": FormatReader("arrays:read", {"score_column", *_EMBEDDING_OPTIONS}),
+    "npz": FormatReader("arrays:read", {"score_column", *_EMBEDDING_OPTIONS}),
 }

@@ -18,16 +18,22 @@ from dperf.readers.labelled_rows import (
     read_labelled_rows,
     refuse_total,
 )
+from dperf.readers.named_arrays import NamedArrays
 from dperf.readers.npy import is_npy, read_npy
 from dperf.readers.request import LoadRequest
 from dperf.scores.embeddings import from_embeddings
 from dperf.scores.model import numbers
 from dperf.scores.pair_roles import instances_of_both_sides
+from dperf.tables.archives import read_arrays
 from dperf.tables.cells import counts_up, is_fraction, is_number, is_numeric
+from dperf.tables.containers import ARCHIVES, container_of
 from dperf.tables.interface import Table, column_positions, require_rows, sample_column
+from dperf.tables.reading import Reading
 from dperf.tables.roles import assign_roles, attribute_name
 from dperf.tables.table import open_table
-from dperf.tables.vocabulary import ALL_COLUMN_NAMES, SUBJECT_ROLES
+from dperf.tables.vocabulary import ALL_COLUMN_NAMES, SUBJECT_ROLES, find_name
+
+_TEMPLATE_ROLES = ("template", "probe_template", "reference_template")
 
 
 def read(request: LoadRequest) -> xr.Dataset:
@@ -40,7 +46,12 @@ def read(request: LoadRequest) -> xr.Dataset:
             raise DperfError(messages.EMBEDDING_SHARDS_DIFFER(first=request.paths[0], path=path))
     if first.labels is None:
         request.require_numeric_order()
-    return to_scores(join_shards(shards), None, request)
+    return _reading_of(first).attach(to_scores(join_shards(shards), None, request))
+
+
+def _reading_of(rows: LabelledRows) -> Reading:
+    groups = [name for name in rows.attributes if name != "template"]
+    return Reading(roles=rows.sources, groups=groups)
 
 
 def to_scores(
@@ -49,11 +60,12 @@ def to_scores(
     """Scores from embeddings. A file of references in the request replaces `references`."""
     check_declared(request, request.polarity)
     if request.references is not None:
-        references = _read_file(request.references, request)
+        references = _read_references(request.references, request)
     reference_labels = None if references is None else references.labels
     probe_subjects, reference_subjects = subjects.from_labels(
         probes.labels, reference_labels, request
     )
+    reference_facts = {} if references is None else references.attributes
     return from_embeddings(
         probes.values,
         None if references is None else references.values,
@@ -63,7 +75,10 @@ def to_scores(
         same_samples=request.same_samples,
         polarity=request.polarity,
         attributes=probes.attributes,
-        **instances_of_both_sides(probes.attributes, references.attributes if references else {}),
+        **instances_of_both_sides(probes.attributes, reference_facts),
+        probe_templates=probes.attributes.get("template"),
+        reference_templates=reference_facts.get("template"),
+        pool_references=request.pool_references,
     )
 
 
@@ -73,6 +88,14 @@ def check_declared(request: LoadRequest, polarity: Polarity | None) -> None:
         raise DperfError(messages.EMBEDDINGS_WITH_FAILED_VALUE())
     if request.polarity not in (None, polarity):
         raise DperfError(messages.POLARITY_OF_METRIC(polarity=polarity))
+
+
+def _read_references(path: Path, request: LoadRequest) -> LabelledRows:
+    if container_of(path) not in ARCHIVES:
+        return _read_file(path, request)
+    arrays = read_arrays(path)
+    chosen = {role: name for role, name in request.columns.items() if find_name(name, arrays)}
+    return NamedArrays(arrays, path, chosen).take_enrolled()
 
 
 def _read_file(path: Path, request: LoadRequest) -> LabelledRows:
@@ -88,7 +111,21 @@ def _read_file(path: Path, request: LoadRequest) -> LabelledRows:
     rows = read_labelled_rows(table, columns, label_name="the subject", scratch=request.scratch)
     if request.format != "embeddings":
         refuse_total(rows.labels, table.path, rows.last_line, insist_with="embeddings")
-    return rows
+    if table.header is None:
+        return rows
+    return rows._replace(sources=_column_sources(table.header.cells, columns))
+
+
+def _column_sources(names: list[str], columns: RowColumns) -> dict[str, str]:
+    """The column that each role was read from."""
+    sources = {"vector": f"{names[columns.numbers[0]]} to {names[columns.numbers[-1]]}"}
+    for role, position in (
+        ("subject", columns.label),
+        ("template", columns.attributes.get("template")),
+    ):
+        if position is not None:
+            sources[role] = names[position] or "the first column"
+    return sources
 
 
 def _numbers_the_columns(cells: list[str]) -> bool:
@@ -100,8 +137,14 @@ def _numbers_the_columns(cells: list[str]) -> bool:
 def _named_columns(table: Table, request: LoadRequest) -> RowColumns:
     positions = column_positions(table)
     has_unnamed_index = 0 not in positions.values()  # as pandas saves it
-    roles = assign_roles(positions, SUBJECT_ROLES, request.columns, table.path)
-    subject_name = next(iter(roles.values()), None)
+    chosen = {role: name for role, name in request.columns.items() if name}
+    wanted = [
+        role for role in (*SUBJECT_ROLES, *_TEMPLATE_ROLES) if request.columns.get(role) != ""
+    ]
+    roles = assign_roles(positions, wanted, chosen, table.path)
+    template_name = next((roles[role] for role in _TEMPLATE_ROLES if role in roles), None)
+    template = None if template_name is None else positions.pop(template_name)
+    subject_name = next((roles[role] for role in SUBJECT_ROLES if role in roles), None)
     subject = None if subject_name is None else positions.pop(subject_name)
     features = _feature_positions(table, positions)
     is_feature = set(features)
@@ -112,6 +155,9 @@ def _named_columns(table: Table, request: LoadRequest) -> RowColumns:
             attributes[attribute] = position
     # If the user chose another column for the subjects, one named "subject" is not kept.
     attributes.pop("subject", None)
+    attributes.pop("template", None)
+    if template is not None:
+        attributes["template"] = template
     if subject is None and has_unnamed_index:
         subject = 0
     if subject is None and attributes and request.probe_subjects is None:

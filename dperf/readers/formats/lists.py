@@ -9,14 +9,18 @@ import xarray as xr
 from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
+from dperf.messages.containers import LISTS_WITH_SUBJECTS
 from dperf.readers.npy import is_npy, open_npy, read_npy
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import NumpyOrDask, Spool, concatenate
 from dperf.scores.ids import MAX_PAIRS
 from dperf.scores.model import from_coded_pairs, from_trials, numbers
+from dperf.tables.array_names import LIST_NAMES
 from dperf.tables.cells import counts_up, is_fraction, is_numeric
 from dperf.tables.interface import (
+    SAMPLE_COLUMNS,
     Table,
+    as_strings,
     column_positions,
     require_rows,
     sample_column,
@@ -24,10 +28,10 @@ from dperf.tables.interface import (
 )
 from dperf.tables.lines import find_line
 from dperf.tables.reading import Reading
-from dperf.tables.roles import assign_roles
+from dperf.tables.roles import assign_roles, columns_named_for
 from dperf.tables.table import open_table
 from dperf.tables.text import TextTable
-from dperf.tables.vocabulary import ALL_COLUMN_NAMES
+from dperf.tables.vocabulary import ALL_COLUMN_NAMES, LOG_SUBJECT_NAMES, SUBJECT_ROLES, find_name
 
 _MIN_SCORES_TO_DOUBT_A_ZERO = 10
 
@@ -35,13 +39,59 @@ _MIN_SCORES_TO_DOUBT_A_ZERO = 10
 def read(request: LoadRequest) -> xr.Dataset:
     """Read the format "lists", or "pyeer-histogram", whose impostor scores are counted."""
     if request.impostors is None:
-        raise DperfError(messages.NO_IMPOSTOR_LIST(path=request.paths[0]))
+        return _read_two_columns(request)
     genuine = read_lists(request.paths, request)
     impostors = _read_list(request.impostors, request)
     if request.format == "pyeer-histogram":
         impostors = _from_histogram(np.asarray(impostors), request.impostors)
     roles = {"genuine scores": "this file", "impostor scores": "the other"}
     return Reading(roles=roles).attach(to_scores(genuine, impostors, request))
+
+
+def find_two_lists(table: Table) -> dict[str, int] | None:
+    """The positions of columns such as Genuine and Impostor, if they hold the scores."""
+    if table.header is None:
+        return None
+    names = table.header.cells[:SAMPLE_COLUMNS]
+    if columns_named_for("score", names):  # Then they say which pairs are mated.
+        return None
+    positions = {}
+    for role, usual_names in LIST_NAMES.items():
+        found = [position for position, name in enumerate(names) if find_name(name, usual_names)]
+        if len(found) != 1:
+            return None
+        positions[role] = found[0]
+    return positions
+
+
+def _read_two_columns(request: LoadRequest) -> xr.Dataset:
+    """Both lists from one table, in which the shorter one ends in empty cells."""
+    path = request.paths[0]
+    table = None if is_npy(path) else require_rows(open_table(path, ALL_COLUMN_NAMES))
+    positions = table and find_two_lists(table)
+    if not (table and table.header and positions):
+        raise DperfError(messages.NO_IMPOSTOR_LIST(path=path))
+    path = request.only_path()
+    roles = {role: table.header.cells[position] for role, position in positions.items()}
+    unused = [name for name in table.header.cells if name and name not in roles.values()]
+    for role in SUBJECT_ROLES:
+        for name in unused:
+            if find_name(name, LOG_SUBJECT_NAMES[role]):
+                raise DperfError(LISTS_WITH_SUBJECTS(path=path, name=name))
+
+    values = {}
+    is_written = {}
+    for role, position in positions.items():
+        values[role] = concatenate([batch.numbers[:, 0] for batch in table.batches([], [position])])
+        cells = [as_strings(batch.texts[0]) for batch in table.batches([position], [])]
+        is_written[role] = np.concatenate(cells) != ""
+    # Where a row holds one score or the other, no empty cell is a failure.
+    takes_turns = not (is_written["genuine"] & is_written["impostors"]).any()
+    for role, written in is_written.items():
+        is_in_list = np.logical_or.accumulate(written[::-1])[::-1]
+        values[role] = values[role][written if takes_turns else is_in_list]
+    scores = to_scores(values["genuine"], values["impostors"], request)
+    return Reading(roles=roles, unused=unused).attach(scores)
 
 
 def read_lists(paths: list[Path], request: LoadRequest) -> NumpyOrDask:
