@@ -20,8 +20,7 @@ MOSTLY_FAILURES = Message(
 )
 NOT_YES_OR_NO = Message(
     "failure-flag-not-yes-or-no",
-    "The column {name} marks failures, but {label} is neither yes nor no. Mend it, or pass "
-    "`{as_nothing}`.",
+    "The column {name} must say yes or no, and not {label}. Mend it, or pass `{as_nothing}`.",
 )
 INSTANCE_MISSING = Message(
     "instance-missing",

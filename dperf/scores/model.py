@@ -32,6 +32,7 @@ from dperf.scores import ids, pair_roles, repeats
 from dperf.scores.checks import declare
 from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
 from dperf.scores.ids import ID_COLUMNS as ID_COLUMNS
+from dperf.tables.interface import SAMPLE_LINES
 from dperf.tables.reading import Reading
 from dperf.tables.roles import attribute_name
 from dperf.tables.vocabulary import normalised
@@ -219,17 +220,21 @@ def from_pairs(
         for role, name in roles.items()
         if role in ID_COLUMNS
     }
+    settings = {}
     unused = []
     for name in frame.columns.difference(list(roles.values()), sort=False):
         attribute = attribute_name(name)
         if attribute and not _holds_fractions(frame[name]):
             texts[attribute] = ids.encode(frame[name], name, required=False)
+        elif attribute and repeats.may_be_a_setting(map(str, frame[name].head(SAMPLE_LINES))):
+            settings[attribute] = ids.encode(frame[name], name, required=False)
         else:
             unused.append(name)
     scores = from_coded_pairs(
         frame[roles["score"]],
         texts,
         mated=_stated_classes(frame[roles["mated"]]) if "mated" in roles else None,
+        settings=settings,
         chosen=chosen,
         shards=shards,
         polarity=polarity,
@@ -237,7 +242,7 @@ def from_pairs(
         same_samples=same_samples,
     )
     reading = Reading.of(scores.attrs).with_roles(roles)
-    return replace(reading, unused=unused, where=str(row_filter)).attach(scores)
+    return replace(reading, unused=[*unused, *reading.unused], where=str(row_filter)).attach(scores)
 
 
 def _pairs_frame(table: Any) -> pd.DataFrame:
@@ -272,19 +277,25 @@ def from_coded_pairs(
     columns: Mapping[str, ids.Coded],
     *,
     mated: Any = None,
+    settings: Mapping[str, ids.Coded] | None = None,
     chosen: Mapping[str, str] | None = None,
     shards: bool = False,
     **declared: Any,
 ) -> xr.Dataset:
     """`from_pairs` for text columns that are already coded. The long arrays may be lazy.
 
-    `pair_roles.with_roles` explains `columns`, `mated` and `chosen`.
+    `pair_roles.with_roles` explains `columns`, `mated` and `chosen`, and `repeats.marked`
+    explains `settings`.
     """
+    settings = settings or {}
     scores = pair_roles.with_roles(numbers(score, "score", ndim=1), columns, mated, chosen or {})
     has_attacks = ids.has_column(scores, "attack_species")
     if has_attacks and declared.get("polarity") is None and not scores["mated"].any():
         raise DperfError(role_messages.ONLY_ATTACKS())
-    return declare(scores if shards else repeats.marked(scores), **declared)
+    if not shards:
+        scores = repeats.marked(scores, settings)
+    unused = [name for name in settings if not ids.has_column(scores, name)]
+    return declare(replace(Reading.of(scores.attrs), unused=unused).attach(scores), **declared)
 
 
 def is_labelled(axis: "pd.Index[Any]") -> bool:

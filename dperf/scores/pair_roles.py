@@ -36,6 +36,7 @@ from dperf.tables.vocabulary import CLASS_WORDS, Outcome, find_name, meaning
 MAIN_ROLES = (*ID_COLUMNS, "mated", "score")
 OTHER_ROLES = (
     *("probe_instance", "reference_instance", "instance", "class", "species", "source"),
+    "bona_fide",
     *("outcome", "fta", "fte", "failed", "transaction", "attempt", "session", "time"),
 )
 # What a row says of its class. The first two are the values of `mated`.
@@ -196,11 +197,16 @@ def _failure_kinds(table: _TextColumns) -> NumpyOrDask | None:
         if share > 0.5 and "outcome" not in table.chosen:
             raise DperfError(messages.MOSTLY_FAILURES(share=share, **_outcome_remedies(name)))
         kinds.append(kind)
+    for name in _class_columns(table):  # "FTA" may stand in the place of a class
+        said = [meaning(label, vocabulary.OUTCOME_WORDS) for label in table.columns[name].labels]
+        if any(said):
+            positions = [OUTCOMES.index(outcome or "ok") for outcome in said]
+            kinds.append(_of_each_row(table.take("outcome", name), positions))
     for role in OUTCOMES[1:]:
         for name in table.named_for(role):
             column = table.take(role, name)
-            flags = [OUTCOMES.index(role) * _is_yes(label, name, role) for label in column.labels]
-            kinds.append(_of_each_row(column, flags))
+            has_failed = [bool(_yes_or_no(label, name, role)) for label in column.labels]
+            kinds.append(_of_each_row(column, np.where(has_failed, OUTCOMES.index(role), 0)))
     return reduce(np.maximum, kinds) if kinds else None
 
 
@@ -246,13 +252,13 @@ def _outcome_remedies(name: str) -> dict[str, str]:
     }
 
 
-def _is_yes(label: str, name: str, role: str) -> bool:
+def _yes_or_no(label: str, name: str, role: str) -> bool | None:
     says = meaning(label, vocabulary.YES_NO_WORDS)
     if says is None and label.lower() not in vocabulary.MISSING_WORDS:
         raise DperfError(
             messages.NOT_YES_OR_NO(name=name, label=quoted(label), as_nothing=_choice(role, ""))
         )
-    return bool(says)
+    return says
 
 
 # Classes and attacks
@@ -272,21 +278,24 @@ def says_class(labels: Iterable[str]) -> bool:
     """Whether some label is a word that can only name a class, as "target" and "spoof" are."""
     words = [label for label in labels if meaning(label, vocabulary.YES_NO_WORDS) is None]
     telling = [word for word in words if not find_name(word, vocabulary.EVERYDAY_CLASS_WORDS)]
-    return any(meaning(word, CLASS_WORDS) for word in telling)
+    return any(
+        meaning(word, CLASS_WORDS) or find_name(word, ["bona fide", "live"]) for word in telling
+    )
 
 
 def _classes_and_species(
     table: _TextColumns, stated: NumpyOrDask | None
 ) -> tuple[NumpyOrDask | None, Coded | None]:
     """Each row's stated class and, if there may be attacks, its species."""
-    class_names = table.named_for("class")
-    if "class" not in table.chosen and "mated" not in table.chosen:
-        class_names += table.named_for("mated")  # such as "label", beside the subjects
-    for name in class_names:
-        if "class" in table.chosen or says_class(table.columns[name].labels):
-            column = table.take("class", name)
-            classes = _of_each_row(column, (_class_code(label, name) for label in column.labels))
-            stated = _by_rows(_joined_classes, stated, classes, dtype=np.int8)
+    for name in _class_columns(table):
+        column = table.take("class", name)
+        classes = _of_each_row(column, (_class_code(label, name) for label in column.labels))
+        stated = _by_rows(_joined_classes, stated, classes, dtype=np.int8)
+    for name in table.named_for("bona_fide"):
+        column = table.take("bona_fide", name)
+        is_attack = [_yes_or_no(label, name, "bona_fide") is False for label in column.labels]
+        classes = _of_each_row(column, np.where(is_attack, _ATTACK, _UNSTATED))
+        stated = _by_rows(_joined_classes, stated, classes, dtype=np.int8)
 
     species = None
     for name in table.named_for("species"):
@@ -295,10 +304,7 @@ def _classes_and_species(
         species = _first_named(species, ids.relabelled(column, named))
     if species is not None:
         codes = [_ATTACK if label else _UNSTATED for label in species.labels]
-        has_mates = stated is not None
         stated = _by_rows(_joined_classes, stated, _of_each_row(species, codes), dtype=np.int8)
-        if not has_mates and "probe_subject" not in table.columns:
-            raise DperfError(score_messages.MATES_UNKNOWN())
     if stated is None or stated.dtype == bool or not (stated == _ATTACK).any():
         return stated, None
 
@@ -308,9 +314,19 @@ def _classes_and_species(
     return stated, _species_of_attacks(stated == _ATTACK, species)
 
 
+def _class_columns(table: _TextColumns) -> list[str]:
+    names = table.named_for("class")
+    if "class" in table.chosen:
+        return names
+    if "mated" not in table.chosen:
+        names += table.named_for("mated")  # such as "label", beside the subjects
+    return [name for name in names if says_class(table.columns[name].labels)]
+
+
 def _class_code(label: str, name: str) -> int:
     row_class = meaning(label, CLASS_WORDS)
-    if row_class is None and vocabulary.species_of(label) and not vocabulary.outcome_of(label):
+    is_outcome = meaning(label, vocabulary.OUTCOME_WORDS) is not None
+    if row_class is None and vocabulary.species_of(label) and not is_outcome:
         raise DperfError(
             messages.UNKNOWN_CLASS(
                 name=name,

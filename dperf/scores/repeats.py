@@ -5,6 +5,8 @@ no matcher at all. `marked` notes the column when the table is read, and an anal
 the scores unless it measures by that column, or only one of its values is left.
 """
 
+from collections.abc import Iterable, Mapping
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -25,13 +27,36 @@ _ROLES_THAT_MAY_REPEAT = (
     *("class", "species", "outcome", "rank"),
 )
 _MAX_MATCHERS = 200
+_MAX_SETTINGS = 6  # among the first rows
+_MAX_SETTING_LENGTH = 5  # in characters: a measurement, such as a quality, has more
 _SAMPLED_IDS = 200  # of each column of ids: the check reads only the pairs among them
 _MIN_PAIRS = 9  # fewer could look repeated by chance
 _MIN_REPEATED_SHARE = 0.9  # of the rows, as one matcher may lack a few
 
 
-def marked(scores: xr.Dataset) -> xr.Dataset:
-    """Scores in the `pairs` layout, with the column for which they repeat, if any, in the attrs."""
+def may_be_a_setting(first_cells: Iterable[str]) -> bool:
+    """Whether a column with fractions could tell matchers apart, as margins of 0.3 and 0.5 do."""
+    distinct = set(first_cells)
+    return len(distinct) <= _MAX_SETTINGS and max(map(len, distinct)) <= _MAX_SETTING_LENGTH
+
+
+def marked(scores: xr.Dataset, settings: Mapping[str, ids.Coded]) -> xr.Dataset:
+    """Scores in the `pairs` layout, with the column for which they repeat, if any, in the attrs.
+
+    `settings` are columns with fractions. One becomes an attribute only if it is that column.
+    """
+    with_settings = scores
+    for name, column in settings.items():
+        with_settings = with_settings.assign_coords(ids.coded_variables(name, column))
+    repeated_for = _repeated_for(with_settings)
+    if repeated_for is None:
+        return scores
+    if repeated_for in settings:
+        scores = scores.assign_coords(ids.coded_variables(repeated_for, settings[repeated_for]))
+    return scores.assign_attrs({ATTRIBUTE: repeated_for})
+
+
+def _repeated_for(scores: xr.Dataset) -> str | None:
     names = ids.coded_column_names(scores)
     id_names = [name for name in names if name in ids.ID_COLUMNS]
     innocent = {name for role in _ROLES_THAT_MAY_REPEAT for name in columns_named_for(role, names)}
@@ -43,7 +68,7 @@ def marked(scores: xr.Dataset) -> xr.Dataset:
         and 1 < len(ids.column(scores, name).labels) <= _MAX_MATCHERS
     ]
     if not suspects:
-        return scores
+        return None
 
     is_sampled = scores["set_aside"].data == 0 if "set_aside" in scores else True
     for name in id_names:
@@ -54,11 +79,11 @@ def marked(scores: xr.Dataset) -> xr.Dataset:
     pair = ids.group_numbers(keys)
     pair_count = pair.max(initial=-1) + 1
     if 2 * pair_count > len(pair) / _MIN_REPEATED_SHARE or (id_names and pair_count < _MIN_PAIRS):
-        return scores
+        return None
     for name in suspects:
         if _repeats_for_each(pair, np.asarray(ids.column(scores, name).codes[rows])):
-            return scores.assign_attrs({ATTRIBUTE: name})
-    return scores
+            return name
+    return None
 
 
 def _repeats_for_each(pair: IntArray, codes: IntArray) -> bool:

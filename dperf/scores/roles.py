@@ -300,7 +300,7 @@ def _masked_other_instances(scores: xr.Dataset) -> int:
 def _refuse_roles_of_probes(scores: xr.Dataset) -> None:
     """Refuse attributes that mark attacks or failures, which would count as ordinary probes."""
     names = [str(name) for name, values in scores.coords.items() if values.dims == ("probe",)]
-    for role in ("species", "class", "mated", "outcome", "fta", "fte", "failed"):
+    for role in ("species", "class", "mated", "bona_fide", "outcome", "fta", "fte", "failed"):
         for name in columns_named_for(role, names):
             for label in ids.as_text(pd.unique(scores[name].values)):
                 if _marks_a_special_row(role, name, label):
@@ -312,6 +312,8 @@ def _marks_a_special_row(role: str, name: str, label: str) -> bool:
         return bool(vocabulary.species_of(label))
     if role in ("class", "mated"):
         return vocabulary.meaning(label, vocabulary.CLASS_WORDS) == "attack"
+    if role == "bona_fide":
+        return vocabulary.meaning(label, vocabulary.YES_NO_WORDS) is False
     if role != "outcome":
         return bool(vocabulary.meaning(label, vocabulary.YES_NO_WORDS))
     if vocabulary.is_vague(name):

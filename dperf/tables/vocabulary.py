@@ -38,6 +38,7 @@ _SAMPLE_NAMES = tuple(
     for noun in ("sample", "impression", "image", "capture", "repetition", "rep", "take", "trial")
     for suffix in ("", "_id", "_no", "_number", "_index")
 )
+_RETURN_CODE_NAMES = ("return_code", "ret_code", "error_code", "rc", "rv")
 _TEMPLATE_NAMES = ("template", "template_id", "templates", "template_ids")
 
 
@@ -165,13 +166,17 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         *("probe_attack_type", "attack_id", "attack_instrument", "spoof_type", "attack"),
         *("is_attack", "spoof", "is_spoof", "probe_species", "probe_pai", "probe_attack"),
     ),
-    # The same, but it has a value on bona fide rows too, so it marks no row as an attack.
+    # Yes for a bona fide presentation, and no for an attack.
+    "bona_fide": ("bona_fide", "is_bona_fide", "live", "is_live"),
+    # The same as `species`, but bona fide rows have a value too, so it marks no attack.
     "source": ("source", "attack_source", "system_id"),
     # Whether the attempt gave a score or a decision at all: see `outcome_of`.
     "outcome": (
         *("outcome", "return_code", "ret_code", "search_ret_code", "return_value", "rv", "rc"),
         *("error_code", "status_code", "result_code", "exit_code", "acquisition"),
         *("capture_status", "acquisition_status", "failure_type", "status", "result"),
+        *on_side("probe", _RETURN_CODE_NAMES),
+        *on_side("reference", _RETURN_CODE_NAMES),
     ),
     # The same, as a column of yes and no for each kind of failure.
     "fta": ("fta", "is_fta", "failure_to_acquire", "failed_to_acquire"),

@@ -235,6 +235,14 @@ def test_a_class_word_counts_wherever_it_first_occurs(read, name):
     assert result.attrs["genuine_pairs"] == PEOPLE
 
 
+def test_a_column_may_say_which_rows_are_bona_fide():
+    table = with_attacks()[1]
+    is_live = table.pop("species") == ""
+    assert measured(dperf.from_pairs(table.assign(is_live=is_live))).attacks.item() == PEOPLE + 4
+    with pytest.raises(DperfError, match='"print"'):
+        dperf.from_pairs(table.assign(presentation=np.where(is_live, "Bona fide", "print")))
+
+
 def test_attacks_on_other_people_do_not_dilute_iapar():
     table = crossed()
     attacks = table.assign(pai="print", score=np.where(is_mated(table), 5.0, -5.0))
@@ -294,6 +302,8 @@ def test_attacks_among_the_rows_of_a_matrix_are_refused():
         ("Status", "OK", "failed"),
         ("outcome", "", "FTA"),
         ("result", "accept", "Failure to acquire"),
+        ("probe_return_code", 0, 2),
+        ("presentation", "bona fide", "FTA"),
         ("fta", False, True),
     ],
 )
@@ -380,6 +390,12 @@ def test_two_matchers_in_one_table_are_not_pooled_unasked(read):
     assert measured(read(two_models(), where={"Model": "b"})).identical(
         measured(dperf.from_pairs(crossed(1)))
     )
+
+
+def test_a_setting_with_fractions_can_tell_matchers_apart(read):
+    table = pd.concat([crossed(0).assign(margin=0.35), crossed(1).assign(margin=0.5)])
+    with pytest.raises(DperfError, match="once for each margin"):
+        measured(read(table))
 
 
 def test_two_matchers_without_ids_are_noticed_by_the_name_of_their_column():

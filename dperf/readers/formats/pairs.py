@@ -28,11 +28,12 @@ from dperf.readers import subjects
 from dperf.readers.embedding_check import with_embeddings_hint
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import NumpyOrDask, Spool, TextSpool
-from dperf.scores import pair_roles
+from dperf.scores import pair_roles, repeats
 from dperf.scores.ids import Coded, relabelled
 from dperf.scores.model import ID_COLUMNS, from_coded_pairs
 from dperf.tables.cells import ArrowArray, is_fraction, is_numeric, is_word
 from dperf.tables.interface import (
+    SAMPLE_LINES,
     Batch,
     Table,
     column_positions,
@@ -223,12 +224,15 @@ def named_positions(
 
 
 def attribute_positions(table: Table, names: Iterable[str]) -> Positions:
-    """Those of the named columns that can be attributes, as they hold no fractions."""
+    """Those of the named columns that can be attributes, as they hold no measurements."""
     positions = column_positions(table)
     found = {}
     for name in names:
         attribute = attribute_name(name)
-        if attribute and not any(map(is_fraction, sample_column(table, positions[name]))):
+        cells = sample_column(table, positions[name])
+        is_measurement = any(map(is_fraction, cells)) and not repeats.may_be_a_setting(cells)
+        numbers_transactions = columns_named_for("transaction", [name])  # such as "12.1"
+        if attribute and (numbers_transactions or not is_measurement):
             found[attribute] = positions[name]
     return found
 
@@ -391,13 +395,20 @@ def to_scores(pairs: PairColumns, request: LoadRequest) -> xr.Dataset:
         is_placeholder = side in texts and len(texts[side].labels) == 1
         if is_placeholder and f"{side}_subject" in texts:
             del texts[side]
+    with_roles = {*ID_COLUMNS, *role_columns(texts, request)}
+    settings = {
+        name: texts.pop(name)
+        for name in list(texts)
+        if name not in with_roles and any(map(is_fraction, texts[name].labels[:SAMPLE_LINES]))
+    }
     scores = from_coded_pairs(
         pairs.score,
         texts,
         mated=pairs.mated,
+        settings=settings,
         chosen=request.columns,
         shards=request.shards,
         **request.declared,
     )
     reading = Reading.of(scores.attrs).with_roles(pairs.reading.roles)
-    return replace(reading, unused=pairs.reading.unused).attach(scores)
+    return replace(reading, unused=[*pairs.reading.unused, *reading.unused]).attach(scores)
