@@ -9,6 +9,7 @@ from dperf.version import __version__
 if TYPE_CHECKING:
     from dperf import cluster, plot, sequential
     from dperf.certification.certify import certify
+    from dperf.logs import read_log
     from dperf.measure.evaluate import evaluate
     from dperf.measure.identification import identification
     from dperf.measure.verification import verification
@@ -37,6 +38,7 @@ _HOMES = {
     "load": "readers.load",
     "permute_impostors": "scan.identification.permutation",
     "predict": "prediction.predict",
+    "read_log": "logs.sources",
     "run": "sweep.run",
     "save": "scores.store",
     "study": "prediction.study",
@@ -63,6 +65,7 @@ __all__ = [
     "permute_impostors",
     "plot",
     "predict",
+    "read_log",
     "run",
     "save",
     "sequential",

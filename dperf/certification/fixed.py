@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from dperf._codes import sums
 from dperf.certification import scheme_bounds
 from dperf.certification.evidence import Evidence, counts_of
 from dperf.certification.findings import Finding
 from dperf.certification.plan import CertificationPlan
 from dperf.certification.subjects import ranks_of_people, with_instances_as_people
 from dperf.logs import NOBODY, Counts
-from dperf.logs.codes import sums
 from dperf.measure.bounds import FalseMatches, RateBounds, Tally, fmr_bounds, rate_bounds
 from dperf.sequential.units import Pairs
 

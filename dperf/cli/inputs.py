@@ -19,6 +19,7 @@ from dperf.tables.vocabulary import ALL_COLUMN_NAMES, COLUMN_NAMES, find_name
 if TYPE_CHECKING:
     import xarray as xr
 
+    from dperf.logs import DecisionLog
     from dperf.tables.reading import Reading
 
 # By the value of --distance/--similarity. With neither flag, `load` decides.
@@ -157,6 +158,32 @@ class ScoreFiles:
         if len(self.paths) > 1 and not self.shards:
             print_notes([messages.POOLED_AS_SHARDS(files=len(self.paths))])
         return scores
+
+    @property
+    def holds_logs(self) -> bool:
+        """Whether the files are logs of decisions, and not scores."""
+        if not self._has_only_log_flags:
+            return False
+        from dperf.logs import is_log
+
+        return all(is_log(path, self.options.get("columns")) for path in self.paths)
+
+    def read_log(self) -> "DecisionLog":
+        """The files as one log of decisions."""
+        from dperf.logs import read_logs
+
+        if not self._has_only_log_flags:
+            raise DperfError(messages.LOG_WITH_SCORE_FLAGS())
+        log = read_logs(self.paths, **self.options)
+        for path, origin in zip(self.paths, log.origins, strict=True):
+            if origin.reading:
+                print_reading(origin.reading, file_name(path))
+        return log
+
+    @property
+    def _has_only_log_flags(self) -> bool:
+        has_score_flags = self.score_columns or self.shards
+        return not has_score_flags and self.options.keys() <= {"where", "columns"}
 
     def provenance(self, label: str) -> dict[str, str]:
         """For a report's auditor: the files under `label`, and the flags that read them."""

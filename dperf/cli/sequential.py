@@ -35,6 +35,7 @@ from dperf.cli.output import (
 from dperf.errors import DperfError
 from dperf.formatting import exact_percent
 from dperf.messages import cli as messages
+from dperf.messages import logs as log_messages
 from dperf.report.page_file import checked_page
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ Looks = Annotated[
 ]
 
 # The data
-ErrorKind = Annotated[Choice | None, typer.Option(help="fnmr or fmr. A log's columns say which.")]
+ErrorKind = Annotated[Choice | None, typer.Option(help="fnmr or fmr, where the input has both.")]
 Threshold = Annotated[float | None, typer.Option(help="Read scores, and decide at this value.")]
 Runs = Annotated[int, typer.Option(help="How many tests to simulate.")]
 
@@ -182,7 +183,7 @@ def decide(
 
     A log names people in subject (FNMR), or probe_subject and reference_subject (FMR).
 
-    It has errors and attempts or, for one row an attempt, error (0 or 1).
+    It has errors and attempts or, for one row an attempt, result (accept, reject, FTA) or error.
     """
     if report:
         checked_page(report, overwrite=overwrite)
@@ -350,9 +351,9 @@ def _looks_keyword(looks: list[float] | None) -> dict[str, Any]:
 
 
 def _log_or_scores(source: ScoreFiles, *, is_scores: bool) -> Any:
-    """The loaded scores, or else the path of the log."""
-    if is_scores:
-        return source.load()
-    if source.has_flags or len(source.paths) > 1:
-        raise DperfError(messages.LOG_WITH_SCORE_FLAGS())
-    return source.paths[0]
+    """The scores, or else the log. Several logs are read one after another."""
+    if not is_scores:
+        return source.read_log()
+    if source.holds_logs:
+        raise DperfError(log_messages.LOG_TAKES_NO_THRESHOLD())
+    return source.load()

@@ -27,8 +27,9 @@ The way from a table to a log:
 3. `rows.py` reads each row's people, kind and outcome. `checks.py` refuses a spreadsheet's totals.
 4. `times.py` puts the rows in order of arrival, and `transactions.py` numbers the transactions.
 
-`scores.py` makes a log from scores. `order.py` refuses an order that depends on the outcomes, which
-matters only to a test that may stop early. Nothing here knows any test or interval.
+`joining.py` joins logs, and `scores.py` makes a log from scores. `order.py` refuses an order that
+depends on the outcomes, which matters only to a test that may stop early. Nothing here knows any
+test or interval.
 """
 
 from dperf.logs.joining import joined

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
+from dperf._codes import Labelled, text_index
 from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
-from dperf.logs.codes import Labelled, text_index
 from dperf.logs.model import LogOrigin, place
 from dperf.messages import Note
 from dperf.messages import logs as messages

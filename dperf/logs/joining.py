@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from dperf._codes import Labelled, first_occurrences, text_index
 from dperf._typing import IntArray
 from dperf.errors import DperfError
 from dperf.logs import checks
-from dperf.logs.codes import Labelled, first_occurrences, text_index
 from dperf.logs.model import NO_TRANSACTION, NOBODY, DecisionLog
 from dperf.messages import logs as messages
 
@@ -63,6 +63,7 @@ def joined(logs: Sequence[DecisionLog]) -> DecisionLog:
         time=_joined_times(logs),
         attributes={name: _joined_attribute(logs, name, probe) for name in names},
         notes=tuple(dict.fromkeys(note for log in logs for note in log.notes)),
+        transactions_inferred=any(log.transactions_inferred for log in logs),
         one_row_per_attempt=any(log.one_row_per_attempt for log in logs),
         planned=all(log.planned for log in logs),
         threshold=next(thresholds, None),

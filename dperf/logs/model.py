@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from dperf._codes import Labelled, first_occurrences, last_occurrences, numbered_together, sums
 from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
-from dperf.logs.codes import Labelled, first_occurrences, last_occurrences, numbered_together, sums
 from dperf.messages import Note
 from dperf.messages import logs as messages
 from dperf.messages.tables import listed
@@ -42,6 +42,17 @@ class RowOutcome(IntEnum):
     FTE = 3
 
 
+KIND_OF_CLASS: Mapping[str, RowKind] = {
+    "genuine": RowKind.GENUINE,
+    "impostor": RowKind.IMPOSTOR,
+    "attack": RowKind.ATTACK,
+}
+OUTCOME_OF_WORD: Mapping[str, RowOutcome] = {
+    "ok": RowOutcome.DECIDED,
+    "failed": RowOutcome.FAILED,
+    "fta": RowOutcome.FTA,
+    "fte": RowOutcome.FTE,
+}
 KIND_OF_RATE: Mapping[LogRate, RowKind] = {
     "fnmr": RowKind.GENUINE,
     "fmr": RowKind.IMPOSTOR,
@@ -110,8 +121,9 @@ class DecisionLog:
         time: An ordered Categorical of dates and times, or of numbers such as days; or None.
         attributes: The other columns, as Categoricals of text under lower-case names. `instance`,
             `reference_instance`, `species` and `session` have these names, whatever the table's.
-        origins: Where the rows came from.
-        notes: How the input was read, and what was left out or put in order.
+        origins: Where the rows came from, and how each table was read.
+        notes: What was left out, or put in order.
+        transactions_inferred: Whether the transactions are retries that were only numbered.
         one_row_per_attempt: Whether the table had no column of counts.
         planned: Whether no outcome can have changed the number of attempts, as in a matrix.
         threshold: The threshold that turned scores into these decisions.
@@ -131,6 +143,7 @@ class DecisionLog:
     time: Labelled | None = None
     attributes: Mapping[str, Labelled] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    transactions_inferred: bool = False
     one_row_per_attempt: bool = False
     planned: bool = False
     threshold: float | None = None
@@ -249,14 +262,20 @@ class DecisionLog:
         """For each person, the instances that never enrolled, out of all that they tried."""
         is_tried = self.reference != NOBODY
         person = self.reference[is_tried]
-        keys = [person]
         instances = self.attributes.get("reference_instance", self.attributes.get("instance"))
-        if instances is not None:
-            keys.append(instances.codes[is_tried])
-        instance = numbered_together(keys)
+        if instances is None:
+            instances = pd.Categorical.from_codes(np.zeros(len(self), np.int8), pd.Index([""]))
+        name = instances.codes[is_tried]
+        instance = numbered_together([person, name])
         was_used = sums(instance, self.outcome[is_tried] != RowOutcome.FTE) > 0
-        owner = person[first_occurrences(instance)]
-        return _added_up(owner, owner, ~was_used, np.ones_like(owner), "instances")
+        first_row = first_occurrences(instance)
+        owner = person[first_row]
+
+        # A decision that names no instance is of one that the person's other rows name, if any do.
+        is_named = (instances.categories != "")[name[first_row]]
+        is_repeat = was_used & ~is_named & (sums(owner, is_named & was_used) > 0)[owner]
+        owner = owner[~is_repeat]
+        return _added_up(owner, owner, ~was_used[~is_repeat], np.ones_like(owner), "instances")
 
     # Groups
 

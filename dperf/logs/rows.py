@@ -7,13 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dperf._codes import Labelled, numbered_together, text_index
 from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.logs import checks, times, transactions
 from dperf.logs.cells import LogCells, LogColumn
-from dperf.logs.codes import Labelled, numbered_together, text_index
 from dperf.logs.columns import Roles, has_scores, roles_of, yes_means_accepted
-from dperf.logs.model import NOBODY, DecisionLog, RowKind, RowOutcome
+from dperf.logs.model import (
+    KIND_OF_CLASS,
+    NOBODY,
+    OUTCOME_OF_WORD,
+    DecisionLog,
+    RowKind,
+    RowOutcome,
+)
 from dperf.messages import Note
 from dperf.messages import logs as messages
 from dperf.tables import vocabulary
@@ -24,17 +31,6 @@ MAX_ATTEMPTS = 1_000_000  # in one row
 
 _UNSTATED = -1  # the kind of a row that leaves it to the ids
 _UNREADABLE = -2
-_KIND_OF_CLASS = {
-    "genuine": RowKind.GENUINE,
-    "impostor": RowKind.IMPOSTOR,
-    "attack": RowKind.ATTACK,
-}
-_OUTCOME_OF_WORD = {
-    "ok": RowOutcome.DECIDED,
-    "failed": RowOutcome.FAILED,
-    "fta": RowOutcome.FTA,
-    "fte": RowOutcome.FTE,
-}
 
 
 class _People(NamedTuple):
@@ -78,7 +74,7 @@ def log_of_cells(cells: LogCells, chosen: Mapping[str, str], where: str) -> Deci
     return replace(
         log,
         origins=(cells.origin._replace(reading=reading),),
-        notes=(reading.note, *log.notes, *_left_out(log)),
+        notes=(*log.notes, *_left_out(log)),
     )
 
 
@@ -251,7 +247,7 @@ def _stated_kinds(
 def _kind_of_cell(cell: str) -> int:
     row_class = meaning(cell, vocabulary.CLASS_WORDS)
     if row_class is not None:
-        return _KIND_OF_CLASS[row_class]
+        return KIND_OF_CLASS[row_class]
     return _UNSTATED if find_name(cell, vocabulary.BONA_FIDE_WORDS) else _UNREADABLE
 
 
@@ -289,7 +285,7 @@ def _outcomes(cells: LogCells, roles: Roles) -> IntArray:
     for role in ("failed", "fta", "fte"):
         if role in roles:
             is_flagged = _flags(cells, roles[role])
-            outcome[is_flagged] = np.maximum(outcome[is_flagged], _OUTCOME_OF_WORD[role])
+            outcome[is_flagged] = np.maximum(outcome[is_flagged], OUTCOME_OF_WORD[role])
     for role in ("decision", "error"):
         if role in roles:
             outcome = np.maximum(outcome, roles[role].mapped(_failure_in_words, np.int8))
@@ -299,13 +295,13 @@ def _outcomes(cells: LogCells, roles: Roles) -> IntArray:
 def _outcome_of_cell(cell: str) -> int:
     word = vocabulary.outcome_of(cell)
     if word is not None:
-        return _OUTCOME_OF_WORD[word]
+        return OUTCOME_OF_WORD[word]
     is_decision = meaning(cell, {**vocabulary.DECISION_WORDS, **vocabulary.SUCCESS_WORDS})
     return _UNREADABLE if is_decision is None else RowOutcome.DECIDED
 
 
 def _failure_in_words(cell: str) -> int:
-    return _OUTCOME_OF_WORD[meaning(cell, vocabulary.OUTCOME_WORDS) or "ok"]
+    return OUTCOME_OF_WORD[meaning(cell, vocabulary.OUTCOME_WORDS) or "ok"]
 
 
 def _errors_and_attempts(

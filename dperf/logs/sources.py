@@ -138,7 +138,7 @@ def as_scores(
     if isinstance(source, pd.DataFrame) or is_log(source, columns):
         raise DperfError(messages.LOG_TAKES_NO_THRESHOLD())
     if isinstance(source, str | PathLike):
-        return load(source, columns=columns)
+        return load(source, columns=columns, where=where)
     if not hasattr(source, "data_vars"):
         raise NotScoresError(messages.NEITHER_LOG_NOR_SCORES(kind=type(source).__name__))
     if where or columns:

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from dperf._codes import Labelled, numbered_together, renumbered, starts_of_runs
 from dperf._typing import IntArray
 from dperf.logs.cells import LogColumn
-from dperf.logs.codes import Labelled, numbered_together, renumbered, starts_of_runs
 from dperf.logs.columns import Roles
 from dperf.logs.model import DecisionLog
 from dperf.messages import logs as messages
@@ -41,17 +41,29 @@ def in_order_of_arrival(log: DecisionLog, roles: Roles) -> DecisionLog:
     if any((other.codes != time.codes).any() for other in others):
         return replace(log, order_problem=messages.AMBIGUOUS_DATES(column=column.name))
 
-    order = _order(log, time.codes, newest_first=bool(falling))
+    order = _order(log, time.codes, reverse_ties=bool(falling) and not _attempts_rise(roles))
     log = replace(log, time=time)
+    spans_people = (np.diff(time.codes) == 0) & (np.diff(log.probe) != 0)
+    if falling and 2 * spans_people.sum() > np.count_nonzero(np.diff(log.probe)):
+        log = replace(log, order_problem=messages.NEWEST_DAY_FIRST(column=column.name))
     if (np.diff(order) > 0).all():
         return log
     message = messages.NEWEST_FIRST if falling else messages.PUT_IN_ORDER
     return replace(log.take(order), notes=(*log.notes, message(column=column.name)))
 
 
-def _order(log: DecisionLog, moment: IntArray, *, newest_first: bool) -> IntArray:
+def _attempts_rise(roles: Roles) -> bool:
+    """Whether the numbers of attempts count up the table, so that ties are in order already."""
+    if "attempt" not in roles:
+        return False
+    column = roles["attempt"]
+    steps = np.diff(_as_numbers(pd.Index(column.labels)).to_numpy()[column.codes])
+    return bool((steps == 1).sum() > (steps == -1).sum())
+
+
+def _order(log: DecisionLog, moment: IntArray, *, reverse_ties: bool) -> IntArray:
     rows = np.arange(len(log))
-    if newest_first:
+    if reverse_ties:
         rows = rows[::-1]
     by_time = rows[np.argsort(moment[rows], kind="stable")]
     # Where the table keeps each person's or pair's rows together, they stay together.

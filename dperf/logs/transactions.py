@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from dperf._codes import numbered_together, starts_of_runs, sums
 from dperf._typing import IntArray
 from dperf.errors import DperfError
-from dperf.logs.codes import numbered_together, starts_of_runs, sums
 from dperf.logs.columns import Roles
 from dperf.logs.model import NO_TRANSACTION, DecisionLog
 from dperf.messages import logs as messages
@@ -32,7 +32,7 @@ def with_transactions(log: DecisionLog, roles: Roles) -> DecisionLog:
         if not _are_retries(log, transaction):
             return log
         notes = (*log.notes, messages.RETRIES_ARE_TRANSACTIONS(column=roles["attempt"].name))
-        return replace(log, transaction=transaction, notes=notes)
+        return replace(log, transaction=transaction, transactions_inferred=True, notes=notes)
 
     column = roles["transaction"]
     is_named = column.mapped(bool, bool)[log.row]

@@ -74,5 +74,5 @@ NOTHING_TO_SIMULATE = Message(
 )
 LOG_WITH_SCORE_FLAGS = Message(
     "log-with-score-flags",
-    "A log is one file, and takes no flags for scores. Scores need `threshold`.",
+    "A log takes `where` and `columns`, but no flags for scores. Scores need `threshold`.",
 )

@@ -152,11 +152,38 @@ RETRIES_ARE_TRANSACTIONS = Message(
 NEWEST_FIRST = Message(
     "log-newest-first", "The log runs newest first by {column}, so it was read from the oldest."
 )
+NEWEST_DAY_FIRST = Message(
+    "log-newest-day-first",
+    "The log runs newest first by {column}, which does not show the order of the people who share "
+    "a date. A test takes people as they arrived, so put the oldest first.",
+)
 PUT_IN_ORDER = Message("log-put-in-order", "The rows were put in the order of {column}.")
 AMBIGUOUS_DATES = Message(
     "log-ambiguous-dates",
     "The rows are not in the order of {column}, whose dates may be day first or month first. Write "
     "them as 2026-03-02, or put the oldest row first.",
+)
+_PUT_IN_ORDER = (
+    "A test that may stop early takes people as they arrived. Put the rows back in that order, or "
+    "add a column named time."
+)
+SORTED_BY_ERRORS = Message(
+    "log-sorted-by-errors",
+    "The log is sorted by its outcomes: the errors of its {people:,} people run in order from "
+    "{first:,} to {last:,}. " + _PUT_IN_ORDER,
+    public=["people", "first", "last"],
+)
+ERRORS_GATHERED = Message(
+    "log-errors-gathered",
+    "{where}: the error rate is {before:.2%} up to here and {after:.2%} from here on, which is no "
+    "chance. The log seems sorted or grouped by its outcomes. " + _PUT_IN_ORDER,
+    public=["before", "after"],
+)
+RUN_OF_ERRORS = Message(
+    "log-run-of-errors",
+    "{where}: {rows:,} rows in a row are errors, apart from their people's other rows. The log "
+    "seems sorted by its outcomes. " + _PUT_IN_ORDER,
+    public=["rows"],
 )
 
 # What does not count as it stands

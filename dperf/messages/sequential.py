@@ -52,94 +52,32 @@ BAD_LOOKS = Message(
 
 # Logs and scores
 
-NEITHER_LOG_NOR_SCORES = Message(
-    "neither-log-nor-scores",
-    "Expected a log (a DataFrame or a file) or scores, not this {kind}.",
-    public=["kind"],
-)
-LOG_TAKES_NO_THRESHOLD = Message(
-    "log-takes-no-threshold",
-    "A log holds decisions already, so it takes no threshold or true rate. For scores, pass the "
-    "result of dperf.load or dperf.from_pairs.",
-    shell="A log holds decisions already, so it takes no threshold or true rate.",
-)
 SCORES_NEED_ERROR = Message(
     "scores-need-error", 'With scores, say which rate to test: `error="fnmr"` or `error="fmr"`.'
-)
-SCORES_NEED_THRESHOLD = Message(
-    "scores-need-threshold", "With scores, give the value at which the device matches: `threshold`."
 )
 THRESHOLD_AND_TRUE_RATE = Message(
     "threshold-and-true-rate", "Give `threshold` or `true_rate`, not both."
 )
-
-# The `where` of the errors below.
-ROW_OF_LOG = Message("row-of-log", "Row {row:,} of the log", public=["row"])
-LINE_OF_LOG = Message("line-of-log", "{path}, line {line:,}", public=["line"])
-
-TOO_MANY_ROWS = Message(
-    "log-too-long",
-    "A log can have {most:,} rows, not {rows:,}. Give counts.",
-    public=["most", "rows"],
+GENUINE_AND_IMPOSTOR_ROWS = Message(
+    "log-of-both-rates",
+    "{where} is mated: it compares {subject} with the same person. The log has {genuine:,} such "
+    "rows and {impostor:,} of impostors. Say "
+    'which rate to test, with `error="fnmr"` or `error="fmr"`.',
+    public=["genuine", "impostor"],
 )
-DUPLICATE_COLUMN = Message(
-    "log-duplicate-column", "The log has two columns named {name}. Rename one.", public=["name"]
+LOG_OF_OTHER_RATE = Message(
+    "log-of-other-rate",
+    'The log has no rows for `error="{error}"`. Its rows are those of {other}.',
+    public=["error", "other"],
 )
-_COLUMNS_NEEDED = (
-    "The log has no column named {missing}; it has {found}. It needs subject (FNMR) or "
-    "probe_subject and reference_subject (FMR), with errors and attempts, or with error (0 or 1) "
-    "for one row an attempt. "
+ONLY_ATTACKS = Message(
+    "log-of-only-attacks",
+    "Every row is an attack, which is in neither FNMR nor FMR. For IAPAR, use `dperf.evaluate`.",
 )
-MISSING_COLUMNS = Message(
-    "log-missing-columns",
-    _COLUMNS_NEEDED + "For scores, pass the result of dperf.load, with error and threshold.",
-    public=["missing"],
-    shell=_COLUMNS_NEEDED + "For scores, give --error and --threshold.",
-)
-MISSING_ID = Message("log-missing-id", "{where}: {column} is missing.", public=["column"])
-MATED_ROW = Message(
-    "log-mated-row",
-    "{where} is mated: it compares {subject} with the same person. Leave mated rows out of an FMR "
-    "log. An FNMR log has one column named subject.",
-)
-BAD_COUNT = Message(
-    "log-bad-count",
-    "{where}: {column} is {cell}, but must be a whole number from {least} to {most:,}. Mend the "
-    "row or remove it.",
-    public=["column", "least", "most"],
-)
-MORE_ERRORS_THAN_ATTEMPTS = Message(
-    "log-more-errors-than-attempts",
-    "{where}: there are more errors ({errors:,}) than attempts ({attempts:,}). Check that the two "
-    "columns are there and not swapped.",
-)
-UNCLEAR_OUTCOME = Message(
-    "log-unclear-outcome",
-    "{where}: {column} is {cell}, which does not say whether the device erred. Write one of "
-    "{words}; or give a column named error, with 1 where the device was wrong and 0 elsewhere.",
-    public=["column", "words"],
-)
-LABELLED_TOTALS = Message(
-    "log-labelled-totals",
-    "{where} is a row of totals, not a person. Remove it, or give the person another id.",
-)
-UNLABELLED_TOTALS = Message(
-    "log-unlabelled-totals", "{where} holds the totals of the rows above it. Remove it."
-)
-ATTEMPTS_ARE_NUMBERS = Message(
-    "log-attempts-are-numbers",
-    "attempts rises by one a row, as if it numbers the attempts. If each row is one attempt, "
-    "remove that column.",
-)
-ATTEMPTS_ARE_TOTALS = Message(
-    "log-attempts-are-totals",
-    "attempts equals each person's number of rows, as if it is their total. If each row is one "
-    "attempt, remove that column. If the rows are counts, add up each person's into one.",
-)
-NEWEST_FIRST = Message(
-    "log-newest-first",
-    "The log runs newest first: {column} goes from {first} back to {last}. A test takes people as "
-    "they arrived, so put the oldest first.",
+IMPOSTORS_WITHOUT_REFERENCES = Message(
+    "log-impostors-without-references",
+    "The impostor attempts name only one person each. A test of FMR needs both, since pairs that "
+    "share a person are not independent. Give probe_subject and reference_subject.",
 )
 NOT_RETRIES = Message(
     "log-not-retries",
@@ -234,14 +172,16 @@ NO_VERDICT_AT_LAST_LOOK = Message(
     "The last look is over, and the unequal attempts left it without a verdict. More people will "
     "not change that.",
 )
-_IF_PLANNED = 'If their number was set before their outcomes, `protocol="planned"` is quicker.'
 FIRST_ATTEMPTS_TESTED = Message(
-    "first-attempts-tested", "Attempts differ, so the first attempts are tested. " + _IF_PLANNED
+    "first-attempts-tested",
+    "Attempts go on only until a success, so the first attempts are tested. For the rate of whole "
+    'transactions, use `protocol="transactions"`.',
 )
 UNEQUAL_ATTEMPTS = Message(
     "unequal-attempts",
-    "Attempts differ and the counts do not say why, so the test allows for retries and for "
-    "stopping after an error. " + _IF_PLANNED,
+    "The number of attempts differs. All are tested, with allowance for retries and for stopping "
+    'after an error. If their number was set before their outcomes, `protocol="planned"` is '
+    'quicker. If it was not, `protocol="first-attempts"` may be.',
 )
 LEFT_OUT = Message(
     "visits-left-out",
@@ -250,8 +190,8 @@ LEFT_OUT = Message(
 )
 FIRST_VISITS_ONLY = Message(
     "first-visits-only",
-    "Only the first visit of each person or pair is evidence ({left_out}). If those rows belong to "
-    "the first visit, put them beside it.",
+    "A later session never revises an earlier look, so the test is of first visits ({left_out}). "
+    "For the rate of all sessions, use `dperf.evaluate`.",
 )
 LAST_VISIT_OPEN = Message(
     "last-visit-open",

@@ -59,7 +59,7 @@ def correlations(
         "rho": rho,
     }
 
-    notes = []
+    notes = list(rows.notes)
     if pairs is None:
         fields["effective_size"] = effective_size(attempts, rho)
     else:

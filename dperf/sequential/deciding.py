@@ -73,14 +73,15 @@ def decide(
     Args:
         log: A DataFrame or a file, in order of arrival. It has `subject` (FNMR), or
             `probe_subject` and `reference_subject` (FMR). It also has `errors` and `attempts` or,
-            with one row an attempt, `error`. Scores may stand in for a log.
+            with one row an attempt, `error` or `result`. It may be what `dperf.read_log` gave,
+            which takes `where` and `columns`. Scores may stand in for a log.
         limit: The error rate at which a device must not pass.
         acceptable: The lower rate at which a device should pass. Half the limit is usual.
         alpha: The risk of passing a device at the limit.
         beta: The risk of failing an acceptable device.
         test: "robust" is for certification, and "lan-demets" for labs that look only a few times.
             "beta-binomial" reproduces the published test, whose risks real data can break.
-        error: Which rate to test. Scores need it, and a log's columns show it.
+        error: Which rate to test. Scores need it, and so does a log with rows of both.
         threshold: The device's threshold, which turns scores into decisions.
         complete: Whether the last person or pair has made all their attempts.
         max_subjects: A device that has not passed by this many people fails.
@@ -126,7 +127,9 @@ def decide(
     )
     if confidence is not None:
         confidence = min(probability(confidence, "confidence"), 1 - design.alpha)
-    source = read_log(log, error=error, threshold=threshold, order_matters=True)
+    source = read_log(
+        log, error=error, threshold=threshold, protocol=design.protocol, order_matters=True
+    )
     if source.attempts_planned and design.protocol == "unknown":
         design = replace(design, protocol="planned")
     settings = recorded_settings(design, source.log.error) | {
@@ -200,7 +203,7 @@ def _run_on_prefixes(log: Log, design: Design, *, complete: bool) -> _LogRun | N
 
 def _prefix_lengths(log: Log) -> list[int]:
     lengths = {len(log), *PREFIX_ROWS}
-    if log.continues_visit.any():
+    if log.continues_visit.any() and not log.gathered:
         # Until a visit first takes a second row, each row is complete. Anyone who ran the test
         # just before that row made a look there, so that look must stand.
         lengths.add(int(log.continues_visit.argmax()))
@@ -212,7 +215,7 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
     visits_used = run.tested_visits.take(slice(run.units_used))
     rows_used = int(visits_used.last_row[-1]) + 1
     visits_seen = run.all_visits.within_rows(rows_used if run.ended else len(log))
-    refuse_separated_retries(visits_seen, design.protocol, log.locate)
+    refuse_separated_retries(visits_seen, design.protocol, log)
     left_out = None if test.pools_all_attempts else text.left_out(visits_seen.return_visits())
 
     protocol = design.protocol
@@ -237,6 +240,9 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
     if not run.ended:
         more_subjects = remaining.more_subjects(run.trajectory, run.units, design)
 
+    counted = tested
+    if log.of_transactions and tested is not AttemptsTested.FIRST:
+        counted = AttemptsTested.TRANSACTIONS
     notes = text.decision_notes(
         design,
         verdict=run.verdict,
@@ -252,7 +258,7 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
         verdict=run.verdict,
         subjects=int(run.units.subjects[run.units_used - 1]),
         comparison_pairs=len(totals.errors),
-        row=rows_used,
+        row=int(log.rows_read[rows_used - 1]),
         errors=int(totals.errors.sum()),
         attempts=int(totals.attempts.sum()),
         rate=rate,
@@ -262,18 +268,18 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
         guarded_share=rare_groups.share_guarded(units_used, design),
         more_subjects=more_subjects,
         truncated=run.truncated,
-        tested=text.tested(tested, left_out),
+        tested=text.tested(counted, left_out),
         assumption=text.assumption(design, log.error, tested),
-        trace=_trace(run),
+        trace=_trace(run, log),
         settings=settings,
-        notes=notes,
+        notes=(*log.notes, *notes),
     )
 
 
-def _trace(run: _LogRun) -> pd.DataFrame:
+def _trace(run: _LogRun, log: Log) -> pd.DataFrame:
     """One row for each look, up to the one that decided."""
     after_each_unit = [
-        run.tested_visits.last_row + 1,
+        log.rows_read[run.tested_visits.last_row],
         run.units.subjects,
         run.tested_visits.units_so_far(),
         run.trajectory.evidence,

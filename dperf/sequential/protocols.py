@@ -3,7 +3,9 @@
 Errors divided by attempts is unbiased only if the attempts were fixed before their outcomes. With
 up to three tries at 5% each, its mean is about 2.5%. So unless the lab declares its protocol, a
 test is given two estimates for each unit: an upper one for passing, whose mean is not below the
-true rate, and a lower one for failing, whose mean is not above it.
+true rate, and a lower one for failing, whose mean is not above it. Both are of all the attempts
+that were planned. First attempts alone would be unbiased too, but only if later ones are no worse:
+a second finger, or a tired person, breaks that.
 
 Where no one estimate suits every way of running a lab, there are several *variants*, and a verdict
 needs them all to agree. A unit's estimates never depend on later units, so a longer log cannot
@@ -16,7 +18,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
-from dperf.sequential.units import ORDER_UNKNOWN, Outcomes, Units
+from dperf.sequential.units import Outcomes, Units
 
 AttemptProtocol = Literal["unknown", "planned", "first-attempts", "transactions"]
 
@@ -30,7 +32,7 @@ class AttemptsTested(Enum):
     ALL = auto()
     FIRST = auto()
     TRANSACTIONS = auto()
-    UNEQUAL = auto()  # counts that differ for no known reason, and are read cautiously
+    UNEQUAL = auto()  # all, but their number differs for no known reason, so read cautiously
 
 
 class RateEstimates(NamedTuple):
@@ -57,9 +59,7 @@ def attempts_tested(outcomes: Outcomes, protocol: AttemptProtocol) -> AttemptsTe
     if protocol == "planned" or (outcomes.attempts == outcomes.attempts[:1]).all():
         return AttemptsTested.ALL
     look_like_retries = (outcomes.attempts - outcomes.errors <= 1).all()
-    if look_like_retries or (outcomes.first_error != ORDER_UNKNOWN).all():
-        return AttemptsTested.FIRST
-    return AttemptsTested.UNEQUAL
+    return AttemptsTested.FIRST if look_like_retries else AttemptsTested.UNEQUAL
 
 
 def estimate_rates(units: Units, protocol: AttemptProtocol) -> RateEstimates:
@@ -87,19 +87,16 @@ def estimate_rates(units: Units, protocol: AttemptProtocol) -> RateEstimates:
     extra_attempts = np.maximum(attempts - planned, 0)
     best_case = np.maximum(errors - extra_attempts, 0) / planned
 
-    # 3. The outcome of every first attempt is known. No protocol can bias it.
-    logged_first_error = units.outcomes.first_error.take(units.outcome_index)
-    order_known = _true_so_far(logged_first_error != ORDER_UNKNOWN)
-    first_known = order_known | look_like_retries
-    first_error = np.where(order_known, logged_first_error, errors > 0)
+    # 3. All have stopped at their first success. Only first attempts were then planned.
+    first_error = errors > 0
 
-    # 4. There are only unequal counts, which get two variants.
+    # 4. The numbers of attempts differ in some other way. That gets two variants.
     per_mean_attempt = _errors_per_mean_attempt(errors, attempts)
     upper_variants = [_without_extra_attempts(errors, attempts), per_mean_attempt]
     upper_variants = _worst_case_where_lower(upper_variants, errors, attempts)
     lower_variants = [observed, per_mean_attempt]
 
-    cases = [all_equal, first_to_differ, first_known]
+    cases = [all_equal, first_to_differ, look_like_retries]
     upper = [
         np.select(cases, [upper_while_equal, worst_case, first_error], default=variant)
         for variant in upper_variants
@@ -108,7 +105,7 @@ def estimate_rates(units: Units, protocol: AttemptProtocol) -> RateEstimates:
         np.select(cases, [observed, best_case, first_error], default=variant)
         for variant in lower_variants
     ]
-    attempts_used = np.where(first_known & ~all_equal, 1, attempts)
+    attempts_used = np.where(look_like_retries & ~all_equal, 1, attempts)
     return RateEstimates(np.stack(upper), np.stack(lower), attempts_used)
 
 

@@ -135,8 +135,14 @@ def simulate(
             raise DperfError(messages.MODEL_TAKES_NO_THRESHOLD())
         scenario = _scenario_of_model(population, design, error)
     else:
-        source = read_log(population, error=error, threshold=threshold, true_rate=true_rate)
-        if source.threshold is not None and design.protocol == "unknown":
+        source = read_log(
+            population,
+            error=error,
+            threshold=threshold,
+            true_rate=true_rate,
+            protocol=design.protocol,
+        )
+        if source.attempts_planned and design.protocol == "unknown":
             design = dataclasses.replace(design, protocol="planned")
         scenario = _scenario_of_log(source, design, draw, replace=replace)
 
@@ -176,6 +182,7 @@ class _Scenario(NamedTuple):
     error: ErrorKind
     threshold: float | None = None
     left_out: Note | None = None  # the visits of a log that are never drawn
+    log_notes: tuple[Note, ...] = ()
 
 
 def _scenario_of_model(model: BetaBinomial, design: Design, error: ErrorKind | None) -> _Scenario:
@@ -191,10 +198,9 @@ def _scenario_of_log(source: LogSource, design: Design, draw: Draw, *, replace: 
     if not len(log):
         raise DperfError(messages.EMPTY_LOG_HAS_NOBODY())
     visits = completed_visits(log, design.protocol, len(log), complete=True)
-    refuse_separated_retries(visits, design.protocol, log.locate)
+    refuse_separated_retries(visits, design.protocol, log)
 
-    all_scores_planned = source.threshold is not None and design.protocol == "planned"
-    if TESTS[design.test].pools_all_attempts or all_scores_planned:
+    if TESTS[design.test].pools_all_attempts:
         left_out = None
         visits = visits.totals()
         truth = _truth_of_all_attempts(visits.outcomes)
@@ -214,7 +220,7 @@ def _scenario_of_log(source: LogSource, design: Design, draw: Draw, *, replace: 
         frequencies = np.bincount(index).astype(float)
         people_per_unit = 1 if visits.pairs is None else 2
         population = IndependentUnits(outcomes, frequencies, replace, people_per_unit)
-    return _Scenario(population, truth, log.error, source.threshold, left_out)
+    return _Scenario(population, truth, log.error, source.threshold, left_out, log.notes)
 
 
 def _truth_of_all_attempts(outcomes: Outcomes) -> _TrueValues:
@@ -293,7 +299,7 @@ def _fields(results: RunResults, scenario: _Scenario, size: int) -> dict[str, ob
 
 
 def _notes(results: RunResults, scenario: _Scenario, design: Design) -> list[Note]:
-    notes = []
+    notes = list(scenario.log_notes)
     if isinstance(scenario.population, ComparedPeople):
         assumption = text.assumption(design, scenario.error)
         notes.append(messages.SIMULATED_ASSUMPTION(assumption=assumption))

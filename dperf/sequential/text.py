@@ -17,7 +17,7 @@ _ATTEMPTS_IN_WORDS = {
     AttemptsTested.ALL: "all attempts",
     AttemptsTested.FIRST: "first attempts",
     AttemptsTested.TRANSACTIONS: "transactions",
-    AttemptsTested.UNEQUAL: "unequal attempts",
+    AttemptsTested.UNEQUAL: "all attempts",
 }
 
 
@@ -46,7 +46,7 @@ def assumption(
     name, statement = TESTS[design.test].assumption(design, error)
     if attempts is AttemptsTested.UNEQUAL:
         if name == "none":
-            name = _ATTEMPTS_IN_WORDS[attempts]
+            name = "unequal attempts"
             statement = messages.ASSUMES_ONLY_OF_ATTEMPTS()
         else:
             statement = messages.ASSUMES_ALSO_OF_ATTEMPTS(of_people=statement)

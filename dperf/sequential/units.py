@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from dperf._codes import first_occurrences, renumbered
 from dperf._typing import FloatArray, IntArray
 
 ErrorKind = Literal["fnmr", "fmr"]
@@ -91,20 +91,3 @@ class Units:
             pairs=None if self.pairs is None else self.pairs.take(slice(count)),
             previous_index=None if self.previous_index is None else self.previous_index[:count],
         )
-
-
-def first_occurrences(codes: IntArray) -> IntArray:
-    """Where each of 0, 1, 2, ... first occurs in `codes`, or len(codes) if it never does."""
-    positions = np.full(codes.max(initial=-1) + 1, len(codes))
-    np.minimum.at(positions, codes, np.arange(len(codes)))
-    return positions
-
-
-def renumbered(keys: IntArray) -> IntArray:
-    """Keys of zero or more, replaced by 0, 1, 2, ... in the order in which they first occur."""
-    if keys.max(initial=0) > 4 * len(keys):
-        return np.asarray(pd.factorize(keys)[0])
-    # Dense keys can index an array, which is quicker than hashing them.
-    first_position = first_occurrences(keys)[keys]
-    is_first = first_position == np.arange(len(keys))
-    return np.asarray(np.cumsum(is_first)[first_position] - 1)

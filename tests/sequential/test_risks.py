@@ -62,8 +62,13 @@ def test_risks_hold_however_the_attempts_were_chosen(rule, ordered, test):
     assert np.mean(run_test(units, design(0.1, 0.05, test=test))[0].verdict == PASS) < 0.065
     good = run_test(units, design(0.2, 0.1, test=test))[0].verdict
     assert np.mean(good == FAIL) < 0.12
-    if ordered or rule in ("fixed", "retry until success"):
+    if rule in ("fixed", "retry until success"):
         assert np.mean(good == PASS) > 0.85
+    elif ordered:  # these need the lab to ask for first attempts
+        asked = design(0.2, 0.1, test=test, protocol="first-attempts")
+        one_each = Outcomes(np.arange(2), np.ones(2, np.int64), np.arange(2))
+        firsts = Units(one_each, erred[..., 0].astype(np.int64), np.arange(1, 401))
+        assert np.mean(run_test(firsts, asked)[0].verdict == PASS) > 0.85
 
 
 def test_the_interval_covers_after_stopping(counts):

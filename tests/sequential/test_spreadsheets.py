@@ -78,13 +78,13 @@ def test_one_person_written_two_ways_is_one_person(counts):
     with pytest.raises(DperfError, match=r"Row 2 .* subject is missing"):
         decide(log.assign(subject=["a", " "]), **DESIGN)
     with pytest.raises(DperfError, match="is mated"):
-        decide(log.assign(probe_subject=7.0, reference_subject="7"), **DESIGN)
+        decide(log.assign(probe_subject=7.0, reference_subject=["7", "8"]), **DESIGN)
 
 
 @pytest.mark.parametrize(
     "written", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d %b %Y", "%Y%m%d", None]
 )
-def test_a_log_that_runs_newest_first_is_refused(tmp_path, written):
+def test_a_log_that_runs_newest_first_is_put_in_order_or_refused(tmp_path, written):
     times = pd.Series(pd.date_range("2026-01-28 09:00", periods=600, freq="40min"))
     log = pd.DataFrame({**PEOPLE["fnmr"], "error": ERRED})
     dated = log.assign(**{"Test date": times.dt.strftime(written) if written else times})
@@ -92,7 +92,10 @@ def test_a_log_that_runs_newest_first_is_refused(tmp_path, written):
     dated[::-1].to_csv(tmp_path / "log.csv", index=False)
     each_day_on_top = dated.iloc[np.argsort(-times.dt.day_of_year.to_numpy(), kind="stable")]
     for backwards in (tmp_path / "log.csv", each_day_on_top):
-        with pytest.raises(DperfError, match="newest first"):
+        if written is None or "%H" in written:
+            assert decide(backwards, **DESIGN) == decide(log, **DESIGN)
+            continue
+        with pytest.raises(DperfError, match="newest first"):  # dates alone leave the order open
             decide(backwards, **DESIGN)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dperf._typing import FloatArray, IntArray
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf._validation import probability
 from dperf.cluster import compute
 from dperf.errors import DperfError
@@ -28,6 +28,7 @@ from dperf.scores.checks import checked_scores, is_distance
 MAX_COMPARISONS = 50_000_000
 SORTED_STEPS = 12  # so many steps one way, and none back, are no accident
 
+ComparedRate = Literal["fnmr", "fmr"]
 _Taken = TypeVar("_Taken")
 
 
@@ -56,17 +57,14 @@ class _GenuineOfBlock(NamedTuple):
     score: FloatArray
 
 
-def ordered_comparisons(scores: xr.Dataset, error: str) -> OrderedComparisons:
+def ordered_comparisons(scores: xr.Dataset, error: ComparedRate) -> OrderedComparisons:
     """The comparisons that bear on `error`, "fnmr" or "fmr": the same that verification counts.
 
     A table keeps its order. In a matrix people arrive one by one, and each meets all before them.
     """
     scores = checked_scores(scores)
     mated = error == "fnmr"
-    _require_people(scores, mated)
-    count = _most_comparisons(scores, mated)
-    if count > MAX_COMPARISONS:
-        raise DperfError(messages.TOO_MANY_COMPARISONS_TO_LOG(limit=MAX_COMPARISONS, count=count))
+    require_loggable(scores, error)
 
     plan = layouts.comparisons(scores)
     pairs = _mated_pairs(plan) if mated else _non_mated_pairs(plan)
@@ -86,10 +84,18 @@ def ordered_comparisons(scores: xr.Dataset, error: str) -> OrderedComparisons:
     )
 
 
-def rates_with_data(scores: xr.Dataset) -> list[Literal["fnmr", "fmr"]]:
+def require_loggable(scores: xr.Dataset, error: ComparedRate) -> None:
+    """Refuse checked scores that lack the people of a rate, or have too many comparisons for it."""
+    mated = error == "fnmr"
+    _require_people(scores, mated)
+    count = _most_comparisons(scores, mated)
+    if count > MAX_COMPARISONS:
+        raise DperfError(messages.TOO_MANY_COMPARISONS_TO_LOG(limit=MAX_COMPARISONS, count=count))
+
+
+def rates_with_data(scores: xr.Dataset) -> list[ComparedRate]:
     """The rates for which checked scores have comparisons, and name their people."""
-    _require_people(scores, mated=True)
-    rates: list[Literal["fnmr", "fmr"]] = []
+    rates: list[ComparedRate] = []
     if _most_comparisons(scores, mated=True):
         rates.append("fnmr")
     if ids.has_column(scores, "reference_subject") and _most_comparisons(scores, mated=False):
@@ -97,14 +103,9 @@ def rates_with_data(scores: xr.Dataset) -> list[Literal["fnmr", "fmr"]]:
     return rates
 
 
-def refuse_sorted(compared: OrderedComparisons) -> None:
-    if order_problem(compared):
-        raise DperfError(messages.SCORES_SORTED_BY_VALUE())
-
-
-def order_problem(compared: OrderedComparisons) -> Note | None:
+def order_problem(score: FloatArray) -> Note | None:
     """A refusal of scores that are sorted by value: all their errors would come first, or last."""
-    steps = np.diff(compared.score[~np.isnan(compared.score)])
+    steps = np.diff(score[~np.isnan(score)])
     rises = np.count_nonzero(steps > 0)
     falls = np.count_nonzero(steps < 0)
     if min(rises, falls) == 0 and max(rises, falls) >= SORTED_STEPS:
@@ -112,17 +113,22 @@ def order_problem(compared: OrderedComparisons) -> Note | None:
     return None
 
 
+def matches(score: FloatArray, threshold: object, distance: bool) -> BoolArray:
+    """Which scores match at `threshold`. A failed comparison never does."""
+    if not isinstance(threshold, Real) or not math.isfinite(threshold):
+        raise DperfError(messages.LOG_THRESHOLD_NOT_A_NUMBER(threshold=threshold))
+    exact = np.float64(threshold)  # a Python float would be rounded to the scores' precision
+    return score <= exact if distance else score >= exact
+
+
 def decision_log(compared: OrderedComparisons, threshold: object) -> pd.DataFrame:
     """The errors and attempts at `threshold`.
 
     A matrix gives one row for each person, or pair of people. Other layouts give one an attempt.
     """
-    if not isinstance(threshold, Real) or not math.isfinite(threshold):
-        raise DperfError(messages.LOG_THRESHOLD_NOT_A_NUMBER(threshold=threshold))
-    exact = np.float64(threshold)  # a Python float would be rounded to the scores' precision
-    matches = compared.score <= exact if compared.distance else compared.score >= exact
-    errors = (matches != compared.mated).astype(np.int32)
-    attempts = np.ones(len(matches), np.int32)
+    is_match = matches(compared.score, threshold, compared.distance)
+    errors = (is_match != compared.mated).astype(np.int32)
+    attempts = np.ones(len(errors), np.int32)
     if compared.mated:
         people = {"subject": compared.probe}
     else:

@@ -1,45 +1,64 @@
-"""A log's rows, checked and held as arrays."""
+"""The rows of a decision log that one test counts."""
 
-import textwrap
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_numeric_dtype, union_categoricals
 
+from dperf._codes import first_occurrences, numbered_together, renumbered, starts_of_runs, sums
 from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
+from dperf.logs import NOBODY, DecisionLog, LogRate
+from dperf.logs.order import refuse_dependent_order
 from dperf.messages import Note
+from dperf.messages import logs as log_messages
 from dperf.messages import sequential as messages
-from dperf.sequential.logs import checks, columns
-from dperf.sequential.logs.columns import COUNT_COLUMNS, ID_COLUMNS, Column, RowLocator
-from dperf.sequential.units import ErrorKind, Pairs, renumbered
+from dperf.sequential.protocols import AttemptProtocol
+from dperf.sequential.units import ErrorKind, Pairs
 
-MAX_ROWS = 50_000_000
-MAX_ATTEMPTS = 1_000_000  # in one row
+RowLocator: TypeAlias = Callable[[int], Note]  # words a row's position for an error message
+
+# Fewer units than this, or a smaller share of people, may have been called back for a reason.
+MIN_SCATTERED_UNITS = 10
+MIN_SCATTERED_SHARE = 0.75
+# Someone who is back within so many visits of others has not left, as at one of several stations.
+MAX_VISITS_BETWEEN = 10
 
 
 @dataclass(frozen=True)
 class Log:
-    """A checked log, with one value a row in each array.
+    """The trials of one rate, with one value a row in each array.
 
     Attributes:
-        error: Which rate it measures.
-        ids: The subject (FNMR), or the probe subject and the reference subject (FMR).
+        error: "fmr" if its units are pairs, and "fnmr" if they are people.
+        probe: The person, or the pair's probe.
+        reference: The pair's reference.
         errors: The errors in each row.
-        attempts: The attempts in each row.
-        one_row_per_attempt: Whether it has no column of attempts.
+        attempts: The attempts, or the transactions, in each row.
+        rows_read: How far the table must be read to have this row and all before it.
+        one_row_per_attempt: Whether the table had no column of attempts.
+        of_transactions: Whether each row is a whole transaction.
         continues_visit: Whether a row is of the same unit as the row before it.
+        gathered: Whether each unit's rows were brought together.
+        open_rows: How many of the last rows are of units that seem to await more.
         locate: Words the position of a row for an error message.
+        notes: How the log was read.
     """
 
     error: ErrorKind
-    ids: list[Column]
+    probe: IntArray
+    reference: IntArray
     errors: IntArray
     attempts: IntArray
+    rows_read: IntArray
     one_row_per_attempt: bool
+    of_transactions: bool
     continues_visit: BoolArray
+    gathered: bool
+    open_rows: int
     locate: RowLocator
+    notes: tuple[Note, ...]
 
     def __len__(self) -> int:
         return len(self.errors)
@@ -51,126 +70,112 @@ class Log:
 
     def units(self, rows: int) -> tuple[IntArray, Pairs | None]:
         """The unit of each of the first rows and, for FMR, its people. Both are numbered from 0."""
-        person, people = pd.factorize(pd.concat([side.iloc[:rows] for side in self.ids]))
         if self.error == "fnmr":
-            return person, None
+            return renumbered(self.probe[:rows]), None
+        person = renumbered(np.concatenate([self.probe[:rows], self.reference[:rows]]))
         pairs = Pairs(probe=person[:rows], reference=person[rows:])
-        return renumbered(pairs.probe * len(people) + pairs.reference), pairs
+        return numbered_together(pairs), pairs
 
 
-def _row_of_dataframe(row: int) -> Note:
-    return messages.ROW_OF_LOG(row=row + 1)
-
-
-def checked_log(
-    frame: pd.DataFrame, error: ErrorKind | None, locate: RowLocator = _row_of_dataframe
+def log_of_rate(
+    decisions: DecisionLog,
+    rate: LogRate,
+    protocol: AttemptProtocol = "unknown",
+    *,
+    order_matters: bool = False,
 ) -> Log:
-    """The log that a table holds. If `error` is None, its columns say which rate it measures."""
-    if len(frame) > MAX_ROWS:
-        raise DperfError(messages.TOO_MANY_ROWS(most=MAX_ROWS, rows=len(frame)))
-    frame = columns.with_standard_names(frame)
-    frame, locate = _without_empty_rows(frame, locate)
-    if error is None:
-        error = "fmr" if any(name in frame for name in ID_COLUMNS["fmr"]) else "fnmr"
-    if frame.shape == (0, 0):
-        frame = pd.DataFrame(columns=[*ID_COLUMNS[error], *COUNT_COLUMNS], dtype=int)
-    frame = columns.with_error_column(frame, error, locate)
-    errors_column = "error" if "error" in frame and "errors" not in frame else "errors"
-    _require_columns(frame, [*ID_COLUMNS[error], errors_column])
+    """The trials that bear on one rate.
 
-    ids = _checked_ids(frame, error, locate)
-    continues_visit = np.zeros(len(frame), dtype=bool)
-    continues_visit[1:] = np.all([side.array[1:] == side.array[:-1] for side in ids], axis=0)
+    Args:
+        decisions: The whole log.
+        rate: Its units are pairs for "fmr", and otherwise people.
+        protocol: Named transactions are tested unless it is "first-attempts". Retries that are
+            only numbered are transactions if it says so.
+        order_matters: Whether to refuse rows whose order depends on their outcomes.
+    """
+    is_unasked = decisions.transactions_inferred and protocol != "transactions"
+    if protocol == "first-attempts" or is_unasked:
+        notes = [n for n in decisions.notes if not log_messages.RETRIES_ARE_TRANSACTIONS.matches(n)]
+        decisions = replace(decisions, transaction=None, notes=tuple(notes))
+    instance = {name: values for name, values in decisions.attributes.items() if name == "instance"}
+    trials = replace(decisions, attributes=instance).trials(rate)
+    if (trials.reference == NOBODY).any():
+        raise DperfError(messages.IMPOSTORS_WITHOUT_REFERENCES())
+    if order_matters:
+        refuse_dependent_order(trials)
 
-    errors = _checked_counts(frame[errors_column], locate, least=0)
-    one_row_per_attempt = "attempts" not in frame
-    if one_row_per_attempt:
-        looks_like_attempts = continues_visit.any() and errors.max() <= 1
-        if errors_column == "errors" and not looks_like_attempts:
-            _require_columns(frame, ["attempts"])  # these may be counts that lost their column
-        attempts = np.ones_like(errors)
-    else:
-        attempts = _checked_counts(frame["attempts"], locate, least=1)
-
-    _refuse_more_errors_than_attempts(errors, attempts, locate)
-    checks.refuse_unlabelled_totals(errors, attempts, locate)
-    checks.refuse_false_counts(errors, attempts, continues_visit)
-    return Log(error, ids, errors, attempts, one_row_per_attempt, continues_visit, locate)
-
-
-def _without_empty_rows(frame: pd.DataFrame, locate: RowLocator) -> tuple[pd.DataFrame, RowLocator]:
-    """The rows that hold something, and a locator that still gives their old positions."""
-    if not frame.shape[1] or not frame.iloc[:, 0].isna().any():
-        return frame, locate
-    kept = np.flatnonzero(frame.notna().any(axis=1))
-    return frame.iloc[kept], lambda row: locate(int(kept[row]))
-
-
-def _require_columns(frame: pd.DataFrame, names: list[str]) -> None:
-    missing = [name for name in names if name not in frame]
-    if missing:
-        found = textwrap.shorten(", ".join(frame.columns) or "none", 120, placeholder=" ...")
-        raise DperfError(messages.MISSING_COLUMNS(missing=" or ".join(missing), found=found))
+    unit = numbered_together([trials.probe, trials.reference])
+    adds_up_visits = protocol in ("unknown", "planned") or trials.has_transactions
+    gathered = adds_up_visits and _is_scattered(trials, unit, rate)
+    if gathered:
+        order = np.argsort(unit, kind="stable")
+        trials = trials.take(order)
+        unit = unit[order]
+    return Log(
+        error="fmr" if rate == "fmr" else "fnmr",
+        probe=trials.probe,
+        reference=trials.reference,
+        errors=trials.errors.astype(np.int64),
+        attempts=trials.attempts.astype(np.int64),
+        rows_read=np.maximum.accumulate(_rows_in_order_read(decisions)[trials.row]) + 1,
+        one_row_per_attempt=trials.one_row_per_attempt,
+        of_transactions=trials.has_transactions,
+        continues_visit=np.diff(unit, prepend=-1) == 0,
+        gathered=gathered,
+        open_rows=_rows_of_unfinished_units(unit) if gathered else 0,
+        locate=trials.locate,
+        notes=decisions.notes,
+    )
 
 
-def _checked_ids(frame: pd.DataFrame, error: ErrorKind, locate: RowLocator) -> list[Column]:
-    """The columns of people, in one type so that they can be compared."""
-    ids = [frame[name] for name in ID_COLUMNS[error]]
-    categorical = all(isinstance(side.dtype, pd.CategoricalDtype) for side in ids)
-    if not categorical and not all(map(is_numeric_dtype, ids)):
-        ids = [_as_text(side) for side in ids]
-
-    for side in ids:
-        checks.refuse_labelled_totals(side, locate)
-        missing = (side.isna() | (side == "")).to_numpy()
-        if missing.any():
-            where = locate(int(missing.argmax()))
-            raise DperfError(messages.MISSING_ID(where=where, column=side.name))
-
-    if categorical:
-        shared_codes = union_categoricals([side.cat.rename_categories(str) for side in ids]).codes
-        ids = [pd.Series(codes) for codes in np.split(shared_codes, len(ids))]
-    if error == "fmr":
-        probe, reference = ids
-        mated = np.asarray(probe.array == reference.array, dtype=bool)
-        if mated.any():
-            row = int(mated.argmax())
-            subject = frame["probe_subject"].iloc[row]
-            raise DperfError(messages.MATED_ROW(where=locate(row), subject=subject))
-    return ids
+def _rows_in_order_read(decisions: DecisionLog) -> IntArray:
+    """For each row of the table, its place in order of arrival."""
+    place = np.zeros(int(decisions.row.max(initial=-1)) + 1, np.int32)
+    place[decisions.row] = np.sort(decisions.row, kind="stable")
+    return place
 
 
-def _as_text(ids: Column) -> Column:
-    """7, 7.0 and "7 " are one person."""
-    text = ids.astype(str).str.strip().mask(ids.isna())
-    return text.str.removesuffix(".0") if is_numeric_dtype(ids) else text
+def _is_scattered(trials: DecisionLog, unit: IntArray, rate: LogRate) -> bool:
+    """Whether units' rows lie apart by the way the log was written, and not because they returned.
+
+    That is so in a cross-comparison, in a log that goes finger by finger or attempt by attempt,
+    and where stations share a log. To take only each unit's first rows would test another rate.
+    """
+    starts = starts_of_runs(unit)
+    unit_of_visit = unit[starts]
+    visits = np.bincount(unit_of_visit)
+    recurring = np.count_nonzero(visits > 1)
+    if not recurring:
+        return False
+    if trials.threshold is not None:  # scores are made after the people have left
+        return True
+    most_recur = recurring >= MIN_SCATTERED_SHARE * len(visits)
+    if rate == "fmr":
+        return bool(recurring >= MIN_SCATTERED_UNITS or most_recur)
+    if recurring < MIN_SCATTERED_UNITS or not most_recur:
+        return False
+
+    first_visit = first_occurrences(unit_of_visit)
+    attempts_of_visit = np.add.reduceat(trials.attempts, starts)
+    starts_with_one_attempt = np.median(attempts_of_visit[first_visit]) == 1
+    by_unit = np.argsort(unit_of_visit, kind="stable")
+    visits_between = np.diff(by_unit)[np.diff(unit_of_visit[by_unit]) == 0]
+    never_left = np.median(visits_between) <= MAX_VISITS_BETWEEN
+    return bool(starts_with_one_attempt or never_left or _brings_other_instances(trials, unit))
 
 
-def _checked_counts(column: Column, locate: RowLocator, *, least: int) -> IntArray:
-    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
-    valid = (numbers >= least) & (numbers <= MAX_ATTEMPTS) & (numbers == np.floor(numbers))
-    if not valid.all():
-        row = int(valid.argmin())
-        raise DperfError(
-            messages.BAD_COUNT(
-                where=locate(row),
-                column=column.name,
-                cell=columns.cell_in_words(column.iloc[row]),
-                least=least,
-                most=MAX_ATTEMPTS,
-            )
-        )
-    return numbers.astype(np.int64)
+def _brings_other_instances(trials: DecisionLog, unit: IntArray) -> bool:
+    """Whether most people present a finger or an eye that their first visit lacked."""
+    if "instance" not in trials.attributes:
+        return False
+    visit = np.cumsum(np.diff(unit, prepend=-1) != 0)
+    debut = first_occurrences(numbered_together([unit, trials.attributes["instance"].codes]))
+    is_late = visit[debut] > visit[first_occurrences(unit)][unit[debut]]
+    return bool(np.mean(sums(unit[debut], is_late) > 0) > 0.5)
 
 
-def _refuse_more_errors_than_attempts(
-    errors: IntArray, attempts: IntArray, locate: RowLocator
-) -> None:
-    impossible = errors > attempts
-    if impossible.any():
-        row = int(impossible.argmax())
-        raise DperfError(
-            messages.MORE_ERRORS_THAN_ATTEMPTS(
-                where=locate(row), errors=errors[row], attempts=attempts[row]
-            )
-        )
+def _rows_of_unfinished_units(unit: IntArray) -> int:
+    """The rows of the last units, for as long as those have fewer rows than is usual."""
+    rows = np.bincount(unit)
+    last_full_unit = np.flatnonzero(rows >= np.median(rows))[-1]
+    return int(rows[last_full_unit + 1 :].sum())

@@ -1,23 +1,27 @@
-"""A log from whatever the user has: a DataFrame, a file, or scores and a threshold."""
+"""The log that a test is run on, from a table or from scores and a threshold."""
 
+from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
+import numpy as np
 import pandas as pd
 
+from dperf import logs
 from dperf._validation import choice
 from dperf.errors import DperfError
-from dperf.messages import Note
+from dperf.logs import DecisionLog, LogOrScores, RowKind
+from dperf.logs.sources import as_scores
+from dperf.messages import logs as log_messages
 from dperf.messages import sequential as messages
-from dperf.sequential.logs.checks import refuse_newest_first
-from dperf.sequential.logs.columns import COUNT_COLUMNS, TEXT_COLUMNS
-from dperf.sequential.logs.rows import Log, checked_log
+from dperf.sequential.logs.rows import Log, log_of_rate
+from dperf.sequential.protocols import AttemptProtocol
 from dperf.sequential.units import ErrorKind
 
 if TYPE_CHECKING:
     import xarray as xr
 
-LogOrScores: TypeAlias = "pd.DataFrame | str | PathLike[str] | xr.Dataset"
+__all__ = ["LogOrScores", "LogSource", "read_log"]
 
 
 class LogSource(NamedTuple):
@@ -34,70 +38,70 @@ def read_log(
     error: ErrorKind | None,
     threshold: float | None,
     true_rate: float | None = None,
+    protocol: AttemptProtocol = "unknown",
     order_matters: bool = False,
 ) -> LogSource:
     """Read and check a log, or make one from scores.
 
     Args:
-        data: A DataFrame, the path of a table, or scores.
-        error: Which rate it measures. Scores need this.
+        data: What `dperf.read_log` takes, or what it gave.
+        error: Which rate to test. Scores need this, and so does a log with rows of both.
         threshold: For scores, the device's threshold.
         true_rate: For scores, in place of `threshold`: the error rate that it should give.
+        protocol: What the lab says of its attempts.
         order_matters: Whether to refuse rows that are plainly not in order of arrival.
     """
     if error is not None:
         error = choice(error, "error", get_args(ErrorKind))
-    if not isinstance(data, pd.DataFrame | str | PathLike):
-        return _from_scores(data, error, threshold, true_rate, order_matters=order_matters)
-    if threshold is not None or true_rate is not None:
-        raise DperfError(messages.LOG_TAKES_NO_THRESHOLD())
-    if not isinstance(data, pd.DataFrame):
-        return _from_file(data, error, order_matters=order_matters)
-    if order_matters:
-        refuse_newest_first(data)
-    return LogSource(checked_log(data, error))
+    needs_scores = threshold is not None or true_rate is not None
+    if needs_scores or not isinstance(data, DecisionLog | pd.DataFrame | str | PathLike):
+        decisions = _from_scores(as_scores(data, None, None), error, threshold, true_rate)
+    else:
+        decisions = logs.read_log(data)
+    rate = _rate_to_test(decisions, error)
+    log = log_of_rate(decisions, rate, protocol, order_matters=order_matters)
+    return LogSource(log, decisions.threshold, decisions.planned)
 
 
-def _from_file(
-    path: str | PathLike[str], error: ErrorKind | None, *, order_matters: bool
-) -> LogSource:
-    from dperf.tables.table import read_table
+def _rate_to_test(decisions: DecisionLog, error: ErrorKind | None) -> ErrorKind:
+    is_genuine = decisions.kind == RowKind.GENUINE
+    is_impostor = decisions.kind == RowKind.IMPOSTOR
+    rates = [rate for rate in get_args(ErrorKind) if decisions.bears_on(rate).any()]
+    if error is None and len(rates) > 1:
+        row = int(is_genuine.argmax())
+        raise DperfError(
+            messages.GENUINE_AND_IMPOSTOR_ROWS(
+                where=decisions.locate(row),
+                subject=decisions.people[decisions.probe[row]],
+                genuine=int(is_genuine.sum()),
+                impostor=int(is_impostor.sum()),
+            )
+        )
+    if error is not None and rates and error not in rates:
+        raise DperfError(messages.LOG_OF_OTHER_RATE(error=error, other=rates[0].upper()))
+    if not rates and decisions.rates:
+        raise DperfError(messages.ONLY_ATTACKS())
 
-    table = read_table(path, numbers=COUNT_COLUMNS, texts=TEXT_COLUMNS)
-
-    def locate(row: int) -> Note:
-        return messages.LINE_OF_LOG(path=path, line=table.index[row])
-
-    if order_matters:
-        refuse_newest_first(table)
-    return LogSource(checked_log(table, error, locate))
+    readings = [origin.reading for origin in decisions.origins if origin.reading]
+    names_pairs = any("probe_subject" in reading.roles for reading in readings)
+    is_of_pairs = "fmr" in rates if rates else names_pairs
+    return error or ("fmr" if is_of_pairs else "fnmr")
 
 
 def _from_scores(
-    scores: "xr.Dataset",
-    error: ErrorKind | None,
-    threshold: float | None,
-    true_rate: float | None,
-    *,
-    order_matters: bool,
-) -> LogSource:
-    # These load Dask and xarray, which a log does not need.
-    from dperf.scan.verification import decision_log
-    from dperf.scores.checks import NotScoresError
+    scores: "xr.Dataset", error: ErrorKind | None, threshold: float | None, true_rate: float | None
+) -> DecisionLog:
+    from dperf.logs.scores import log_of_scores  # loads Dask and xarray
 
-    if not hasattr(scores, "data_vars"):
-        raise NotScoresError(messages.NEITHER_LOG_NOR_SCORES(kind=type(scores).__name__))
     if error is None:
         raise DperfError(messages.SCORES_NEED_ERROR())
     if threshold is None and true_rate is None:
-        raise DperfError(messages.SCORES_NEED_THRESHOLD())
+        raise DperfError(log_messages.SCORES_NEED_THRESHOLD())
     if threshold is not None and true_rate is not None:
         raise DperfError(messages.THRESHOLD_AND_TRUE_RATE())
-
-    comparisons = decision_log.ordered_comparisons(scores, error)
-    if order_matters:
-        decision_log.refuse_sorted(comparisons)
-    if threshold is None:
-        threshold = decision_log.nearest_threshold(comparisons, true_rate)
-    log = checked_log(decision_log.decision_log(comparisons, threshold), error)
-    return LogSource(log, float(threshold), comparisons.planned)
+    decisions = log_of_scores(scores, threshold=threshold, rate=error, true_rate=true_rate)
+    if error not in decisions.rates:
+        return decisions
+    # A verdict on scores counts its rows among the comparisons that it tests.
+    tested = decisions.take(decisions.bears_on(error))
+    return replace(tested, row=np.arange(len(tested)))

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from dperf._codes import first_occurrences
 from dperf._typing import IntArray
 from dperf.errors import DperfError
 from dperf.messages import sequential as messages
-from dperf.sequential.logs.columns import RowLocator
-from dperf.sequential.logs.rows import Log
+from dperf.sequential.logs.rows import Log, RowLocator
 from dperf.sequential.protocols import AttemptProtocol
 from dperf.sequential.units import (
     NO_PREVIOUS,
@@ -17,7 +17,6 @@ from dperf.sequential.units import (
     Outcomes,
     Pairs,
     Units,
-    first_occurrences,
 )
 
 # If more than this share of those who return had failed, they are taken to have come to retry.
@@ -108,6 +107,8 @@ def completed_visits(log: Log, protocol: AttemptProtocol, rows: int, *, complete
         complete: Whether the last visit is known to be over. If not, and if a visit can take
             several rows, it is left out.
     """
+    if not complete and rows > len(log) - log.open_rows:
+        return completed_visits(log, protocol, len(log) - log.open_rows, complete=True)
     unit, pairs = log.units(rows)
     errors = log.errors[:rows]
     attempts = log.attempts[:rows]
@@ -120,7 +121,7 @@ def completed_visits(log: Log, protocol: AttemptProtocol, rows: int, *, complete
         visits = _added_up(visits, starts=np.flatnonzero(~continues_visit))
     if not complete and (log.one_row_per_attempt or has_long_visits):
         visits = visits.take(slice(-1))
-    if protocol in ("first-attempts", "transactions"):
+    if protocol in ("first-attempts", "transactions") and not log.of_transactions:
         visits = _as_single_trials(visits, protocol, log.locate)
     return visits
 
@@ -151,11 +152,11 @@ def _as_single_trials(visits: Visits, protocol: AttemptProtocol, locate: RowLoca
     return replace(visits, outcomes=Outcomes(erred, np.ones_like(erred), erred))
 
 
-def refuse_separated_retries(visits: Visits, protocol: AttemptProtocol, locate: RowLocator) -> None:
+def refuse_separated_retries(visits: Visits, protocol: AttemptProtocol, log: Log) -> None:
     """Refuse transactions that other rows cut in two: the first part would count as a failure."""
-    if protocol != "transactions" or not visits.has_returns:
+    if protocol != "transactions" or log.of_transactions or not visits.has_returns:
         return
     returns = visits.return_visits()
     had_failed = visits.first_visits().outcomes.errors[returns.unit]
     if had_failed.mean() > MAX_FAILED_SHARE_OF_RETURNS:
-        raise DperfError(messages.SEPARATED_RETRY(where=locate(int(returns.last_row[0]))))
+        raise DperfError(messages.SEPARATED_RETRY(where=log.locate(int(returns.last_row[0]))))

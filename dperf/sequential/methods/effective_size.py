@@ -23,13 +23,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from dperf._codes import first_occurrences, renumbered
 from dperf._jit import kernel
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.measure.assumptions import assumed_heterogeneity
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design
 from dperf.sequential.methods.interface import RiskAssumption
-from dperf.sequential.units import Pairs, first_occurrences, renumbered
+from dperf.sequential.units import Pairs
 
 # The assumed v counts as this many people. An estimate is lowest just when the people who match
 # many others are missing, so it is slow to lower v and quick to raise it.

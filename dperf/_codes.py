@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from dperf._typing import IntArray
+from dperf._typing import BoolArray, IntArray
 
 if TYPE_CHECKING:
     Labelled: TypeAlias = pd.Categorical[Any]
@@ -64,7 +64,7 @@ def numbered_together(columns: Iterable[IntArray]) -> IntArray:
     return renumbered(keys)
 
 
-def sums(codes: IntArray, values: IntArray) -> IntArray:
+def sums(codes: IntArray, values: IntArray | BoolArray) -> IntArray:
     """The sum of the values that have each of the codes 0, 1, 2, ..."""
     return np.bincount(codes, values).astype(np.int64)
 
