@@ -32,8 +32,9 @@ INSTANCES_OF_ONE_SIDE = Message(
 )
 NO_INSTANCE_IN_COMMON = Message(
     "no-instance-in-common",
-    "No pair is mated, as the probes' instances ({probes}) are not the references' ({references}). "
-    "Spell them alike. If they are not fingers, eyes or the like, pass `{as_nothing}`.",
+    "Only probes have the instances {probes}, and only references have {references}, so those have "
+    "no mates. Spell them alike, or leave them out with `where`. If they are not fingers, eyes or "
+    "the like, pass `{as_nothing}`.",
 )
 ROLE_NEEDS_PAIRS = Message(
     "role-needs-a-pair-table",

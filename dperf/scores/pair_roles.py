@@ -478,11 +478,14 @@ def instances_among(columns: Mapping[str, AnyArray], side: str = "probe") -> Any
 
 
 def _require_common_instance(probe_labels: AnyArray, reference_labels: AnyArray) -> None:
-    if not set(probe_labels) & set(reference_labels):
+    """Refuse sides of which each has an instance that the other lacks, as two spellings would."""
+    probes = set(probe_labels) - {""}
+    references = set(reference_labels) - {""}
+    if probes - references and references - probes:
         raise DperfError(
             messages.NO_INSTANCE_IN_COMMON(
-                probes=listed(probe_labels),
-                references=listed(reference_labels),
+                probes=listed(sorted(probes - references)),
+                references=listed(sorted(references - probes)),
                 as_nothing=_choice("instance", ""),
             )
         )

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Literal, TypeAlias, TypeVar
+from unicodedata import normalize
 
 Meaning = TypeVar("Meaning")
 RowClass: TypeAlias = Literal["genuine", "impostor", "attack"]
@@ -428,7 +429,7 @@ def instance_of(cell: str) -> str:
     >>> [instance_of(cell) for cell in ("Left_Index", "L index", "R", "02", "NA")]
     ['left index', 'left index', 'right', '2', '']
     """
-    written = _without_zero_decimals(cell.strip())
+    written = _without_zero_decimals(normalize("NFKC", cell).strip())
     if written.lower() in MISSING_WORDS:
         return ""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).casefold())

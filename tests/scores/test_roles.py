@@ -175,11 +175,19 @@ def test_instances_in_one_set_against_itself():
 def test_instances_that_cannot_be_matched_are_refused():
     table = Fingers.table()
     with pytest.raises(DperfError, match="Spell them alike"):
-        dperf.from_pairs(table.assign(eye_ref=table.eye_ref.map({"left": 1, "Right": 2})))
+        dperf.from_pairs(table.assign(eye_ref=table.eye_ref.map({"left": "left", "Right": "OD"})))
     with pytest.raises(DperfError, match="only one side"):
         dperf.from_pairs(table.assign(eye_ref=table.eye_ref.where(table.index > 0)))
     ignored = dperf.from_pairs(table, columns={"instance": ""}, shards=True)
     assert measured(ignored).attrs["genuine_pairs"] == 4 * PEOPLE
+
+
+def test_a_line_break_in_a_cell_does_not_cost_a_column_its_role(tmp_path):
+    table = Fingers.table().assign(remark="")
+    table = table[["probe_subject", "Probe Eye", "eye_ref", "remark", "reference_subject", "score"]]
+    table.loc[3, "remark"] = "two\nlines"
+    table.to_csv(tmp_path / "a.csv", index=False)
+    Fingers.check(dperf.load(tmp_path / "a.csv"), Fingers.matrix)
 
 
 def test_whole_scores_of_a_finger_matcher_are_no_instances():

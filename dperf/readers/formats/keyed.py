@@ -101,7 +101,7 @@ def lists_true_pairs(key: Table) -> bool:
 def read_kaldi(request: LoadRequest) -> xr.Dataset:
     """Read the format "kaldi". The pairs keep the order of the trials."""
     key = open_key(request)
-    key_shard = PairShard(key, _trial_positions(key))
+    key_shard = PairShard(key, _trial_positions(key, request))
     if lists.is_bare_list(request.paths[0]):
         return _read_in_order_of_key(request, key_shard)
     scores, trials = _read_scores_and_key(request, key_shard, id_order=("reference", "probe"))
@@ -149,7 +149,7 @@ def _joint_reading(scores: Reading, key: Reading) -> Reading:
     return Reading(roles={**scores.roles, **only_of_key}, unused=[*scores.unused, *key.unused])
 
 
-def _trial_positions(key: Table) -> Positions:
+def _trial_positions(key: Table, request: LoadRequest) -> Positions:
     named = _names_by_header(key, _TRIAL_ROLES)
     if named:
         positions = column_positions(key)
@@ -158,7 +158,8 @@ def _trial_positions(key: Table) -> Positions:
         subjects = _names_by_header(key, ID_COLUMNS[:2]) or {}
         subject_positions = {role: positions[name] for role, name in subjects.items()}
         other_names = [name for name in other_names if name not in subjects.values()]
-        return main_positions | subject_positions | pairs.attribute_positions(key, other_names)
+        other_positions = pairs.attribute_positions(key, other_names, request)
+        return main_positions | subject_positions | other_positions
     if key.width != 3:
         raise wrong_width_error(key, "enrol test target")
     labels_first = pairs.count_mated_labels(sample_column(key, 0))

@@ -220,19 +220,19 @@ def named_positions(
     if not (has_subjects or samples_give_mates or has_classes or "mated" in roles):
         raise DperfError(messages.MATES_UNKNOWN(path=table.path, columns=listed(positions)))
     found = {role: positions[name] for role, name in roles.items()}
-    return found | attribute_positions(table, other_columns)
+    return found | attribute_positions(table, other_columns, request)
 
 
-def attribute_positions(table: Table, names: Iterable[str]) -> Positions:
-    """Those of the named columns that can be attributes, as they hold no measurements."""
+def attribute_positions(table: Table, names: Collection[str], request: LoadRequest) -> Positions:
+    """Those of the named columns that are read: all with a role, and all but measurements."""
     positions = column_positions(table)
+    with_roles = role_columns(names, request)
     found = {}
     for name in names:
         attribute = attribute_name(name)
         cells = sample_column(table, positions[name])
         is_measurement = any(map(is_fraction, cells)) and not repeats.may_be_a_setting(cells)
-        numbers_transactions = columns_named_for("transaction", [name])  # such as "12.1"
-        if attribute and (numbers_transactions or not is_measurement):
+        if attribute and (name in with_roles or not is_measurement):
             found[attribute] = positions[name]
     return found
 
