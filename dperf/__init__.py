@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dperf.readers.load import load
     from dperf.report.page import write_report
     from dperf.scan.identification.permutation import permute_impostors
+    from dperf.scores.candidate_arrays import from_candidates
     from dperf.scores.embeddings import from_embeddings
     from dperf.scores.model import from_matrix, from_pairs, from_trials
     from dperf.scores.store import save
@@ -30,6 +31,7 @@ _HOMES = {
     "Predictor": "prediction.registry",
     "certify": "certification.certify",
     "evaluate": "measure.evaluate",
+    "from_candidates": "scores.candidate_arrays",
     "from_embeddings": "scores.embeddings",
     "from_matrix": "scores.model",
     "from_pairs": "scores.model",
@@ -56,6 +58,7 @@ __all__ = [
     "certify",
     "cluster",
     "evaluate",
+    "from_candidates",
     "from_embeddings",
     "from_matrix",
     "from_pairs",

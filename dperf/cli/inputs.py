@@ -3,6 +3,7 @@
 `ScoreFiles.from_flags` declares the flags once. `options.takes_scores` adds them to a verb.
 """
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -59,8 +60,8 @@ class ScoreFiles:
         format: Annotated[
             str | None,
             _reading_flag(
-                help="If it is ambiguous: labelled-matrix, unlabelled-matrix, pairs, lists, bob, "
-                "kaldi, pyeer, pyeer-histogram, bee, bssr1 or embeddings."
+                help="If it is ambiguous: labelled-matrix, unlabelled-matrix, pairs, candidates, "
+                "lists, bob, kaldi, pyeer, pyeer-histogram, bee, bssr1 or embeddings."
             ),
         ] = None,
         distance: Annotated[
@@ -91,7 +92,8 @@ class ScoreFiles:
             str | None, _file_flag("Impostor scores, if SCORES are genuine.")
         ] = None,
         key: Annotated[
-            str | None, _file_flag("Kaldi trials, pyeer true pairs or a BEE mask.")
+            str | None,
+            _file_flag("Kaldi trials, pyeer true pairs, a BEE mask, or searches' mates."),
         ] = None,
         subject_pattern: Annotated[
             str | None, _reading_flag(metavar="REGEX", help="Finds the subject in a sample id.")
@@ -113,6 +115,16 @@ class ScoreFiles:
         ] = False,
         attributes: Annotated[
             str | None, _file_flag("A table of groups, by subject or probe.")
+        ] = None,
+        enrolled: Annotated[
+            str | None,
+            _reading_flag(
+                metavar="FILE|N",
+                help="For candidate lists: the ids of those enrolled, or how many.",
+            ),
+        ] = None,
+        candidates: Annotated[
+            bool | None, _reading_flag(help="Whether the rows are each search's best few.")
         ] = None,
         shards: Annotated[
             bool,
@@ -138,6 +150,8 @@ class ScoreFiles:
             "references": references,
             "pool_references": pool_references or None,
             "attributes": attributes,
+            "enrolled": None if enrolled is None else _size_or_file(enrolled),
+            "candidates": candidates,
         }
         given = {name: value for name, value in options.items() if value is not None}
         return cls(paths, given, score_column or [], shards)
@@ -188,15 +202,17 @@ class ScoreFiles:
     def provenance(self, label: str) -> dict[str, str]:
         """For a report's auditor: the files under `label`, and the flags that read them."""
         from dperf.report.tables import heading
-        from dperf.sweep.sources import FILE_OPTIONS
+        from dperf.sweep.sources import file_options
 
         facts = {}
         for number, path in enumerate(self.paths, start=1):
             numbered_label = f"{label} ({number})" if len(self.paths) > 1 else label
             facts[numbered_label] = _name_and_hash(path)
-        for name, value in self._keywords().items():
+        keywords = self._keywords()
+        for name, value in keywords.items():
             shown = _where_without_ids(value) if name == "where" else str(value)
-            facts[heading(name)] = _name_and_hash(value) if name in FILE_OPTIONS else shown
+            is_file = name in file_options(keywords)
+            facts[heading(name)] = _name_and_hash(value) if is_file else shown
         return facts
 
     def _reading(self, scores: "xr.Dataset") -> "Reading":
@@ -211,6 +227,17 @@ class ScoreFiles:
         if self.score_columns:
             keywords["score_column"] = ", ".join(self.score_columns)
         return keywords
+
+
+def _size_or_file(text: str) -> float | str:
+    """A number, such as 1e7 or 10,000, unless a file has that name."""
+    if (
+        re.fullmatch(r"\d{1,3}(,\d{3})+|-?[\d_]*\d(\.\d+)?(e\d+)?", text)
+        and not Path(text).exists()
+    ):
+        size = float(re.sub("[,_]", "", text))
+        return int(size) if size.is_integer() else size
+    return text
 
 
 def _column_names(flags: list[str]) -> dict[str, str]:

@@ -11,18 +11,20 @@ from dperf.measure.assumptions import FmrAssumption
 from dperf.measure.bounds import Sides
 from dperf.measure.detection_cost import DetectionCosts
 from dperf.measure.groups import identification_by_group, verification_by_group
-from dperf.measure.identification import IdentificationOptions, identification_result
+from dperf.measure.identification import IdentificationOptions, decides_fpir, identification_result
 from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.open_set import CANDIDATES_NEEDED, DecisionRule
 from dperf.measure.thresholds import given_thresholds, target_rates
 from dperf.measure.verification import DEFAULT_FMR, verification_result
 from dperf.messages import Note
 from dperf.messages import measure as messages
+from dperf.messages.candidates import FPIR_LEFT_OUT, NO_VERIFICATION, VERIFICATION_LEFT_OUT
 from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import NoSearchesError, searches
 from dperf.scan.identification.summary import Trials
 from dperf.scores import attributes, repeats
+from dperf.scores.candidates import is_candidate_lists
 from dperf.scores.checks import checked_scores
 
 DEFAULT_RANKS = (1, 5, 10)
@@ -52,7 +54,8 @@ def evaluate(
     Args:
         scores: From `dperf.load` or one of the `from_` functions.
         fmr: Target false match rates, for verification.
-        thresholds: Thresholds, in the units of the scores, for verification only.
+        thresholds: Thresholds, in the units of the scores, for verification only. Candidate lists
+            give no verification, and get FPIR and FNIR there instead.
         ranks: For identification. The default is 1, 5 and 10, where the gallery is larger.
         gallery_sizes: For identification. The default is the largest that every search reaches.
         fpir: Target false positive identification rates. The default is 0.1 and 0.01, if all
@@ -106,15 +109,23 @@ def evaluate(
         attributes.groups(scores, by)
         scores = repeats.pooled(scores, by=by)
 
-    overall = verification_result(scores, fmr_targets, given, intervals, costs)
-    results = [overall]
-    if by is not None:
-        results.append(verification_by_group(scores, by, overall))
+    results = []
+    notes = []
+    asks_for_verification = bool(fmr_targets and fmr is not DEFAULT_FMR) or prior is not None
+    if is_candidate_lists(scores) and not asks_for_verification:
+        notes.append(VERIFICATION_LEFT_OUT(reason=NO_VERIFICATION()))
+        options = replace(options, given_thresholds=given)
+    else:
+        overall = verification_result(scores, fmr_targets, given, intervals, costs)
+        results.append(overall)
+        if by is not None:
+            results.append(verification_by_group(scores, by, overall))
 
-    identified, notes = _identification_if_possible(
+    identified, omissions = _identification_if_possible(
         scores, options, by, default_ranks=ranks is None, default_fpir=fpir is None
     )
     results += identified
+    notes += omissions
 
     spelling_notes = [] if by is None else attributes.spelling_notes(scores, by)
     root = make_result("evaluate", {}, {}, settings={"by": by}, notes=[*notes, *spelling_notes])
@@ -131,7 +142,7 @@ def _identification_if_possible(
 ) -> tuple[list[xr.Dataset], list[Note]]:
     """The results for everyone and by group, and notes on what is left out."""
     try:
-        plan = searches(scores)
+        plan = searches(scores, or_lists=True)
         trials = scan.all_trials(plan, top_k=CANDIDATES_NEEDED)
         scan.require_searches(trials.mated)
     except NoSearchesError as error:
@@ -139,10 +150,16 @@ def _identification_if_possible(
 
     notes = []
     if default_ranks:
-        fewest_rivals = trials.mated.rivals.min()
-        options = replace(options, ranks=[rank for rank in options.ranks if rank <= fewest_rivals])
+        last_rank = trials.mated.rivals.min()
+        if plan.lists is not None:
+            last_rank = min(last_rank, plan.lists.last_rank)
+        options = replace(options, ranks=[rank for rank in options.ranks if rank <= last_rank])
     if default_fpir:
-        if _met_one_gallery(trials):
+        if plan.lists is not None:
+            decided = [target for target in DEFAULT_FPIR if decides_fpir(plan.lists, target)]
+            options = replace(options, fpir_targets=decided)
+            notes += [FPIR_LEFT_OUT(target=each) for each in DEFAULT_FPIR if each not in decided]
+        elif _met_one_gallery(trials):
             options = replace(options, fpir_targets=list(DEFAULT_FPIR))
         else:
             notes.append(messages.OPEN_SET_LEFT_OUT())

@@ -35,10 +35,13 @@ from dperf.measure.thresholds import (
 )
 from dperf.messages import Note
 from dperf.messages import measure as messages
+from dperf.messages.candidates import TARGET_PAST_LISTS, THRESHOLD_PAST_LISTS
 from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
+from dperf.scan.identification.lists import CandidateLists
 from dperf.scan.identification.summary import Trials
+from dperf.scan.orientation import oriented
 from dperf.scores.checks import is_distance
 
 MAX_RATES = 100_000  # pairs of gallery size and rank in one call
@@ -94,7 +97,8 @@ def identification(
           `curve_fnir`.
 
     Raises:
-        DperfError: If the scores form no searches, or a gallery size is larger than that tested.
+        DperfError: If the scores form no searches, or a gallery size is larger than that tested;
+            or if they are candidate lists that do not decide what is asked.
 
     Example:
         The second probe scores better against a stranger than against its mate.
@@ -116,7 +120,7 @@ def identification(
         sides,
         assumption,
     )
-    plan = searches(scores)
+    plan = searches(scores, or_lists=True)
     trials = scan.all_trials(plan, top_k=CANDIDATES_NEEDED if options.is_open_set else 0)
     return identification_result(plan, trials, options)
 
@@ -186,6 +190,8 @@ def identification_result(
     sizes = options.gallery_sizes or [tested_size]
     scan.measurable_size(mated, max(sizes))  # refuses a size that was not tested
     distance = is_distance(plan.scores)
+    if plan.lists is not None:
+        _require_decided(plan.lists, options, sizes, distance=distance)
 
     fields = closed_set_fields(mated, sizes, options.ranks, options.intervals)
     coords: dict[str, Any] = {"gallery_size": sizes, "max_rank": options.ranks}
@@ -199,13 +205,15 @@ def identification_result(
     }
     if options.intervals:
         settings |= options.intervals.settings(uses_assumption=bool(options.fpir_targets))
-    notes = coverage_notes(mated, plan.enrolled)
+    notes = coverage_notes(mated, plan.enrolled) if plan.lists is None else plan.lists.notes()
 
     if options.is_open_set:
         mates_taken_out = len(trials) == len(mated)
         open_set = OpenSet.of(trials, decision=options.decision, mates_taken_out=mates_taken_out)
         negate = distance and options.decision == "score"  # a larger margin is always better
         fields |= _open_set_fields(open_set, options, negate=negate)
+        if plan.lists is not None and options.decision == "score":
+            fields |= _decided_curve(fields, plan.lists, negate=negate)
         if options.fpir_targets:
             coords["fpir_target"] = options.fpir_targets
         if options.given_thresholds:
@@ -218,6 +226,42 @@ def identification_result(
             allowed = open_set.allowed_errors(options.fpir_targets, options.intervals)
             notes += unbounded_notes("FPIR", "FNIR", options.fpir_targets, allowed)
     return make_result("identification", fields, coords, settings=settings, notes=notes)
+
+
+def _require_decided(
+    lists: CandidateLists, options: IdentificationOptions, sizes: list[int], *, distance: bool
+) -> None:
+    """Refuse any question whose answer depends on scores that candidate lists do not hold."""
+    lists.require_ranks(options.ranks)
+    if not lists.decide_smaller_galleries:
+        lists.require_whole_gallery(sizes)
+    if options.is_open_set and options.decision == "margin":
+        lists.require_margins()
+        return
+    last = -lists.lowest_threshold if distance else lists.lowest_threshold
+    for target in options.fpir_targets:
+        if not decides_fpir(lists, target):
+            raise DperfError(TARGET_PAST_LISTS(target=target, last=last))
+    for threshold in options.given_thresholds:
+        if (-threshold if distance else threshold) < lists.lowest_threshold:
+            raise DperfError(THRESHOLD_PAST_LISTS(threshold=threshold, last=last))
+
+
+def decides_fpir(lists: CandidateLists, target: float) -> bool:
+    """Whether candidate lists hold the impostor score that sets the threshold for this FPIR."""
+    best_rivals = lists.best_rivals_for_fpir
+    allowed = errors_allowed([target], len(best_rivals))[0]
+    return bool(np.count_nonzero(best_rivals >= lists.lowest_threshold) > allowed)
+
+
+def _decided_curve(
+    fields: dict[str, AnyArray], lists: CandidateLists, *, negate: bool
+) -> dict[str, AnyArray]:
+    """The fields of the curve of FNIR against FPIR, up to where the lists end."""
+    is_decided = oriented(fields["curve_threshold"], negate) >= lists.lowest_threshold
+    table = FIELDS["identification"]
+    on_curve = [name for name in fields if "curve_point" in table[name].dims]
+    return {name: fields[name][is_decided] for name in on_curve}
 
 
 def closed_set_fields(

@@ -88,9 +88,8 @@ UNEQUAL_SEARCHES = Message(
 )
 PARTIAL_SEARCHES = Message(
     "partial-searches",
-    "A typical search met {median:,} of the {enrolled:,} people enrolled, who are taken as a "
-    "random sample. If they are its best candidates instead, these results are wrong: give a whole "
-    "matrix, with NaN for the pairs not listed.",
+    "A typical search met {median:,} of the {enrolled:,} people enrolled, so the tested "
+    "gallery is a sample of them.",
     public=["median", "enrolled"],
 )
 FPIR_FROM_UNMATED_SEARCHES = Message(

@@ -37,7 +37,7 @@ class MeasuredCurves:
     ) -> None:
         self._confidence = confidence
         self._sides = sides
-        self._searches = searches(scores)
+        self._searches = searches(scores, or_lists=True)
         blocks = scan.trial_blocks(self._searches, top_k=2)
         self._trials = Trials.join(compute(blocks, "Scanning scores"))
         scan.require_searches(self._trials.mated)
@@ -45,12 +45,17 @@ class MeasuredCurves:
 
     def by_gallery_size(self, ranks: Iterable[int] = (1,)) -> xr.Dataset:
         """An `identification` result at sizes up to the tested one."""
+        lists = self._searches.lists
+        if lists is not None and not lists.decide_smaller_galleries:
+            return self._rates(ranks, None)
         smallest = 10 if self._tested_size >= 100 else 2
         return self._rates(ranks, log_spaced(smallest, self._tested_size, MEASURED_POINTS))
 
     def by_rank(self) -> xr.Dataset:
         """An `identification` result at many ranks, in the tested gallery."""
         last = min(self._tested_size, MAX_RANK)
+        if self._searches.lists is not None:
+            last = int(min(last, self._searches.lists.last_rank))
         first_spaced = min(last, EVERY_RANK_UP_TO)
         ranks = [*range(1, first_spaced), *log_spaced(first_spaced, last, LOG_SPACED_RANKS)]
         return self._rates(ranks, None)

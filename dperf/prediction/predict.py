@@ -13,10 +13,11 @@ from dperf._typing import AnyArray
 from dperf._validation import probability, whole_number, whole_numbers
 from dperf.cluster import compute, task
 from dperf.errors import DperfError
-from dperf.fields import FIELDS
+from dperf.fields import FIELDS, interval_names
 from dperf.measure.identification import MAX_RATES, coverage_notes
 from dperf.measure.thresholds import given_thresholds, in_own_units, target_rates
 from dperf.messages import Note
+from dperf.messages import candidates as list_messages
 from dperf.messages import prediction as messages
 from dperf.prediction.backtest import BACKTEST_TOP_K, backtest_rivals, run_backtest
 from dperf.prediction.method import UNLIMITED, Question
@@ -35,6 +36,7 @@ from dperf.prediction.validation import is_validated, validation_notes
 from dperf.results import make_result
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
+from dperf.scan.identification.lists import CandidateLists
 from dperf.scan.identification.summary import Trials
 from dperf.scores.checks import is_distance
 
@@ -123,7 +125,9 @@ def predict(
     open_set = bool(fpir_targets or thresholds)
 
     # Scan the scores.
-    plan = searches(scores)
+    plan = searches(scores, or_lists=True)
+    if plan.lists is not None:
+        _require_decided(plan.lists, predictors, sizes, ranks)
     min_top_k = _TOP_K_PER_RANK * max(ranks)
     if backtest:
         min_top_k = max(min_top_k, BACKTEST_TOP_K)
@@ -138,12 +142,15 @@ def predict(
     question = Question(np.sort(sizes), np.array(ranks), (seed,))
     fields, threshold_notes = _predicted_fields(plan.scores, scanned, predictors, question, extras)
     fields = _in_given_order(fields, sizes)
+    list_notes = []
+    if plan.lists is not None:
+        list_notes = plan.lists.notes() + _drop_smaller_galleries(fields, tested_size)
     fields["extrapolation"] = np.array(sizes) / tested_size
     fields["validated"] = is_validated(mated, sizes)
     fields["max_gallery_size"] = np.array(reaches)
 
     backtest_size = None
-    keep = backtest_rivals(tested_size) if backtest else None
+    keep = backtest_rivals(tested_size) if backtest and plan.lists is None else None
     if keep is not None:
         backtest_size = keep + 1
         work = task(
@@ -160,10 +167,12 @@ def predict(
         notes += source_notes
     notes += validation_notes(mated, sizes, fields.get("largest_gallery"))
     notes += threshold_notes
-    notes += coverage_notes(mated, plan.enrolled)
+    notes += list_notes or coverage_notes(mated, plan.enrolled)
     if scanned.outliers:
         notes.append(scanned.outliers.note(distance=distance))
-    if backtest and backtest_size is None:
+    if backtest and plan.lists is not None:
+        notes.append(list_messages.NO_BACKTEST())
+    elif backtest and backtest_size is None:
         notes.append(messages.TOO_SMALL_TO_BACKTEST(gallery_size=tested_size))
 
     coords = {
@@ -197,6 +206,30 @@ def _require_tail_model(predictors: list[Predictor], extras: Extras) -> None:
     needs_tail_model = extras.targets or extras.thresholds or extras.min_rates
     if needs_tail_model and not any(predictor.method.forecast for predictor in predictors):
         raise DperfError(messages.CLOSED_SET_ONLY(predictor=predictors[0].label))
+
+
+def _require_decided(
+    lists: CandidateLists, predictors: list[Predictor], sizes: list[int], ranks: list[int]
+) -> None:
+    """Refuse what candidate lists would not predict as the whole matrix does."""
+    for predictor in predictors:
+        if not predictor.method.forecast:
+            raise DperfError(list_messages.PREDICTOR_NEEDS_ALL_IMPOSTORS(predictor=predictor.label))
+    lists.require_tails()
+    lists.require_ranks(ranks)
+    if sizes:
+        lists.require_whole_gallery(sizes)
+
+
+def _drop_smaller_galleries(fields: dict[str, AnyArray], tested_size: int) -> list[Note]:
+    """Set to NaN, in place, each largest gallery below that of the candidate lists, and say so."""
+    notes = []
+    for name in fields.keys() & {"largest_gallery", *interval_names("largest_gallery")}:
+        is_smaller = fields[name] < tested_size
+        if is_smaller.any():
+            fields[name] = np.where(is_smaller, np.nan, fields[name])
+            notes = [list_messages.LARGEST_GALLERY_IS_SMALLER(tested=tested_size)]
+    return notes
 
 
 def _checked_gallery_sizes(

@@ -3,7 +3,7 @@
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
 from dperf.readers.embedding_check import with_embeddings_hint
-from dperf.readers.formats import Format, bee, keyed, lists, matrix, pairs
+from dperf.readers.formats import Format, bee, candidates, keyed, lists, matrix, pairs
 from dperf.readers.npy import is_npy, open_npy
 from dperf.readers.request import LoadRequest
 from dperf.tables.cells import is_fraction, is_mostly_words, is_numeric
@@ -38,6 +38,10 @@ def detect_format(request: LoadRequest) -> Format:
     # With a second file, an archive is one list of scores, which is read as a table.
     if container_of(path) in ARCHIVES and not (request.impostors or request.key):
         return "arrays"
+    if request.asks_for_lists and request.format in (None, "pairs"):
+        return "candidates"
+    if request.format == "pairs" and candidates.is_named_as_lists(request):
+        return "candidates"
     if request.format:
         return request.format
     if bee.is_bee(path):
@@ -46,6 +50,8 @@ def detect_format(request: LoadRequest) -> Format:
         return "lists"
     if request.metric or request.references or request.pool_references:
         return "embeddings"
+    if candidates.is_named_as_lists(request):
+        return "candidates"
     if request.key and lists.is_bare_list(path):
         return "kaldi"
     if is_npy(path):

@@ -24,7 +24,11 @@ from dperf.readers.formats import FORMATS, Format
 from dperf.readers.request import LoadRequest
 from dperf.scores import ids, repeats
 from dperf.scores.attributes import attribute_names
+from dperf.scores.candidate_tables import require_consistent
+from dperf.scores.candidates import is_candidate_lists, require_as_stored
 from dperf.scores.checks import declare
+from dperf.scores.enrolled import EnrolledIds
+from dperf.scores.list_evidence import refuse_lists
 from dperf.scores.selection import chosen_rows
 from dperf.tables.reading import Reading
 from dperf.tables.where import RowFilter, Where
@@ -41,6 +45,7 @@ _COMMON_OPTIONS = {
     "scratch",
     "where",
     "shards",
+    "candidates",
 }
 
 
@@ -62,6 +67,8 @@ def load(
     probe_subjects: Location | None = None,
     reference_subjects: Location | None = None,
     attributes: Location | None = None,
+    enrolled: Location | EnrolledIds | None = None,
+    candidates: bool | None = None,
     where: Where | None = None,
     shards: bool = False,
     scratch: Location | None = None,
@@ -78,8 +85,8 @@ def load(
         score_column: The matcher to read, where a file has several.
         failed_value: The score that marks a failed comparison, as NaN always does.
         impostors: The list of impostor scores, when `path` lists the genuine ones.
-        key: The file that says which pairs are mated: Kaldi's trials, pyeer's true pairs or a
-            BEE mask.
+        key: The file that says which pairs are mated: Kaldi's trials, pyeer's true pairs, a
+            BEE mask, or the mate of each search in candidate lists.
         subject_pattern: A regular expression that finds the subject in a sample id. The subject
             is its first group, or else all that it matches.
         same_samples: Whether one set of samples was compared with itself, so that comparisons of
@@ -94,6 +101,10 @@ def load(
         probe_subjects: A file with the subject of each row of a matrix, or of each probe embedding.
         reference_subjects: The same for each column, or each reference embedding.
         attributes: A table of facts about the probes, such as their group, by subject or probe id.
+        enrolled: The gallery that candidate lists are from: a file or a sequence of its people's
+            ids, or their number if the lists say which searches have a mate. Giving it says that
+            the rows are each search's best candidates.
+        candidates: Whether the rows are candidate lists, where they look like the other kind.
         where: Keep only the rows with these values, such as `{"model": "a"}`. A list gives several
             values. In a matrix or embeddings, it chooses among the probes.
         shards: Pool the files even if each has the same ids, as those of different matchers would.
@@ -102,7 +113,8 @@ def load(
             exist for as long as the scores are used.
 
     Returns:
-        The scores, in the layout that `attrs["layout"]` names: "matrix", "trials" or "pairs".
+        The scores, in the layout that `attrs["layout"]` names: "matrix", "trials", "pairs" or
+        "candidates".
 
     Raises:
         DperfError: If a file is missing, damaged or ambiguous, or an option does not apply to it.
@@ -127,6 +139,7 @@ def load(
         format = cast(Format, choice(format, "format", CHOICES["format"]))
     if polarity:
         polarity = cast(Polarity, choice(polarity, "polarity", CHOICES["polarity"]))
+    require_consistent(enrolled, candidates)
     request = LoadRequest(
         paths=paths,
         format=format,
@@ -143,6 +156,8 @@ def load(
         pool_references=pool_references,
         probe_subjects=_optional_file(probe_subjects),
         reference_subjects=_optional_file(reference_subjects),
+        enrolled=existing_file(enrolled) if isinstance(enrolled, str | os.PathLike) else enrolled,
+        candidates=candidates,
         scratch=None if scratch is None else Path(scratch).resolve(),
         where=RowFilter(where),
         shards=shards,
@@ -209,6 +224,10 @@ def _from_files(request: LoadRequest) -> xr.Dataset:
         raise DperfError(messages.UNUSED_OPTION(option=unused, format=name))
     read = pkgutil.resolve_name(f"dperf.readers.formats.{reader.function}")
     scores: xr.Dataset = read(request)
+    if is_candidate_lists(scores):
+        name = "candidates"
+    elif scores.attrs["layout"] == "pairs" and request.candidates is None:
+        refuse_lists(scores)
     return replace(Reading.of(scores.attrs), format=name).attach(scores)
 
 
@@ -223,6 +242,9 @@ def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
     scores = open_store(locations[0])
     if all(value is None for value in request.declared.values()):
         return scores
+    if is_candidate_lists(scores):
+        require_as_stored(scores, **request.declared)
+        return scores
     if "probe_embedding" in scores:
         from dperf.readers.formats.embeddings import check_declared
 
@@ -234,7 +256,9 @@ def _unused_option(request: LoadRequest, taken: Collection[str]) -> str | None:
     """An option that was given and would change nothing, though the user believes that it does."""
     for option in fields(request):
         is_taken = option.name in taken or option.name in _COMMON_OPTIONS
-        if getattr(request, option.name) and not is_taken:
+        value = getattr(request, option.name)
+        is_given = value is not None if option.name == "enrolled" else bool(value)
+        if is_given and not is_taken:
             return option.name
     return None
 

@@ -10,6 +10,7 @@ from dperf._typing import Metric, Polarity
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
 from dperf.readers.formats import Format
+from dperf.scores.enrolled import EnrolledIds
 from dperf.tables.where import RowFilter
 
 
@@ -40,6 +41,8 @@ class LoadRequest:
     pool_references: bool = False
     probe_subjects: Path | None = None
     reference_subjects: Path | None = None
+    enrolled: Path | EnrolledIds | None = None
+    candidates: bool | None = None
     scratch: Path | None = None
     where: RowFilter = field(default_factory=lambda: RowFilter(None))
     shards: bool = False
@@ -57,6 +60,11 @@ class LoadRequest:
         if self.score_column:
             chosen["score"] = self.score_column
         return chosen
+
+    @property
+    def asks_for_lists(self) -> bool:
+        """Whether an option says that the files hold candidate lists."""
+        return self.enrolled is not None or bool(self.candidates) or self.format == "candidates"
 
     def only_path(self) -> Path:
         """The one file, for a format that cannot be read in shards."""

@@ -56,6 +56,15 @@ def from_pattern(samples: AnyArray, pattern: str) -> AnyArray:
     return np.array(subjects, dtype=object)
 
 
+def has_pattern(sample: str, pattern: str) -> bool:
+    """Whether `from_pattern` finds a subject in this id."""
+    try:
+        from_pattern(np.array([sample], object), pattern)
+    except DperfError:
+        return False
+    return True
+
+
 def _from_file(path: Path) -> AnyArray:
     """Ids from a .npy file, from a list, or from a table's one column of subjects."""
     if is_npy(path):

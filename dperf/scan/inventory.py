@@ -6,11 +6,14 @@ import pandas as pd
 import xarray as xr
 
 from dperf.messages import Note
+from dperf.messages.candidates import NO_VERIFICATION
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import NoSearchesError, searches
+from dperf.scan.identification.lists import CandidateLists
 from dperf.scan.verification.first_pass import first_pass
 from dperf.scan.verification.layouts import comparisons
 from dperf.scores import attributes, ids, repeats, roles
+from dperf.scores.candidates import is_candidate_lists
 from dperf.scores.ids import PairIds
 
 
@@ -31,6 +34,8 @@ def sample_counts(scores: xr.Dataset) -> dict[str, int]:
 def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[Note]]:
     """Facts about the scores by name, and a note if they cannot serve identification."""
     scores = repeats.pooled(scores)
+    if is_candidate_lists(scores):
+        return _list_inventory(scores)
     plan = comparisons(scores)
     first = first_pass(plan, by_person=False, sampled=False)
 
@@ -55,8 +60,22 @@ def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[Note]]:
     return facts, notes
 
 
+def _list_inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[Note]]:
+    lists = CandidateLists.of(scores)
+    facts = {
+        "layout": scores.attrs["layout"],
+        "polarity": scores.attrs["polarity"],
+        "precision": str(lists.impostors.dtype),
+        **_search_facts(scores),
+        "shortest_list": int(lists.listed_people.min()),
+        "longest_list": int(lists.listed_people.max()),
+        "attributes": ", ".join(attributes.attribute_names(scores)),
+    }
+    return facts, [*lists.notes(), NO_VERIFICATION()]
+
+
 def _search_facts(scores: xr.Dataset) -> dict[str, int]:
-    trials = scan.all_trials(searches(scores), top_k=0)
+    trials = scan.all_trials(searches(scores, or_lists=True), top_k=0)
     mated = trials.mated
     if not len(mated):
         return {}

@@ -4,6 +4,8 @@ Making scores:
     model       the three layouts, and `from_matrix`, `from_trials` and `from_pairs`
     embeddings  `from_embeddings`
     pair_roles  the roles of a table's columns; `repeats` notices several matchers in one table
+    candidates  the layout of candidate lists, from `candidate_arrays` or `candidate_tables`, with
+                their gallery in `enrolled`; `list_evidence` tells lists from a sample of pairs
     synthetic   seeded scores of any size
     checks      what the user declares, and the checks that every constructor and analysis runs
                 (`spellings`, `same_sample`, `value_checks` and `failure_codes` hold some of them)

@@ -27,8 +27,18 @@ from dperf.scores.value_checks import with_checked_values
 from dperf.scores.vectors import embeddings_of
 
 # For each layout: the variables that hold scores, and the dimensions of the last of them.
-SCORE_FIELDS = {"matrix": ["score"], "trials": ["genuine", "impostor"], "pairs": ["score"]}
-_DIMS = {"matrix": ("probe", "reference"), "trials": ("probe", "rival"), "pairs": ("pair",)}
+SCORE_FIELDS = {
+    "matrix": ["score"],
+    "trials": ["genuine", "impostor"],
+    "pairs": ["score"],
+    "candidates": ["genuine", "impostor"],
+}
+_DIMS = {
+    "matrix": ("probe", "reference"),
+    "trials": ("probe", "rival"),
+    "pairs": ("pair",),
+    "candidates": ("probe", "rival"),
+}
 
 # The attribute that names the check which lazy scores still await: "infinity" in the scores, that
 # and failure "codes", or identical "vectors". No other scores have it.
@@ -134,7 +144,7 @@ def _in_standard_form(scores: xr.Dataset) -> xr.Dataset:
         raise DperfError(messages.JOINED_PAIRS())
     if any(each.ndim > 1 and each.dims != dims for each in scores.variables.values()):
         scores = scores.transpose(*dims, ...)
-    for mask in ("compared", "mated"):
+    for mask in ("compared", "mated", "has_mate", "failed", "cut_short"):
         if mask in scores.data_vars and scores[mask].dtype != bool:  # as `where` leaves it
             scores = scores.assign({mask: scores[mask] == 1})
     embeddings = embeddings_of(scores)

@@ -10,6 +10,8 @@ pairs   score(pair) and mated(pair). A text column NAME (probe, reference, probe
         `dperf.scores.ids` reads ids from any layout. `dperf.scores.roles` describes attacks,
         instances, failures and transactions.
 
+A fourth layout holds candidate lists: see `dperf.scores.candidates`.
+
 Scores are float32 or float64 in the user's own units, in NumPy or Dask arrays, and NaN is a failed
 comparison. The attrs `polarity` and `same_samples` say how to read them.
 """
@@ -28,11 +30,13 @@ from dperf._typing import AnyArray, Polarity
 from dperf.errors import DperfError
 from dperf.messages import roles as role_messages
 from dperf.messages import scores as messages
-from dperf.scores import ids, pair_roles, repeats
+from dperf.scores import candidate_tables, ids, pair_roles, repeats
 from dperf.scores.checks import declare
 from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
+from dperf.scores.enrolled import EnrolledIds
 from dperf.scores.ids import ID_COLUMNS as ID_COLUMNS
 from dperf.tables.interface import SAMPLE_LINES
+from dperf.scores.list_evidence import refuse_lists
 from dperf.tables.reading import Reading
 from dperf.tables.roles import attribute_name
 from dperf.tables.vocabulary import normalised
@@ -110,7 +114,12 @@ def from_matrix(
     scores = pair_roles.with_instances(
         scores, probe_instances, reference_instances, one_set=bool(same_samples)
     )
-    return declare(scores, polarity=polarity, failed_value=failed_value, same_samples=same_samples)
+    scores = declare(
+        scores, polarity=polarity, failed_value=failed_value, same_samples=same_samples
+    )
+    if not isinstance(values, da.Array):
+        refuse_lists(scores)
+    return scores
 
 
 def from_trials(
@@ -159,7 +168,7 @@ def from_trials(
     }
     if mask is not None:
         fields["compared"] = (("probe", "rival"), mask)
-    coords = _id_coords("probe", count, probe_subjects) | _attribute_coords(attributes, count)
+    coords = _id_coords("probe", count, probe_subjects) | attribute_coords(attributes, count)
     scores = xr.Dataset(fields, coords, {"layout": "trials"})
     return declare(scores, polarity=polarity, failed_value=failed_value)
 
@@ -173,6 +182,8 @@ def from_pairs(
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
     shards: bool = False,
+    enrolled: EnrolledIds | None = None,
+    candidates: bool | None = None,
 ) -> xr.Dataset:
     """Scores from a table with a row for each comparison.
 
@@ -191,9 +202,12 @@ def from_pairs(
         where: Keep only the rows with these values, such as `{"model": "a"}`.
         shards: Pool the rows even if each pair occurs once for each value of some column, as it
             would with several matchers.
+        enrolled: The gallery, if the rows are each search's best candidates: its people's ids, or
+            their number if the table says which searches have a mate, as a column `has_mate` does.
+        candidates: Whether the rows are candidate lists, where they look like the other kind.
 
     Returns:
-        A Dataset in the `pairs` layout.
+        A Dataset in the `pairs` layout or, with `enrolled`, in the `candidates` layout.
 
     Raises:
         DperfError: If a column or an id is missing, or `mated` contradicts the subjects; or if the
@@ -211,6 +225,18 @@ def from_pairs(
     row_filter = RowFilter(where)
     frame = row_filter.of_frame(_pairs_frame(table))
     chosen = dict(columns or {})
+    candidate_tables.require_consistent(enrolled, candidates)
+    if enrolled is not None:
+        return candidate_tables.from_list_frame(
+            frame,
+            enrolled,
+            chosen,
+            insist=bool(candidates),
+            polarity=polarity,
+            failed_value=failed_value,
+            same_samples=same_samples,
+        )
+    candidate_tables.refuse_frame_of_lists(frame, chosen, candidates=candidates)
     roles = pair_roles.main_roles(frame.columns, chosen, "The table")
     if "score" not in roles:
         raise DperfError(messages.NO_SCORE_COLUMN(columns=", ".join(frame.columns)))
@@ -241,6 +267,8 @@ def from_pairs(
         failed_value=failed_value,
         same_samples=same_samples,
     )
+    if candidates is None:
+        refuse_lists(scores)
     reading = Reading.of(scores.attrs).with_roles(roles)
     return replace(reading, unused=[*unused, *reading.unused], where=str(row_filter)).attach(scores)
 
@@ -323,7 +351,7 @@ def matrix_coords(
         raise DperfError(messages.MORE_PROBES_THAN_REFERENCES(probes=rows, references=columns))
     return {
         **_id_coords("probe", rows, probe_subjects),
-        **_attribute_coords(attributes, rows),
+        **attribute_coords(attributes, rows),
         **_id_coords("reference", columns, reference_subjects),
     }
 
@@ -334,7 +362,7 @@ def _id_coords(side: str, count: int, subjects: ArrayLike | None) -> dict[str, A
     return {side: samples, f"{side}_subject": (side, people)}
 
 
-def _attribute_coords(attributes: Mapping[str, Any] | None, probes: int) -> dict[str, Any]:
+def attribute_coords(attributes: Mapping[str, Any] | None, probes: int) -> dict[str, Any]:
     coords = {}
     for name, values in (attributes or {}).items():
         if name in _RESERVED_NAMES:

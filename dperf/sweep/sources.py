@@ -105,7 +105,7 @@ class SweepSource:
             options = {"seed": seed} | options
         other_keys = ["generator", "log", "sweep", *_SelectionTable.model_fields]
         options = validated(model, options, place, other_keys=other_keys)
-        for key in options.keys() & FILE_OPTIONS:
+        for key in file_options(options):
             options[key] = _absolute(options[key], folder)
         source = cls(
             label=" ".join([name, *key_value_words(swept)]),
@@ -138,7 +138,7 @@ class SweepSource:
     @property
     def files(self) -> list[str]:
         """Every file, folder and store that it reads."""
-        keys = [key for key in FILE_OPTIONS if key in self.options]
+        keys = file_options(self.options)
         return [file for key in keys for file in one_or_many(self.options[key])]
 
     def open(self) -> Any:
@@ -164,12 +164,18 @@ class SweepSource:
     def fingerprint(self) -> str:
         """A hash that changes whenever the data might, but not when the files are only moved."""
         options = dict(self.options)
-        for key in options.keys() & FILE_OPTIONS:
+        for key in file_options(options):
             # The folder does not matter, but a file's name can choose its format.
             options[key] = [Path(file).name for file in one_or_many(options[key])]
         seed = self.seed if self.selection.get("permute") else None
         contents = [_content_identity(file) for file in self.files]
         return json_digest([self.generator, options, self.selection, seed, contents])
+
+
+def file_options(options: dict[str, Any]) -> list[str]:
+    """Those of the options whose values are files. `enrolled` may be a size or ids instead."""
+    keys = [key for key in FILE_OPTIONS if key in options]
+    return [*keys, "enrolled"] if isinstance(options.get("enrolled"), str) else keys
 
 
 def key_value_words(values: TomlTable) -> list[str]:

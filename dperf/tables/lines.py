@@ -100,10 +100,11 @@ def _as_plain_utf8(data: bytes, path: Path) -> bytes:
     return data
 
 
-def split_rows(block: TextBlock, separator: str) -> tuple[IntArray, ArrowArray]:
+def split_rows(block: TextBlock, separator: str, width: int = 0) -> tuple[IntArray, ArrowArray]:
     """The line numbers of a block's rows, and a list array of their cells.
 
-    Empty rows and comments are left out.
+    Empty rows and comments are left out. Two spaces enclose an empty cell, where only that gives a
+    row the `width` of the table's header.
     """
     if b'"' in block.data:
         return _split_quoted_rows(block, separator)
@@ -114,7 +115,14 @@ def split_rows(block: TextBlock, separator: str) -> tuple[IntArray, ArrowArray]:
         lines = lines.filter(is_row)
     line_numbers = block.first_line + np.flatnonzero(is_row.to_numpy(zero_copy_only=False))
     if separator == WHITESPACE:
-        return line_numbers, pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        lines = pc.ascii_trim_whitespace(lines)
+        rows = pc.ascii_split_whitespace(lines)
+        is_short = pc.less(rows.value_lengths(), width)
+        if is_short.true_count:
+            at_each_space = pc.split_pattern(lines, " ")
+            fits = pc.equal(at_each_space.value_lengths(), width)
+            rows = pc.if_else(pc.and_(is_short, fits), at_each_space, rows)
+        return line_numbers, rows
     return line_numbers, pc.split_pattern(lines, separator)
 
 

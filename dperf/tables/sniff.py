@@ -69,6 +69,8 @@ def sniff(path: Path, names: Collection[str], *, ids_only: bool) -> TextLayout:
 
     known_names = {normalised(name) for name in names}
     rows = [row for row in all_rows if row.line not in comments]
+    if separator == WHITESPACE and _has_known_names(rows[0].cells, known_names):
+        rows = [_with_empty_cells(row, lines[row.line], len(rows[0].cells)) for row in rows]
     header, body = _HeaderSearch(rows, known_names).header_and_body()
     if header is None:
         # numpy.savetxt writes the header as a comment.
@@ -109,6 +111,12 @@ def _split(line: str, separator: str) -> list[str]:
         with suppress(csv.Error):  # Reading the row will report it.
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return list(map(str.strip, cells))
+
+
+def _with_empty_cells(row: Row, line: str, width: int) -> Row:
+    """Two spaces enclose an empty cell, where only that gives a row the header's width."""
+    cells = line.strip().split(" ")
+    return Row(row.line, cells) if len(row.cells) < width == len(cells) else row
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, float]:

@@ -150,7 +150,7 @@ class TextTable(TextLayout):
     def _parse_cell_by_cell(
         self, block: TextBlock, texts: Sequence[int], numbers: Sequence[int]
     ) -> Batch:
-        lines, rows = split_rows(block, self.separator)
+        lines, rows = split_rows(block, self.separator, self.width if self.header else 0)
         cells = self._flat_cells(block, lines, rows)
         if self.header:
             # Files that were joined end to end each bring their header.
@@ -222,7 +222,7 @@ class TextTable(TextLayout):
 
     def _refuse_cut_number(self, block: TextBlock, numbers: Sequence[int]) -> None:
         """Refuse an unfinished last line whose number has fewer decimals than all before it."""
-        lines, rows = split_rows(block, self.separator)
+        lines, rows = split_rows(block, self.separator, self.width if self.header else 0)
         if len(lines) < 2 or lines[-1] != block.last_line:
             return
         flat_cells = self._flat_cells(block, lines, rows)

@@ -197,6 +197,12 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
     "reference_template": on_side("reference", _TEMPLATE_NAMES),
     "template": _TEMPLATE_NAMES,
     "rank": ("rank", "candidate_rank", "cand_rank", "match_rank", "hit_rank", "ranking"),
+    # In candidate lists: whether a search is for somebody enrolled, and whether a row is filled.
+    "has_mate": (
+        *("has_mate", "is_enrolled", "enrolled", "in_gallery", "is_in_gallery", "mated_search"),
+        *("is_mated_search", "search_has_mate", "mate_enrolled", "mate_in_gallery", "is_known"),
+    ),
+    "assigned": ("assigned", "is_assigned"),
     "time": (
         *("time", "timestamp", "date_time", "date", "utc", "time_utc", "created_at"),
         *("capture_time", "capture_date", "start_time", "attempt_time", "logged_at"),
@@ -212,6 +218,24 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
     ),
     "matcher": ("matcher", "model", "algorithm", "system", "method", "engine", "sdk", "vendor"),
 }
+# Names for the person whom a search returned, which only candidate lists have.
+_BEST_WORDS = ("top1", "top_match", "top_candidate", "best_match", "best_candidate")
+_RETURNED_WORDS = ("pred", "predicted", "returned", "retrieved", "identified", "nearest", "rank1")
+_PERSON_WORDS = (
+    "identity",
+    "id",
+    "subject",
+    "subject_id",
+    "person",
+    "person_id",
+    "name",
+    "speaker",
+)
+RETURNED_NAMES = (
+    *(f"{word}_{name}" for word in (*_RETURNED_WORDS, *_BEST_WORDS) for name in _PERSON_WORDS),
+    *_BEST_WORDS,
+    "identified_as",
+)
 # Names with other meanings too. They have their role only if their cells are words of that role.
 VAGUE_NAMES = frozenset(
     {

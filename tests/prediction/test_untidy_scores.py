@@ -69,15 +69,3 @@ def test_one_short_search_is_named_wherever_it_sets_the_tested_gallery(trials, t
         assert any(said in note for note in result.notes)
     page = dperf.write_report(scores, tmp_path / "page.html").read_text(encoding="utf-8")
     assert page.partition('id="figures"')[0].count(said) == 1
-
-
-def test_candidate_lists_are_suspected_and_serve_as_a_matrix_with_gaps():
-    matrix = dperf.synthetic(400, separation=4).score.values
-    listed = matrix >= np.sort(matrix, axis=1)[:, -30, None]
-    masked = dperf.from_matrix(np.ma.array(matrix, mask=~listed))
-    assert "best candidates" in dperf.identification(masked).notes[-1]
-    whole, gaps = (
-        dperf.predict(dperf.from_matrix(each), gallery_sizes=[400, 8000]).rate.values
-        for each in (matrix, np.where(listed, matrix, np.nan))
-    )
-    np.testing.assert_allclose(gaps, whole, atol=0.015)

@@ -18,6 +18,7 @@ Format: TypeAlias = Literal[
     "labelled-matrix",
     "unlabelled-matrix",
     "pairs",
+    "candidates",
     "lists",
     "bob",
     "kaldi",
@@ -47,6 +48,9 @@ FORMATS: dict[Format, FormatReader] = {
     "labelled-matrix": FormatReader("matrix:read", _SUBJECT_OPTIONS),
     "unlabelled-matrix": FormatReader("matrix:read", _SUBJECT_OPTIONS),
     "pairs": FormatReader("pairs:read", {"subject_pattern", *_COLUMN_OPTIONS}),
+    "candidates": FormatReader(
+        "candidates:read", {"enrolled", "key", *_SUBJECT_OPTIONS, *_COLUMN_OPTIONS}
+    ),
     "lists": FormatReader("lists:read", {"impostors", "score_column"}),
     "bob": FormatReader("pairs:read_bob", _COLUMN_OPTIONS),
     "kaldi": FormatReader("keyed:read_kaldi", {"key", "subject_pattern", *_COLUMN_OPTIONS}),
@@ -55,6 +59,6 @@ FORMATS: dict[Format, FormatReader] = {
     "bee": FormatReader("bee:read", {"key"}),
     "bssr1": FormatReader("bssr1:read", {"score_column"}),
     "embeddings": FormatReader("embeddings:read", _EMBEDDING_OPTIONS),
-    "arrays": FormatReader("arrays:read", {"score_column", *_EMBEDDING_OPTIONS}),
-    "npz": FormatReader("arrays:read", {"score_column", *_EMBEDDING_OPTIONS}),
+    "arrays": FormatReader("arrays:read", {"score_column", "enrolled", *_EMBEDDING_OPTIONS}),
+    "npz": FormatReader("arrays:read", {"score_column", "enrolled", *_EMBEDDING_OPTIONS}),
 }

@@ -1,5 +1,6 @@
 """Named arrays in .npz, MATLAB, HDF5 or safetensors. Their names and shapes say what they hold.
 
+- `D` and `I`: candidate lists.
 - `genuine` and `impostors`: two lists of scores, or trials.
 - `probes` or `embeddings`, or an option that is only for embeddings: embeddings.
 - Any other two-dimensional array: a score matrix.
@@ -20,7 +21,7 @@ from dperf.messages import readers as messages
 from dperf.messages.containers import ROLE_WITHOUT_USE, UNNAMED_EMBEDDINGS
 from dperf.messages.tables import listed
 from dperf.readers import subjects
-from dperf.readers.formats import embeddings, lists, matrix, pairs
+from dperf.readers.formats import candidates, embeddings, lists, matrix, pairs
 from dperf.readers.labelled_rows import LabelledRows
 from dperf.readers.named_arrays import NamedArrays
 from dperf.readers.request import LoadRequest
@@ -45,8 +46,12 @@ def read(request: LoadRequest) -> xr.Dataset:
 
 def _to_scores(arrays: Arrays, request: LoadRequest) -> xr.Dataset:
     """Scores from named arrays. Nothing from here on depends on the container."""
+    if candidates.list_arrays(arrays, request):
+        return candidates.from_arrays(arrays, request)
     if _holds_pairs(arrays, request):
         return _as_pairs(arrays, request)
+    if request.asks_for_lists:
+        return candidates.from_arrays(arrays, request)  # which says what it lacks
     named = NamedArrays(arrays, request.only_path(), request.chosen_columns)
     if all(map(named.named_for, LIST_NAMES)):
         return _as_lists(named, request)
@@ -83,13 +88,14 @@ def _holds_embeddings(named: NamedArrays, request: LoadRequest) -> bool:
 
 def _as_pairs(arrays: Arrays, request: LoadRequest) -> xr.Dataset:
     if request.subject_pattern:
-        return pairs.read(request)
+        return candidates.read(request) if request.asks_for_lists else pairs.read(request)
     columns = as_columns(arrays, request.only_path())
     scores = from_pairs(
         columns,
         columns=request.chosen_columns,
         where=request.where.wanted,
         shards=request.shards,
+        **candidates.list_options(request),
         **request.declared,
     )
     reading = Reading.of(scores.attrs)

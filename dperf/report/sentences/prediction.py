@@ -77,7 +77,7 @@ def _largest_gallery(point: xr.Dataset) -> str:
         return f"There is no gallery so small that {aim}."
 
     estimate = _size_in_words(point, "largest_gallery", ROUND_HALF_EVEN)
-    if "largest_gallery_low" in point:
+    if "largest_gallery_low" in point and point["largest_gallery_low"].notnull():
         # Rounded outwards, so that the range shown holds the true interval.
         low = _size_in_words(point, "largest_gallery_low", ROUND_DOWN)
         high = _size_in_words(point, "largest_gallery_high", ROUND_UP)

@@ -8,6 +8,8 @@
 3. The result is `summary.Trials`: a few numbers a search, from which every identification rate is
    measured or predicted.
 
+Candidate lists need no scan. `lists` makes their `Trials`, and says which questions they decide.
+
 `scan` also has the passes that prediction needs: pooled counts and random draws of impostors.
 `permutation` shuffles the impostors across searches. `order` sorts searches by their scores, so
 that the order of rows cannot move a random draw.

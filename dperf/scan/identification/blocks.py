@@ -13,10 +13,13 @@ from dperf.cluster import constant
 from dperf.errors import DperfError
 from dperf.messages import Note
 from dperf.messages import searches as messages
+from dperf.messages.candidates import NEEDS_ALL_IMPOSTORS
 from dperf.scan.engine import BlockRecipe, ListedBlocks, RowBlocks, ScanPlan
 from dperf.scan.identification import kernels
+from dperf.scan.identification.lists import CandidateLists
 from dperf.scan.orientation import as_genuine
 from dperf.scores import chunks, ids, roles
+from dperf.scores.candidates import is_candidate_lists
 from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.vectors import embeddings_of
 
@@ -83,6 +86,7 @@ class Searches(ScanPlan):
         enrolled: How many people the references are of.
         member_rows: Positions along `probe` or `pair`, which may repeat.
         member_searches: The search that each of those belongs to.
+        lists: For candidate lists, which have no blocks: their scores, and what those decide.
     """
 
     count: int
@@ -90,6 +94,7 @@ class Searches(ScanPlan):
     enrolled: int
     member_rows: IntArray
     member_searches: IntArray
+    lists: CandidateLists | None = None
 
     def of_each_search(self, values: IntArray) -> IntArray:
         """A value of each probe or pair, such as its group, as a value of each search."""
@@ -101,9 +106,17 @@ class Searches(ScanPlan):
         return by_search
 
 
-def searches(scores: xr.Dataset) -> Searches:
-    """The searches in `scores`, or `NoSearchesError` with what they lack."""
+def searches(scores: xr.Dataset, *, or_lists: bool = False) -> Searches:
+    """The searches in `scores`, or `NoSearchesError` with what they lack.
+
+    Candidate lists are refused unless `or_lists`. The caller must then ask `Searches.lists` whether
+    they decide its question.
+    """
     scores = checked_scores(scores)
+    if is_candidate_lists(scores):
+        if not or_lists:
+            raise DperfError(NEEDS_ALL_IMPOSTORS())
+        return _of_lists(scores)
     plan = {"matrix": _of_matrix, "trials": _of_trials, "pairs": _of_pairs}
     counted = roles.counted(scores, by_transaction=False)
     found = plan[scores.attrs["layout"]](counted.scores)
@@ -131,6 +144,23 @@ def rival_counts(probe_person: IntArray, enrolled: int) -> IntArray:
     """The rivals of searches that meet everybody. Enrolled people are numbered first."""
     has_mate = probe_person < enrolled
     return enrolled - has_mate.astype(np.int64)
+
+
+# Candidate lists: they are summaries already
+
+
+def _of_lists(scores: xr.Dataset) -> Searches:
+    lists = CandidateLists.of(scores)
+    return Searches(
+        scores,
+        ListedBlocks([]),
+        count=len(lists.probes),
+        width=scores.sizes["rival"],
+        enrolled=scores.attrs["enrolled"],
+        member_rows=lists.probes,
+        member_searches=np.arange(len(lists.probes)),
+        lists=lists,
+    )
 
 
 # A matrix or trials: each row is a search

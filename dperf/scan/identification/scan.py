@@ -34,6 +34,8 @@ def all_trials(searches: Searches, *, top_k: int) -> Trials:
 def trial_blocks(searches: Searches, *, top_k: int, moments: bool = False) -> list[Delayed]:
     """Tasks that each give the `Trials` of some searches, with their mean and std if `moments`."""
     top_k = min(top_k, searches.width)
+    if searches.lists is not None:
+        return [constant(searches.lists.trials(top_k))]
     if top_k * searches.count > MAX_KEPT_SCORES:
         raise DperfError(
             messages.TOO_MANY_KEPT_SCORES(

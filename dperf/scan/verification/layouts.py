@@ -17,6 +17,8 @@ import pandas as pd
 import xarray as xr
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
+from dperf.errors import DperfError
+from dperf.messages.candidates import NO_VERIFICATION
 from dperf.scan.embeddings import products
 from dperf.scan.embeddings.products import Products
 from dperf.scan.engine import BlockRecipe, BlockSeries, ListedBlocks, RowBlocks
@@ -24,6 +26,7 @@ from dperf.scan.orientation import as_genuine
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
 from dperf.scan.verification.summary import pair_keys
 from dperf.scores import ids, roles
+from dperf.scores.candidates import is_candidate_lists
 from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.chunks import (
     ScatteredRows,
@@ -37,6 +40,8 @@ from dperf.scores.vectors import embeddings_of
 def comparisons(scores: xr.Dataset) -> Comparisons:
     """The plan for reading `scores` as genuine and impostor comparisons. No score is read."""
     scores = checked_scores(scores)
+    if is_candidate_lists(scores):
+        raise DperfError(NO_VERIFICATION())
     planners = {"matrix": _matrix_plan, "trials": _trials_plan, "pairs": _pairs_plan}
     counted = roles.counted(scores, by_transaction=True)
     return replace(planners[scores.attrs["layout"]](counted.scores), scores=scores)

@@ -1,0 +1,345 @@
+"""Whether a table with only some of the pairs is a sample of them, or each search's best few.
+
+The two look alike and mean very different things. Choosing the best leaves these marks:
+
+    order   each search's impostors run from best to worst
+    edge    the scores crowd together at their worst, where the lists were cut
+    mates   the lists are equally long or cut at one score, and most have their mate, but not all
+    hubs    the references that score best recur most
+
+Choosing pairs without regard to their scores leaves these:
+
+    no edge             the scores thin out towards their worst
+    all mates           mates are spread to the end of the lists, and yet none is missing
+    mates by chance     a mate is there no more often than anybody else
+    same references     many searches met the very same people
+
+Order and mates together mean lists. Otherwise any mark of a sample means a sample. With none of
+those, order alone means lists, and so do any two of the other marks.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dperf._typing import BoolArray, FloatArray, IntArray
+from dperf.errors import DperfError
+from dperf.messages import Note
+from dperf.messages import candidates as messages
+from dperf.scores import ids
+
+_ROWS_TO_EXAMINE = 2**16
+_MIN_SEARCHES_TO_EXAMINE = 40
+NEARLY_ALL = 0.9
+_ORDERED_STEPS = 30  # so many steps go one way by chance less than once in a billion
+_CERTAIN = 5.0  # standard errors, for a mark that leads to a refusal
+_CLEAR = 3.0
+_FEW_IMPOSTORS = 8  # too few in a search to show well that its scores thin out
+_DECISIVE_LOG_ODDS = 5.0
+_MISSING_MATES_EXPECTED = 8  # none is missing by chance less than once in a thousand
+_NATURAL_ENDS = np.array([0.0, 1.0, -1.0])  # of a scale, where scores may crowd without any cut
+
+
+class _Gaps(NamedTuple):
+    """Between neighbouring impostor scores, in each search that has three or more."""
+
+    impostors: IntArray
+    best: FloatArray
+    middle: FloatArray
+    worst: FloatArray
+
+
+@dataclass(frozen=True)
+class PartialSearches:
+    """The rows of some searches, in the order of the file.
+
+    Attributes:
+        search: The number of each row's search.
+        reference: A code of its reference.
+        score: Its score. Larger is better.
+        mated: Whether it is the mate's.
+        expects_mate: For each search, whether its person is in the gallery.
+        references: How many references the gallery is known to have.
+    """
+
+    search: IntArray
+    reference: IntArray
+    score: FloatArray
+    mated: BoolArray
+    expects_mate: BoolArray
+    references: int
+
+    @staticmethod
+    def rows_to_examine(search: IntArray) -> IntArray:
+        """All the rows of enough searches, which are numbered from 0."""
+        searches = int(search.max()) + 1
+        enough = max(_MIN_SEARCHES_TO_EXAMINE, searches * _ROWS_TO_EXAMINE // len(search))
+        return np.flatnonzero(search < enough)
+
+    def of_rows(self, rows: BoolArray) -> Self:
+        columns = (self.search[rows], self.reference[rows], self.score[rows], self.mated[rows])
+        return type(self)(*columns, self.expects_mate, self.references)
+
+    def evidence_of_lists(self) -> list[Note]:
+        """Why these are candidate lists, or nothing if they are not."""
+        if self._is_nearly_whole:
+            return []
+        marks = {
+            messages.EVIDENCE_OF_ORDER: self._is_ordered,
+            messages.EVIDENCE_OF_EDGE: self._has_edge or self._is_cut_at_one_score,
+            messages.EVIDENCE_OF_MATES: self._has_displaced_mates,
+            messages.EVIDENCE_OF_HUBS: self._has_hubs,
+        }.items()
+        evidence = [message() for message, is_found in marks if is_found]
+        if self._is_ordered and self._has_displaced_mates:
+            return evidence
+        is_enough = self._is_ordered or len(evidence) >= 2
+        return evidence if is_enough and not self._marks_of_a_sample() else []
+
+    def evidence_of_a_sample(self) -> Note | None:
+        """Why these are not candidate lists, though they were given as such."""
+        if self._is_nearly_whole:
+            return None
+        if self._is_ordered:
+            return self._all_mates_note()
+        return next(iter(self._marks_of_a_sample()), None)
+
+    def _marks_of_a_sample(self) -> list[Note]:
+        marks = [self._all_mates_note()]
+        if self._thins_out:
+            marks.append(messages.NO_EDGE())
+        if self._has_mates_by_chance:
+            marks.append(messages.MATES_BY_CHANCE())
+        if self._has_same_references:
+            marks.append(messages.SAME_REFERENCES())
+        return [mark for mark in marks if mark is not None]
+
+    # The lists
+
+    @cached_property
+    def _lengths(self) -> IntArray:
+        return np.bincount(self.search, minlength=len(self.expects_mate))
+
+    @cached_property
+    def _share_of_gallery(self) -> float:
+        searches = max(1, int(np.count_nonzero(self._lengths)))
+        return len(self.search) / searches / self.references
+
+    @property
+    def _is_nearly_whole(self) -> bool:
+        return bool(self.mated.all()) or self._share_of_gallery >= NEARLY_ALL
+
+    @cached_property
+    def _impostors(self) -> Self:
+        return self.of_rows(~self.mated)
+
+    @cached_property
+    def _places(self) -> IntArray:
+        """Each row's place in its search, from 0 for the best. Ties share it out by reference."""
+        tie_breaker = pd.util.hash_array(self.reference.astype(np.int64) * 1_000_003 + self.search)
+        order = np.lexsort((tie_breaker, -self.score, self.search))
+        starts = np.cumsum(self._lengths) - self._lengths
+        places = np.empty(len(order), np.int64)
+        places[order] = np.arange(len(order)) - starts[self.search[order]]
+        return places
+
+    # Order
+
+    @cached_property
+    def _is_ordered(self) -> bool:
+        """A file that is sorted as a whole shows nothing: anybody may sort a table by its score."""
+        impostors = self._impostors
+        steps_in_file = np.diff(impostors.score)
+        if (steps_in_file <= 0).all() or (steps_in_file >= 0).all():
+            return False
+        order = np.argsort(impostors.search, kind="stable")
+        steps = np.diff(impostors.score[order])[np.diff(impostors.search[order]) == 0]
+        fewer, more = sorted([np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)])
+        return bool(fewer == 0 and more >= _ORDERED_STEPS)
+
+    # The shape of the scores
+
+    @cached_property
+    def _gaps(self) -> _Gaps:
+        impostors = self._impostors
+        best_first = impostors.score[np.lexsort((-impostors.score, impostors.search))]
+        is_long = impostors._lengths >= 3
+        counts = impostors._lengths[is_long]
+        first = (np.cumsum(impostors._lengths) - impostors._lengths)[is_long]
+        gap_below = -np.diff(best_first)
+        middle = first + (counts - 2) // 2
+        return _Gaps(counts, gap_below[first], gap_below[middle], gap_below[first + counts - 2])
+
+    @cached_property
+    def _edge_log_odds(self) -> float:
+        """For a tail that was cut, against a symmetric sample.
+
+        Among the k best of an exponential tail, the first gap is the wider of the first and the
+        last with a chance of (k - 1) / k. Real tails are shorter, and get most of that excess.
+        """
+        gaps = self._gaps
+        chance = 0.5 + 0.7 * (0.5 - 1 / gaps.impostors)
+        for_lists = np.log(2 * chance[gaps.best > gaps.worst]).sum()
+        against = np.log(2 * (1 - chance[gaps.best < gaps.worst])).sum()
+        return float(for_lists + against)
+
+    @property
+    def _has_edge(self) -> bool:
+        is_skewed = _sign_test(self._gaps.best, self._gaps.worst) > _CERTAIN
+        return is_skewed and self._edge_log_odds > 0
+
+    @property
+    def _thins_out(self) -> bool:
+        gaps = self._gaps
+        if _sign_test(gaps.worst, gaps.middle) > _CLEAR:
+            return True
+        are_short = len(gaps.impostors) > 0 and np.median(gaps.impostors) < _FEW_IMPOSTORS
+        return bool(are_short and self._edge_log_odds < -_DECISIVE_LOG_ODDS)
+
+    @cached_property
+    def _is_cut_at_one_score(self) -> bool:
+        """Whether all impostor scores together are densest at their worst, as past a threshold."""
+        scores = self._impostors.score
+        worst, tenth, low, high = np.quantile(scores, [0, 0.1, 0.45, 0.55])
+        is_natural_end = np.abs(worst - _NATURAL_ENDS).min() <= tenth - worst
+        is_dense = len(scores) >= 100 and 0 < tenth - worst < high - low
+        return bool(is_dense and not is_natural_end and self.score.min() >= 2 * worst - tenth)
+
+    # The mates
+
+    @cached_property
+    def _mate_is_listed(self) -> BoolArray:
+        """For each search that has rows, and whose person is in the gallery."""
+        mates = np.bincount(self.search[self.mated], minlength=len(self._lengths))
+        return np.asarray(mates[self.expects_mate & (self._lengths > 0)] > 0)
+
+    @property
+    def _mates_above_chance(self) -> float:
+        """In standard errors."""
+        by_chance = self._share_of_gallery * len(self._mate_is_listed)
+        variance = by_chance * (1 - self._share_of_gallery) + 1
+        return float((self._mate_is_listed.sum() - by_chance) / np.sqrt(variance))
+
+    @property
+    def _has_mates_by_chance(self) -> bool:
+        many_are_missing = np.count_nonzero(~self._mate_is_listed) >= _MISSING_MATES_EXPECTED
+        return bool(many_are_missing) and self._mates_above_chance < _CLEAR
+
+    @property
+    def _has_displaced_mates(self) -> bool:
+        lengths = self._lengths[self._lengths > 0]
+        are_equal = lengths.min() == lengths.max() > 1
+        if self._mate_is_listed.all() or not (are_equal or self._is_cut_at_one_score):
+            return False
+        return self._mates_above_chance > _CERTAIN
+
+    def _all_mates_note(self) -> Note | None:
+        """A mate in the very last place tells nothing: it may have been added to its list."""
+        if not self._mate_is_listed.all():
+            return None
+        best_place = pd.Series(self._places[self.mated]).groupby(self.search[self.mated]).min()
+        places = best_place.to_numpy()
+        lengths = self._lengths[best_place.index]
+        in_worse_half = np.count_nonzero((2 * places >= lengths) & (places < lengths - 1))
+        if in_worse_half * (1 - self._share_of_gallery) < _MISSING_MATES_EXPECTED:
+            return None
+        return messages.MATES_ALWAYS_THERE(count=in_worse_half)
+
+    # The references
+
+    @property
+    def _has_hubs(self) -> bool:
+        """Whether a reference's count goes with how high it stands in the searches that have it."""
+        impostors = self._impostors
+        height = 0.5 - (impostors._places + 0.5) / impostors._lengths[impostors.search]
+        reference, _ = pd.factorize(impostors.reference)
+        counts = np.bincount(reference)
+        # Each reference's heights add up to nothing on average, if the pairs were a sample.
+        weights = np.log(counts) - np.log(counts)[reference].mean()
+        terms = weights * np.bincount(reference, height)
+        return bool(terms.sum() > _CERTAIN * np.sqrt((terms**2).sum()) + 1e-9)
+
+    @property
+    def _has_same_references(self) -> bool:
+        """As where each sex met its own, or everybody met one cohort beside the mate."""
+        for rows in (self, self._impostors):
+            hashes = pd.Series(pd.util.hash_array(rows.reference) >> np.uint64(32))
+            sets = hashes.groupby(rows.search).sum()[rows._lengths[rows._lengths > 0] >= 3]
+            if sets.duplicated().sum() > max(2, len(sets) / 2):
+                return True
+        return False
+
+
+def _sign_test(first: FloatArray, second: FloatArray) -> float:
+    """By how many standard errors the first is the larger more often than the second."""
+    larger = np.count_nonzero(first > second)
+    smaller = np.count_nonzero(first < second)
+    return float((larger - smaller) / np.sqrt(max(1, int(larger + smaller))))
+
+
+def refuse_lists(scores: xr.Dataset) -> None:
+    """Refuse pairs, or a matrix with gaps, that hold only the best scores of each search."""
+    is_matrix = scores.attrs["layout"] == "matrix"
+    if scores.attrs.get("same_samples") or not ids.has_subject_ids(scores):
+        return
+    searches = _of_matrix(scores) if is_matrix else _of_pairs(scores)
+    evidence = [] if searches is None else searches.evidence_of_lists()
+    if evidence:
+        message = messages.MATRIX_OF_LISTS if is_matrix else messages.NEED_THE_GALLERY
+        raise DperfError(message(evidence=evidence))
+
+
+def _of_pairs(scores: xr.Dataset) -> PartialSearches | None:
+    """The first searches, or None if the table is seen at once to have nearly every pair."""
+    probe_id, reference_id = (
+        ids.column(scores, side if ids.has_column(scores, side) else f"{side}_subject")
+        for side in ("probe", "reference")
+    )
+    searches = max(len(probe_id.labels), len(ids.column(scores, "probe_subject").labels))
+    references = max(len(reference_id.labels), len(ids.column(scores, "reference_subject").labels))
+    if scores.sizes["pair"] >= NEARLY_ALL * searches * references:
+        return None
+
+    is_by_sample = len(probe_id.labels) == searches
+    first_id = probe_id if is_by_sample else ids.column(scores, "probe_subject")
+    some = scores.isel(pair=PartialSearches.rows_to_examine(np.asarray(first_id.codes)))
+    pairs = ids.PairIds.of(some.assign_attrs(same_samples=False))
+    search, _ = pd.factorize(pairs.probe_sample)
+    # The people of the references are numbered first.
+    expects_mate = np.zeros(search.max() + 1, bool)
+    expects_mate[search] = pairs.probe_person < len(ids.column(scores, "reference_subject").labels)
+    score = _larger_is_better(some["score"].values, scores)
+    mated = pairs.probe_person == pairs.reference_person
+    rows = PartialSearches(search, pairs.reference_sample, score, mated, expects_mate, references)
+    return rows.of_rows(~np.isnan(score))
+
+
+def _of_matrix(scores: xr.Dataset) -> PartialSearches | None:
+    """The first rows, or None if the first has few gaps."""
+    references = scores.sizes["reference"]
+
+    def is_present(rows: int) -> BoolArray:
+        some = scores.isel(probe=slice(rows))
+        has_score = ~np.isnan(some["score"].values)
+        return np.asarray(has_score & some["compared"].values if "compared" in some else has_score)
+
+    if is_present(1).mean() >= NEARLY_ALL:
+        return None
+    count = max(_MIN_SEARCHES_TO_EXAMINE, 2**22 // references)
+    row, column = np.nonzero(is_present(count))
+    if not len(row):
+        return None
+    probe_person, reference_person, _ = ids.both_sides(scores)
+    score = _larger_is_better(scores["score"][:count].values[row, column], scores)
+    mated = probe_person[row] == reference_person[column]
+    expects_mate = probe_person[:count] <= reference_person.max()
+    return PartialSearches(row, column, score, mated, expects_mate, references)
+
+
+def _larger_is_better(values: FloatArray, scores: xr.Dataset) -> FloatArray:
+    bounded = values.astype(float).clip(-1e150, 1e150)  # so that no difference overflows
+    return -bounded if scores.attrs.get("polarity") == "distance" else bounded
