@@ -171,7 +171,7 @@ class PartialSearches:
         counts = impostors._lengths[is_long]
         first = (np.cumsum(impostors._lengths) - impostors._lengths)[is_long]
         gap_below = -np.diff(best_first)
-        middle = first + (counts - 2) // 2
+        middle = first + 2 * (counts - 2) // 3  # where skewed scores are densest
         return _Gaps(counts, gap_below[first], gap_below[middle], gap_below[first + counts - 2])
 
     @cached_property
@@ -195,10 +195,12 @@ class PartialSearches:
     @property
     def _thins_out(self) -> bool:
         gaps = self._gaps
-        if _sign_test(gaps.worst, gaps.middle) > _CLEAR:
+        thinning = _sign_test(gaps.worst, gaps.middle)
+        if thinning > _CLEAR:
             return True
+        # Evenly spread scores are symmetric too, in a list as in a sample.
         are_short = len(gaps.impostors) > 0 and np.median(gaps.impostors) < _FEW_IMPOSTORS
-        return bool(are_short and self._edge_log_odds < -_DECISIVE_LOG_ODDS)
+        return bool((are_short or thinning > 0) and self._edge_log_odds < -_DECISIVE_LOG_ODDS)
 
     @cached_property
     def _is_cut_at_one_score(self) -> bool:
