@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -115,7 +116,7 @@ def searches(scores: xr.Dataset, *, or_lists: bool = False) -> Searches:
     scores = checked_scores(scores)
     if is_candidate_lists(scores):
         if not or_lists:
-            raise DperfError(NEEDS_ALL_IMPOSTORS())
+            _refuse_lists()
         return _of_lists(scores)
     plan = {"matrix": _of_matrix, "trials": _of_trials, "pairs": _of_pairs}
     counted = roles.counted(scores, by_transaction=False)
@@ -153,7 +154,7 @@ def _of_lists(scores: xr.Dataset) -> Searches:
     lists = CandidateLists.of(scores)
     return Searches(
         scores,
-        ListedBlocks([]),
+        ListedBlocks(_refuse_lists),
         count=len(lists.probes),
         width=scores.sizes["rival"],
         enrolled=scores.attrs["enrolled"],
@@ -161,6 +162,10 @@ def _of_lists(scores: xr.Dataset) -> Searches:
         member_searches=np.arange(len(lists.probes)),
         lists=lists,
     )
+
+
+def _refuse_lists() -> NoReturn:
+    raise DperfError(NEEDS_ALL_IMPOSTORS())
 
 
 # A matrix or trials: each row is a search
