@@ -35,8 +35,8 @@ from dperf.scores.checks import declare
 from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
 from dperf.scores.enrolled import EnrolledIds
 from dperf.scores.ids import ID_COLUMNS as ID_COLUMNS
-from dperf.tables.interface import SAMPLE_LINES
 from dperf.scores.list_evidence import refuse_lists
+from dperf.tables.interface import SAMPLE_LINES
 from dperf.tables.reading import Reading
 from dperf.tables.roles import attribute_name
 from dperf.tables.vocabulary import normalised
