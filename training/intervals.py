@@ -46,8 +46,10 @@ def fit_rate_error(batch: Batch, rate: Array, difficulty: Array) -> dict[str, fl
         "difficulty": 0.5 if np.any(difficulty) else 0.0,
     }
 
+    quantile = float(ndtri((1 + LEVEL) / 2))
+
     def bounds(values: Array) -> tuple[Array, Array]:
-        model = extrapolation_bounds(cases, dict(zip(start, values, strict=True)), LEVEL)
+        model = extrapolation_bounds(cases, dict(zip(start, values, strict=True)), quantile)
         return combine_rate_bounds(rate, sampling, model)
 
     def interval_score(values: Array, penalty: float) -> float:

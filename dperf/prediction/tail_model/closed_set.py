@@ -1,10 +1,9 @@
 """Step 4: rates at any gallery size and rank, from the posterior of each search's log rarity."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import betainc, ndtri, pdtr
 
 from dperf._jit import kernel, read_only
@@ -25,7 +24,7 @@ def unbeaten(trials: Trials) -> BoolArray:
 
 def log_extrapolation(trials: Trials, gallery_size: int) -> float:
     """How far a gallery lies past the one tested: the mean log ratio of their rivals."""
-    return float(np.log((gallery_size - 1) / trials.rivals).clip(min=0).mean())
+    return float(np.log(((gallery_size - 1) / trials.rivals.clip(min=1)).clip(min=1)).mean())
 
 
 @dataclass(frozen=True)
@@ -51,19 +50,51 @@ class Forecast:
     """Each search's chance of success in a gallery of any size.
 
     Attributes:
-        trials: The mated searches.
+        trials: The mated searches, without any twins among their rivals.
         posterior: Of the searches among them that are `unbeaten`.
         error_coefficients: See `extrapolation_bounds`.
+        suspect_wins: For each search, whether a suspected twin in the test beat its mate.
+        twin_win_chance: For any search, the chance that it has a twin enrolled who does so.
     """
 
     trials: Trials
     posterior: RarityPosterior
     error_coefficients: Mapping[str, float]
+    suspect_wins: BoolArray | np.bool_ = np.False_
+    twin_win_chance: float = 0.0
+
+    def with_suspects(self, as_tested: Trials) -> "Forecast":
+        """With the suspects of these same searches put back, as one rival each at any size."""
+        return replace(self, suspect_wins=as_tested.beaten_by > self.trials.beaten_by)
+
+    def with_twins(self, win_chance: float) -> "Forecast":
+        """With a share of the population's mates beaten by a twin."""
+        return replace(self, twin_win_chance=win_chance)
 
     def chances(self, gallery_size: int, ranks: IntArray) -> FloatArray:
-        """Each search's chance of success, over (searches, ranks). Exact up to the size tested.
+        """Each search's chance of success, over (searches, ranks). Exact up to the size tested."""
+        return self._after_twins(self._ordinary_chances, gallery_size, ranks)
 
-        Past it, take a search with n tested rivals in a gallery of G.
+    def measured_chances(self, gallery_size: int, ranks: IntArray) -> FloatArray:
+        """The chances if no new rival beat a mate."""
+        return self._after_twins(self._tested_chances, gallery_size, ranks)
+
+    def _after_twins(
+        self, chances: Callable[[int, IntArray], FloatArray], gallery_size: int, ranks: IntArray
+    ) -> FloatArray:
+        """A twin who wins leaves one rank fewer to the other rivals."""
+        has_new_rivals = self.trials.rivals < gallery_size - 1
+        twin_wins = (self.suspect_wins & has_new_rivals) + self.twin_win_chance * (gallery_size > 1)
+        chance = chances(gallery_size, ranks)
+        if not twin_wins.any():
+            return chance
+        behind_twin = np.zeros(chance.shape)
+        if (ranks > 1).any():
+            behind_twin[:, ranks > 1] = chances(gallery_size, ranks[ranks > 1] - 1)
+        return np.asarray(chance + twin_wins[:, None] * (behind_twin - chance))
+
+    def _ordinary_chances(self, gallery_size: int, ranks: IntArray) -> FloatArray:
+        """Past the size tested, take a search with n tested rivals in a gallery of G.
 
         If it is unbeaten, a Poisson number of new rivals beats it, with a mean of
         exp(-log rarity) (G - 1 - n) / n.
@@ -75,7 +106,7 @@ class Forecast:
         """
         trials = self.trials
         rivals = gallery_size - 1
-        chance = self._measured_chances(gallery_size, ranks)
+        chance = self._tested_chances(gallery_size, ranks)
         has_new_rivals = trials.rivals < rivals
         if not has_new_rivals.any():
             return chance
@@ -105,34 +136,51 @@ class Forecast:
             chance[runner_up, column] = betainc(beaten_by + power, rank - beaten_by, share_tested)
         return unless_failed(trials.genuine, chance)
 
-    def _measured_chances(self, gallery_size: int, ranks: IntArray) -> FloatArray:
-        """The chances if no new rival beat a mate."""
+    def _tested_chances(self, gallery_size: int, ranks: IntArray) -> FloatArray:
+        """Up to the size tested a suspect is drawn like any rival. Past it, see `_after_twins`."""
         trials = self.trials
         rivals = gallery_size - 1
         pool = np.maximum(trials.rivals, rivals)
-        chance = rank_probability(pool, trials.beaten_by, rivals=rivals, ranks=ranks)
+        beaten_by = trials.beaten_by + (self.suspect_wins & (trials.rivals >= rivals))
+        chance = rank_probability(pool, beaten_by, rivals=rivals, ranks=ranks)
         return unless_failed(trials.genuine, chance)
 
-    def interval(
-        self, gallery_size: int, rank: int, chance: FloatArray, level: float, among: ArrayLike = 1
-    ) -> Bounds:
-        """For the mean of a column of `chances`, in which only the searches `among` can succeed."""
-        trials = self.trials
-        chance = chance * np.asarray(among)
-        measured = self._measured_chances(gallery_size, np.array([rank]))[:, 0] * np.asarray(among)
-        rate = float(chance.mean())
-        sampling = rate_interval(chance, trials.person, level, seen=measured)
-        extrapolation = Extrapolation(
+    def interval(self, gallery_size: int, rank: int, chance: FloatArray, level: float) -> Bounds:
+        """For the mean of a column of `chances`."""
+        measured = self.measured_chances(gallery_size, np.array([rank]))[:, 0]
+        sampling = rate_interval(chance, self.trials.person, level, seen=measured)
+        case = self._extrapolation(gallery_size, chance, measured)
+        model = extrapolation_bounds(case, self.error_coefficients, float(ndtri((1 + level) / 2)))
+        low, high = combine_rate_bounds(case.predicted_rate, sampling, model)
+        return max(0.0, float(low)), min(1.0, float(high))
+
+    def shifted(
+        self, gallery_size: int, chance: FloatArray, measured: FloatArray, standard_errors: float
+    ) -> FloatArray:
+        """The chances if the loss to new rivals is so many standard errors above the model's.
+
+        Their mean is a bound of `extrapolation_bounds`. A greater loss falls on all searches alike,
+        and a smaller one spares each in proportion to its own.
+        """
+        case = self._extrapolation(gallery_size, chance, measured)
+        rate = case.predicted_rate
+        low, high = extrapolation_bounds(case, self.error_coefficients, abs(standard_errors))
+        if standard_errors > 0:
+            return np.asarray(chance * min(float(low / max(float(rate), 1e-300)), 1))
+        share_spared = (high - rate) / max(float(case.measured_rate - rate), 1e-300)
+        return np.asarray(chance + (measured - chance) * np.clip(share_spared, 0, 1))
+
+    def _extrapolation(
+        self, gallery_size: int, chance: FloatArray, measured: FloatArray
+    ) -> "Extrapolation":
+        return Extrapolation(
             measured_rate=float(measured.mean()),
-            predicted_rate=rate,
-            log_ratio=log_extrapolation(trials, gallery_size),
-            people=trials.people,
-            rivals=float(np.median(trials.rivals)),
+            predicted_rate=float(chance.mean()),
+            log_ratio=log_extrapolation(self.trials, gallery_size),
+            people=self.trials.people,
+            rivals=float(np.median(self.trials.rivals)),
             difficulty=self.posterior.difficulty,
         )
-        model = extrapolation_bounds(extrapolation, self.error_coefficients, level)
-        low, high = combine_rate_bounds(rate, sampling, model)
-        return max(0.0, float(low)), min(1.0, float(high))
 
 
 Values = FloatArray | float  # one in a prediction, and many at once in training
@@ -160,7 +208,7 @@ class Extrapolation:
 
 
 def extrapolation_bounds(
-    case: Extrapolation, coefficients: Mapping[str, float], level: float
+    case: Extrapolation, coefficients: Mapping[str, float], standard_errors: float
 ) -> tuple[FloatArray, FloatArray]:
     """The least and the most that a rate may be, through the error of extrapolating alone.
 
@@ -185,7 +233,7 @@ def extrapolation_bounds(
     }
     effects = sum(coefficients[name] * value for name, value in covariates.items())
     log_factor_std = np.exp(coefficients["intercept"] + effects)
-    factor = np.exp(np.minimum(ndtri((1 + level) / 2) * log_factor_std, 30))
+    factor = np.exp(np.minimum(standard_errors * log_factor_std, 30))
     most_loss = (loss * factor - allowance).clip(min=0)
     least_loss = (loss * (1 / factor) - allowance).clip(min=0)
     return case.measured_rate * np.exp(-most_loss), case.measured_rate * np.exp(-least_loss)

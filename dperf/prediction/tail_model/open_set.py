@@ -5,21 +5,18 @@ others would meet, and how unevenly, comes from the pooled tail and a learnt cor
 `FalseAlarmModel` holds that for all gallery sizes, and `FpirCurve` for one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.formatting import counted
-from dperf.measure.bounds import Tally
-from dperf.measure.intervals import Bounds, rate_interval
 from dperf.measure.open_set import fpir_source
 from dperf.measure.ranks import rank_probability
-from dperf.measure.threshold_doubt import allowed_errors, gallery_effect
 from dperf.messages import Note
 from dperf.messages import tail_model as messages
 from dperf.prediction.method import UNLIMITED
@@ -118,8 +115,8 @@ class FalseAlarmModel:
         error = weights.false_alarm_error_factor * np.exp(log_error)
         return cls(trials, fitted, grid, log_expected + shift, log_shape, skew, error)
 
-    def curve(self, rivals: int) -> "FpirCurve":
-        """FPIR for searches that meet so many rivals."""
+    def curve(self, rivals: int, as_tested: Trials) -> "FpirCurve":
+        """FPIR for searches that meet so many rivals. `as_tested` include any suspects."""
         tested, searches = np.unique(self.trials.rivals, return_counts=True)
         new_per_tested = (rivals - tested).clip(min=0) / self.trials.rivals.mean()
         hazards = new_alarm_hazard(
@@ -128,7 +125,8 @@ class FalseAlarmModel:
         mean_chance = -np.expm1(-hazards) @ searches / searches.sum()
         hazard = -np.log1p(-mean_chance.clip(max=1 - 1e-12))
         real_matcher_error = _REAL_MATCHER_ERROR * log_extrapolation(self.trials, rivals + 1)
-        return FpirCurve(self, rivals, hazard, np.hypot(self.log_hazard_error, real_matcher_error))
+        error = np.hypot(self.log_hazard_error, real_matcher_error)
+        return FpirCurve(self, as_tested, rivals, hazard, error)
 
 
 @dataclass(frozen=True)
@@ -141,94 +139,61 @@ class FpirCurve:
     """
 
     model: FalseAlarmModel
+    trials: Trials
     rivals: int
     new_hazard: FloatArray
     log_hazard_error: FloatArray
 
-    def fpir(self, threshold: float, standard_errors: float = 0) -> float:
-        """FPIR, if the true hazard is so many `standard_errors` above the model's."""
-        return float(self._chances(threshold, standard_errors).mean())
+    def fpir_function(self, weights: FloatArray) -> Callable[[float, float], float]:
+        """The weighted mean of `chances`."""
 
-    def interval(self, threshold: float, level: float) -> Bounds:
-        """The errors from the choice of people and from extrapolating add in quadrature."""
-        chances = self._chances(threshold)
-        measured = self._measured_chances(threshold)
-        sampling = rate_interval(chances, self.model.trials.person, level, seen=measured)
-        quantile = float(ndtri((1 + level) / 2))
-        model = (self.fpir(threshold, -quantile), self.fpir(threshold, quantile))
-        low, high = combine_fpir_bounds(chances.mean(), sampling, model)
-        return float(low), float(high)
+        def fpir(threshold: float, standard_errors: float) -> float:
+            return float(weights @ self.chances(threshold, standard_errors) / weights.sum())
 
-    def threshold(self, target: float, standard_errors: float = 0) -> float:
-        """The most lenient threshold at which `fpir` keeps the target.
+        return fpir
 
-        It bisects over every float of the scores' type. Positive floats are in the same order as
-        the integers that have the same bits.
-        """
-        float_type = self.model.trials.top.dtype
-        integer_type = np.dtype(f"i{float_type.itemsize}")
-
-        def as_float(position: int) -> float:
-            size = np.array(abs(position), integer_type).view(float_type)
-            return float(np.copysign(size, position))
-
-        high = int(np.array(np.finfo(float_type).max).view(integer_type))
-        low = -high
-        while high - low > 1:
-            middle = (low + high) // 2
-            if self.fpir(as_float(middle), standard_errors) <= target:
-                high = middle
-            else:
-                low = middle
-        return as_float(high)
-
-    def measured_threshold_range(self, target: float, level: float) -> tuple[float, float]:
-        """The most lenient and the strictest plausible threshold, in a gallery that was tested."""
-        trials = self.model.trials
-        chances = self._measured_chances(self.threshold(target))
-        design_effect = Tally.of_attempts(chances, trials.person).design_effect()
-        mates_taken_out = not np.isnan(trials.genuine).all()
-        design_effect += gallery_effect(
-            target, len(trials), trials.rivals.mean(), "typical", mates_taken_out=mates_taken_out
-        )
-        # A mean over many smaller galleries varies less, as that of more searches would.
-        searches = round(len(trials) / np.clip(design_effect, 1e-6, 1))
-        allowed = allowed_errors([target], searches, np.array([design_effect]), (1 - level) / 2)
-        lenient = self.threshold((allowed.lenient[0] + 0.5) / searches)
-        if allowed.strict[0] < 0:
-            return lenient, np.inf
-        return lenient, self.threshold((allowed.strict[0] + 0.5) / searches)
+    def rivals_past(self, threshold: float, standard_errors: float = 0) -> FloatArray:
+        """Each search's expected number of rivals at or above the threshold."""
+        trials = self.trials
+        rows = np.flatnonzero(trials.top[:, 0] >= np.float64(threshold))
+        share_enrolled = (self.rivals / trials.rivals[rows]).clip(max=1)
+        rivals = np.full(len(trials), self._new_hazard_at(threshold, standard_errors))
+        rivals[rows] += _count_reaching(trials.top, rows, threshold) * share_enrolled
+        return rivals
 
     def require_enough_impostors(self, threshold: float) -> None:
         """Refuse a threshold at which FPIR depends on impostors that the scan did not keep."""
-        most = self._measured_chances(threshold, worst_case=True)
-        least = self._measured_chances(threshold)
+        most = self.measured_chances(threshold, worst_case=True)
+        least = self.measured_chances(threshold)
         if (most - least).mean() > TRUNCATION_TOLERANCE:
             top_k = self.model.trials.top.shape[1]
             raise DperfError(messages.TOO_FEW_IMPOSTORS_KEPT(rivals=self.rivals, top_k=top_k))
 
-    def _chances(self, threshold: float, standard_errors: float = 0) -> FloatArray:
+    def chances(self, threshold: float, standard_errors: float = 0) -> FloatArray:
         """Each search's chance of an alarm, from a tested rival or else from a new one."""
-        measured = self._measured_chances(threshold)
+        measured = self.measured_chances(threshold)
+        new_alarm = -np.expm1(-self._new_hazard_at(threshold, standard_errors))
+        return np.asarray(measured + (1 - measured) * new_alarm)
+
+    def _new_hazard_at(self, threshold: float, standard_errors: float) -> float:
         if threshold > self.model.fitted.cap or not self.new_hazard.any():
-            return measured
+            return 0.0
         log_hazards = np.log(self.new_hazard + 1e-300) + standard_errors * self.log_hazard_error
         # A stricter threshold must never give more alarms.
         log_hazards = np.maximum.accumulate(log_hazards[::-1])[::-1]
         log_hazard = np.interp(self._to_exponential(threshold), self.model.grid, log_hazards)
-        new_alarm = -np.expm1(-np.exp(log_hazard.clip(max=10)))
-        return np.asarray(measured + (1 - measured) * new_alarm)
+        return float(np.exp(log_hazard.clip(max=10)))
 
     def _to_exponential(self, threshold: float) -> float:
         hazard = self.model.fitted.hazard
         return float(hazard.pool.to_exponential(hazard.ties.spread_thresholds(np.array(threshold))))
 
-    def _measured_chances(self, threshold: float, *, worst_case: bool = False) -> FloatArray:
+    def measured_chances(self, threshold: float, *, worst_case: bool = False) -> FloatArray:
         """Each search's exact chance of an alarm from the rivals that it was tested against.
 
         In the `worst_case`, if all the kept impostors reach the threshold, so do all the others.
         """
-        trials = self.model.trials
+        trials = self.trials
         alarmed = np.flatnonzero(trials.top[:, 0] >= np.float64(threshold))
         chance = np.zeros(len(trials))
         chance[alarmed] = 1

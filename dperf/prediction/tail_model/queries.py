@@ -1,23 +1,18 @@
 """Turns a fitted tail model into a result's fields: rates, open-set errors, the largest gallery."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
-from dperf._typing import BoolArray, FloatArray
+from dperf._typing import FloatArray
 from dperf.fields import interval_names
+from dperf.measure.intervals import Bounds
 from dperf.prediction.method import UNLIMITED, Forecaster, Question
 from dperf.prediction.tail_model.closed_set import Forecast
-from dperf.prediction.tail_model.listing import as_listed
-from dperf.prediction.tail_model.open_set import (
-    FalseAlarmModel,
-    FpirCurve,
-    largest_gallery_from_unmated,
-)
+from dperf.prediction.tail_model.searches import SearchModel
 from dperf.scan.identification.summary import Trials
 
 Fields = dict[str, FloatArray]
@@ -33,17 +28,20 @@ class Extras:
         targets: The FPIRs for which to find a threshold.
         thresholds: Those at which to give FPIR and FNIR. Distances arrive negated.
         min_rates: The rates for which to find the largest gallery.
+        twin_share: As in `SearchModel.fit`.
     """
 
     level: float | None
     targets: list[float]
     thresholds: list[float]
     min_rates: list[float]
+    twin_share: float | None = None
 
 
 def answer(trials: Trials, *, forecaster: Forecaster, question: Question, extras: Extras) -> Fields:
     """Fields over (gallery size, rank or target or threshold), or over (minimum rate, rank)."""
-    forecast = forecaster(trials.mated, question.rng())
+    model = SearchModel.fit(trials, forecaster, question.rng(), twin_share=extras.twin_share)
+    forecast = model.forecast
     sizes = question.gallery_sizes.tolist()
     fields = _stacked([_rates(forecast, size, question, extras.level) for size in sizes])
 
@@ -54,8 +52,7 @@ def answer(trials: Trials, *, forecaster: Forecaster, question: Question, extras
 
     fields |= _stacked([largest_galleries(min_rate) for min_rate in extras.min_rates])
     if extras.targets or extras.thresholds:
-        curves = zip(sizes, _fpir_curves(trials, question), strict=True)
-        fields |= _stacked([_open_set(forecast, curve, size, extras) for size, curve in curves])
+        fields |= _stacked([_open_set(model, size, extras) for size in sizes])
     return fields
 
 
@@ -98,66 +95,34 @@ def _largest_gallery(forecast: Forecast, min_rate: float, rank: int, level: floa
     return _with_bounds("largest_gallery", [bisect(curve) for curve in curves])
 
 
-def _fpir_curves(trials: Trials, question: Question) -> Iterator[FpirCurve]:
-    """One curve for each gallery size. Each set of searches is fitted only if a size needs it."""
-    unmated = np.isnan(trials.genuine)
-    genuine = as_listed(trials).genuine[~unmated]
-    unmated_up_to = largest_gallery_from_unmated(trials)
-
-    @cache
-    def model(*, all_searches: bool) -> FalseAlarmModel:
-        searches = trials if all_searches else trials[unmated]
-        return FalseAlarmModel.fit(searches, genuine, question.rng())
-
-    for size in question.gallery_sizes.tolist():
-        rivals = size if unmated.any() else size - 1  # or the gallery with the mate taken out
-        yield model(all_searches=size > unmated_up_to).curve(rivals)
-
-
-def _open_set(forecast: Forecast, curve: FpirCurve, size: int, extras: Extras) -> Fields:
+def _open_set(model: SearchModel, size: int, extras: Extras) -> Fields:
     """FPIR and FNIR in one gallery, at each target and at each given threshold."""
     level = extras.level
-    ranked_first = forecast.chances(size, np.ones(1, np.int64))[:, 0]
-
-    def accepted(threshold: float) -> BoolArray:
-        return np.asarray(forecast.trials.genuine >= np.float64(threshold))
-
-    def hit_rate(threshold: float) -> float:
-        return float(np.mean(ranked_first * accepted(threshold)))
+    alarms = model.alarms(size)
+    hits = model.hits(size)
 
     def fpir(threshold: float) -> list[float]:
-        curve.require_enough_impostors(threshold)
-        bounds = curve.interval(threshold, level) if level else ()
-        return [curve.fpir(threshold), *bounds]
+        alarms.require_enough_impostors(threshold)
+        bounds = alarms.interval(threshold, level) if level else ()
+        return [alarms.fpir(threshold), *bounds]
 
-    def fnir(threshold: float, *, lenient: float, strict: float) -> list[float]:
-        """Its interval also covers the thresholds from `lenient` to `strict`."""
-        rate = hit_rate(threshold)
-        if not level:
-            return [1 - rate]
-        low, high = forecast.interval(size, 1, ranked_first, level, accepted(threshold))
-        above = np.hypot(high - rate, hit_rate(lenient) - rate)
-        below = np.hypot(rate - low, rate - hit_rate(strict))
-        return [1 - rate, max(0.0, 1 - rate - above), min(1.0, 1 - rate + below)]
+    def fnir(threshold: float, doubt: Bounds | None = None) -> list[float]:
+        bounds = hits.interval(threshold, level, threshold_range=doubt) if level else ()
+        return [hits.fnir(threshold), *bounds]
 
     def at_target(target: float) -> Fields:
-        quantile = float(ndtri((1 + level) / 2)) if level else 0.0
-        find_threshold = cache(partial(curve.threshold, target))
-        threshold = find_threshold(0.0)
-        lenient = find_threshold(-quantile)
-        strict = find_threshold(quantile)
-        if level and not curve.new_hazard.any():  # no model is needed, so the doubt is the test's
-            lenient, strict = curve.measured_threshold_range(target, level)
+        threshold = alarms.threshold(target)
+        doubt = alarms.threshold_range(target, threshold, level) if level else None
         return {
             "threshold": np.array(threshold),
             **_with_bounds("fpir", fpir(threshold)),
-            **_with_bounds("fnir", fnir(threshold, lenient=lenient, strict=strict)),
+            **_with_bounds("fnir", fnir(threshold, doubt)),
         }
 
     def at_threshold(threshold: float) -> Fields:
         return {
             **_with_bounds("given_fpir", fpir(threshold)),
-            **_with_bounds("given_fnir", fnir(threshold, lenient=threshold, strict=threshold)),
+            **_with_bounds("given_fnir", fnir(threshold)),
         }
 
     at_thresholds = _stacked([at_threshold(threshold) for threshold in extras.thresholds])
