@@ -9,6 +9,7 @@ from dperf.version import __version__
 if TYPE_CHECKING:
     from dperf import cluster, plot, sequential
     from dperf.certification.certify import certify
+    from dperf.certification.sizing import size_test
     from dperf.logs import read_log
     from dperf.measure.evaluate import evaluate
     from dperf.measure.identification import identification
@@ -43,6 +44,7 @@ _HOMES = {
     "read_log": "logs.sources",
     "run": "sweep.run",
     "save": "scores.store",
+    "size_test": "certification.sizing",
     "study": "prediction.study",
     "synthetic": "scores.synthetic",
     "synthetic_embeddings": "scores.synthetic",
@@ -72,6 +74,7 @@ __all__ = [
     "run",
     "save",
     "sequential",
+    "size_test",
     "study",
     "synthetic",
     "synthetic_embeddings",

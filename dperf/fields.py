@@ -63,11 +63,13 @@ COORDINATES = [
     Field("acceptable", "The error rate of a device that should pass."),
     Field("counted", "What is counted, such as people or transactions."),
     Field("crew_group", "An attribute of the crew, and one of its values."),
+    Field("device", "A device of some quality, for which a plan is sized."),
     Field("fmr_target", "The FMR that the threshold is to keep.", style="target"),
     Field("fpir_target", "The FPIR that the threshold is to keep.", style="target"),
     Field("gallery_size", "The people enrolled, the mate included."),
     Field("given_threshold", "A threshold that was given, in your units.", style="threshold"),
     Field("group", "A value of the attribute that `by` names."),
+    Field("instances", "The fingers or eyes that each person gives."),
     Field("iteration", "One random split of a study."),
     Field("max_rank", "A search succeeds if its mate is at this rank or better."),
     Field("min_rate", "The identification rate that a gallery is to keep."),
@@ -339,11 +341,29 @@ _CERTIFY = [
     ),
 ]
 
+_CERTIFICATION_SIZE = [
+    *_over("requirement device", Field("true_rate", "The device's error rate.")),
+    *_over(
+        "instances requirement",
+        Field("fixed_subjects", "The people for a fixed test that an acceptable device passes."),
+        Field("zero_error_subjects", "The fewest for a fixed test that a flawless device passes."),
+    ),
+    *_over(
+        "instances requirement device",
+        _PASS_RATE,
+        *_SUBJECT_QUANTILES,
+        Field("saving", "The share of `fixed_subjects` that the median early stop did not need."),
+        Field("fixed_pass_rate", "The chance of a pass in a fixed test of `fixed_subjects`."),
+        Field("zero_error_pass_rate", "The chance of a pass with `zero_error_subjects`."),
+    ),
+]
+
 # By the result's `attrs["analysis"]`, and then by name.
 FIELDS: Mapping[str, Mapping[str, Field]] = {
     analysis: {field.name: field for field in fields}
     for analysis, fields in {
         "certify": _CERTIFY,
+        "certification-size": _CERTIFICATION_SIZE,
         "evaluate": [],
         "verification": _VERIFICATION,
         "verification_by_group": _VERIFICATION_BY_GROUP,

@@ -8,10 +8,12 @@ from dperf.plotting.certification import requirements
 from dperf.plotting.measured import cmc, det, distributions, groups, open_set
 from dperf.plotting.prediction import binomial_effect, gallery, methods
 from dperf.plotting.sequential import pass_chance, planned_sizes, stopping_times, trace
+from dperf.plotting.sizing import crew_sizes
 
 __all__ = [
     "binomial_effect",
     "cmc",
+    "crew_sizes",
     "det",
     "distributions",
     "gallery",

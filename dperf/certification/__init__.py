@@ -10,6 +10,9 @@
    `scheme_bounds`, or from `early` if the test stops early.
 6. `crew` holds the people against the plan's least size and quotas.
 7. `result` joins the findings into one verdict, with the counts of `census` for the report.
+
+Without logs, `sizing` finds how many people the plan needs. It simulates the early stops, and takes
+the fixed tests from `fixed_size`.
 """
 
 from dperf.certification.presets import preset_text

@@ -17,6 +17,7 @@ from dperf.certification.fixed import fixed_finding
 from dperf.certification.groups import CrewTable, GroupFinder, read_crew
 from dperf.certification.plan import CertificationPlan, PlanSource, read_plan
 from dperf.certification.result import certification_result
+from dperf.certification.sizing import size_test
 from dperf.errors import DperfError
 from dperf.logs import LogOrScores, read_logs
 from dperf.messages import certification as messages
@@ -40,7 +41,8 @@ def certify(
 
     Args:
         logs: Logs of decisions and scores, in any mix: files, sheets ("book.xlsx#Attacks"),
-            DataFrames or loaded scores. One id is one person in all of them.
+            DataFrames or loaded scores. One id is one person in all of them. Without any, the
+            result is the size of the test, as `dperf.size_test` gives it.
         plan: A TOML file, the same keys as a dict, or the name of a preset: "common-criteria",
             "nist-800-63b" or "fido-example". docs/certification.md lists the keys.
         threshold: The device's threshold, which turns scores into decisions.
@@ -67,7 +69,7 @@ def certify(
     """
     checked_plan = read_plan(plan)
     if logs is None:
-        return early.size_of_test(checked_plan)
+        return size_test(plan)
     crew_table = None if crew is None else read_crew(crew)
     _refuse_repeated_files(logs)
     log = read_logs(logs, threshold=threshold, where=where, columns=columns)

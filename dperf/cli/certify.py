@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli import sizing
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import Json, Overwrite, Plot, Title, takes_log_or_scores
 from dperf.cli.output import Printout, print_json, print_notes, print_table, save_plot, show
@@ -64,6 +65,12 @@ def certify(
         str | None, typer.Option(metavar="FILE", help="A table of subjects and their attributes.")
     ] = None,
     print_plan: PrintPlan = None,
+    instances: sizing.Instances = None,
+    transactions: sizing.Transactions = None,
+    correlation: sizing.Correlation = None,
+    true_rate: sizing.TrueRates = None,
+    runs: sizing.Runs = None,
+    seed: sizing.SizingSeed = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the assessor's report, in HTML.")
     ] = None,
@@ -73,6 +80,8 @@ def certify(
     as_json: Json = False,
 ) -> None:
     """Pass, fail or continue, on every requirement of a plan.
+
+    Without logs, it says how many people the plan needs.
 
     To start a plan: dperf certify --print-plan common-criteria > plan.toml
     """
@@ -84,12 +93,25 @@ def certify(
     from dperf.certification.plan import read_plan
 
     read_plan(plan)  # before any scores are loaded
-    logs, options = _inputs(source, has_threshold=threshold is not None)
-    result = dperf.certify(logs or None, plan=plan, threshold=threshold, crew=crew, **options)
-    _show_result(result, as_json=as_json)
+    sizing_flags = {
+        "instances": instances,
+        "transactions": transactions,
+        "correlation": correlation,
+        "true_rates": true_rate,
+        "runs": runs,
+        "seed": seed,
+    }
+    sizing_options = sizing.given_options(sizing_flags, has_logs=bool(source.paths))
+    if source.paths:
+        logs, options = _inputs(source, has_threshold=threshold is not None)
+        result = dperf.certify(logs, plan=plan, threshold=threshold, crew=crew, **options)
+        _show_result(result, as_json=as_json)
+    else:
+        result = dperf.size_test(plan, **sizing_options)
+        show(sizing.sizes_printout(result), as_json=as_json)
     save_plot(result, plot)
     if report:
-        facts = _fingerprints(source.paths, crew)
+        facts = _fingerprints(source.paths or [], crew)
         path = dperf.write_report(result, report, title=title, facts=facts, overwrite=overwrite)
         print_notes([cli_messages.WROTE(path=path)])
 
@@ -110,12 +132,7 @@ def _inputs(source: ScoreFiles, *, has_threshold: bool) -> tuple[list[Any], dict
 
 
 def _show_result(result: "xr.Dataset", *, as_json: bool) -> None:
-    from dperf.certification.result import ANALYSIS
-
     printout = Printout.of(result)
-    if result.attrs["analysis"] != ANALYSIS:  # the size of a test without logs
-        show(printout, as_json=as_json)
-        return
     if as_json:
         plan = json.loads(result.attrs["plan"])
         print_json({**printout.settings, "plan": plan}, printout.records)

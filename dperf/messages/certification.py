@@ -46,7 +46,6 @@ QUOTAS_EXCEED_CREW = Message(
 REPORT_ITEM_NOT_TEXT = Message(
     "report-item-not-text", "report.{key} must be text, a number or a date."
 )
-ONLY_FIXED_TESTS = Message("only-fixed-tests", 'Give logs, and a plan with stop = "fixed".')
 
 # The logs and the crew's table
 

@@ -13,6 +13,7 @@ _IRREGULAR = {
     "predictors": "--predictor",
     "ranks": "--rank",
     "thresholds": "--threshold",
+    "true_rates": "--true-rate",
     "dperf.deduplication": "dperf dedup",
     "dperf.plan_pilot": "dperf pilot",
     "dperf.save": "dperf import",

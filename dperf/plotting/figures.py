@@ -13,9 +13,10 @@ from matplotlib.axes import Axes
 from dperf.formatting import exact_percent
 from dperf.messages import Note
 from dperf.messages import plotting as messages
-from dperf.plotting import axes, certification, measured, prediction, sequential
+from dperf.plotting import axes, certification, measured, prediction, sequential, sizing
 from dperf.plotting.inputs import (
     CERTIFICATION,
+    CERTIFICATION_SIZE,
     DECISION,
     PLAN,
     SIMULATION,
@@ -255,6 +256,13 @@ def _certification_panels(inputs: PanelInputs) -> Iterator[Panel]:
         certification.requirements,
         inputs.of_kind(CERTIFICATION),
         colour_for_each_name=False,
+    )
+    yield Panel(
+        "People needed for the whole plan",
+        "A mark is the median of tests that stop early, and its bar reaches 97.5% of them. The "
+        "dashed line is a fixed test that an acceptable device passes.",
+        sizing.crew_sizes,
+        inputs.of_kind(CERTIFICATION_SIZE),
     )
 
 

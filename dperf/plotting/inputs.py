@@ -15,6 +15,7 @@ from dperf.sequential import Decision
 Key = TypeVar("Key")
 
 CERTIFICATION = "certify"
+CERTIFICATION_SIZE = "certification-size"
 DECISION = "sequential-decide"
 PLAN = "sequential-plan"
 SIMULATION = "sequential-simulate"
@@ -29,6 +30,7 @@ MADE_BY = {
     "predict": "dperf.predict",
     "study": "dperf.study",
     CERTIFICATION: "dperf.certify",
+    CERTIFICATION_SIZE: "dperf.size_test",
     PLAN: "dperf.sequential.plan",
     SIMULATION: "dperf.sequential.simulate",
     DECISION: "dperf.sequential.decide",

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dperf.plotting.inputs import DECISION, PLAN, SIMULATION
+from dperf.plotting.inputs import CERTIFICATION_SIZE, DECISION, PLAN, SIMULATION
 from dperf.report.description import describe
-from dperf.report.sentences import measured, prediction, sequential
+from dperf.report.sentences import measured, prediction, sequential, sizing
 from dperf.report.sentences.phrases import Sentences, SummaryCells
 
 
@@ -83,6 +83,9 @@ KINDS = {
     ),
     "study": ResultKind(
         "Study of prediction methods", "How well prediction works", prediction.study
+    ),
+    CERTIFICATION_SIZE: ResultKind(
+        "Size of the plan's test", "The size of the test", sizing.sizes, simulated=True
     ),
     PLAN: ResultKind("Sequential plan", "The size of the test", sequential.plan, simulated=True),
     SIMULATION: ResultKind(

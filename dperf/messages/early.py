@@ -1,0 +1,90 @@
+"""The notes and errors of plans that stop early, and of sizing a plan."""
+
+from dperf.messages import Message
+
+# Stopping early
+
+GUARDS_AGAINST = Message(
+    "early-guards-against",
+    "The pass rests on the assumption {assumption}. A group of {percent:.2g}% of people or more, "
+    "who match many others, would have appeared by the stop.",
+    public=["assumption", "percent"],
+)
+METHOD_NOT_USED = Message(
+    "early-method-not-used",
+    "The plan stops early, so the robust sequential test decides. The method {method} is for a "
+    "test of fixed size.",
+    public=["method"],
+)
+IMPOSTORS_ARE_THE_UNITS = Message(
+    "early-impostors-are-the-units",
+    "The log does not say whom each impostor tried to be, so each impostor counts as one trial. "
+    "With probe_subject and reference_subject, far fewer people are needed.",
+)
+FIRST_ATTEMPTS_TESTED = Message(
+    "early-first-attempts-tested",
+    "Attempts go on only until a success, so the first attempts are tested. For the rate of whole "
+    "transactions, give the log a column named transaction.",
+)
+UNEQUAL_ATTEMPTS = Message(
+    "early-unequal-attempts",
+    "The number of attempts differs, so the test allows for retries and for stopping after an "
+    "error. That takes more people.",
+)
+FIRST_VISITS_ONLY = Message(
+    "early-first-visits-only",
+    "Some people came back. Only first visits count, since a later one may not revise an earlier "
+    "look.",
+)
+
+# Sizing
+
+NO_SUCH_REQUIREMENT = Message(
+    "size-no-such-requirement",
+    "`true_rates` names {name}, but the plan's requirements are {known}.",
+)
+BAD_TRUE_RATE = Message(
+    "size-bad-true-rate", "`true_rates`: the rate of {name} must be from 0 to 1, not {value!r}."
+)
+TRUE_RATE_NOT_A_PAIR = Message(
+    "size-true-rate-not-a-pair",
+    "`true_rates` takes a requirement's name and a rate, such as frr=0.03; not {text!r}.",
+)
+SIZING_OPTIONS_WITH_LOGS = Message(
+    "size-options-with-logs",
+    "`{option}` is for sizing a test before it starts. Leave it out, or give no logs.",
+    public=["option"],
+)
+NAME_OF_WHOLE_PLAN = Message(
+    "size-name-of-whole-plan",
+    "The row of the whole plan is called {name}. Give the requirement another name.",
+    public=["name"],
+)
+TOO_MANY_TESTS = Message(
+    "size-too-many-tests",
+    "Up to {most} groups and species of one requirement can be sized, and {name} has more. Size "
+    "the plan with fewer.",
+    public=["most", "name"],
+)
+FINGERS_ARE_NOT_PEOPLE = Message(
+    "size-fingers-are-not-people",
+    "Robust tests count people, since two who look alike may match on every finger. So more "
+    "fingers do not help a device to pass FMR. They find its rare false matches, which a test of "
+    "one finger may miss by luck.",
+)
+GROUPS_OF_ONE_SIZE = Message(
+    "size-groups-of-one-size",
+    "The groups of an attribute are taken to be of one size, and {usual} where the plan names "
+    "none. If they differ, the smallest sets the crew's size.",
+    public=["usual"],
+)
+FIXED_METHOD_PROMISES_NO_RISK = Message(
+    "size-method-promises-no-risk",
+    "The fixed sizes follow the plan's own methods, of which only robust promises a risk. "
+    "Stopping early is always robust.",
+)
+SIZES_MISSING = Message(
+    "size-missing",
+    "Some sizes are missing, as those tests are too long to simulate. An acceptable rate further "
+    "below the limit shortens them.",
+)
