@@ -1,6 +1,6 @@
 """How often a device that is exactly at one limit passes a plan of fixed size.
 
-    python -m benchmarks.certification_risks [--runs 400] [--only TEXT] [--confidence 0.8]
+    python -m benchmarks.certification_risks [--runs 200] [--only TEXT] [--confidence 0.8]
 
 The device is flawless on the plan's other requirement, which is the worst case. `robust` is the
 share of tests in which the whole plan passes: at most 1 - confidence is allowed. The other columns
@@ -33,7 +33,6 @@ METHODS = {
     "normal": {"method": "normal"},
     "bootstrap": {"method": "bootstrap"},
     "bootstrap by finger": {"method": "bootstrap", "unit": "instance"},
-    "observed": {"method": "observed"},
 }
 
 
@@ -196,14 +195,17 @@ def pass_shares(device, runs, confidence):
         log = read_log(device.draw_log(rng))
         whole = dperf.certify(read_logs([log, flawless]), plan=plan)
         assert whole["verdict"].sel(requirement="other") == "pass"
-        verdicts = dperf.certify(log, plan=methods_plan)["verdict"].sel(requirement=list(METHODS))
-        passes.append([whole.attrs["verdict"] == "pass", *(verdicts.values == "pass")])
+        others = dperf.certify(log, plan=methods_plan).sel(requirement=list(METHODS))
+        observed = others["rate"].values[0] <= device.true_rate
+        passes.append(
+            [whole.attrs["verdict"] == "pass", *(others["verdict"].values == "pass"), observed]
+        )
     return np.mean(passes, axis=0)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--only", default="", help="only the rows that hold this")
     parser.add_argument("--confidence", type=float, default=0.8)
     arguments = parser.parse_args()
@@ -211,8 +213,8 @@ def main():
     if os.environ.get("DPERF_TEST_DATA"):
         devices += real(Path(os.environ["DPERF_TEST_DATA"]))
 
-    print(f"| Rate | Limit | People | robust | {' | '.join(METHODS)} |")
-    print("|---|--:|---|" + "--:|" * (1 + len(METHODS)))
+    print(f"| Rate | Limit | People | robust | {' | '.join(METHODS)} | observed |")
+    print("|---|--:|---|" + "--:|" * (2 + len(METHODS)))
     for device in sorted(devices, key=lambda each: (each.error, round(np.log10(each.true_rate)))):
         row = f"| {device.error.upper()} | {device.true_rate:.2g} | {device.name} |"
         if arguments.only in row:

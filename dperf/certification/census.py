@@ -1,14 +1,13 @@
 """The counts that a report states: of people, templates, samples, transactions and exclusions."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from dperf._typing import BoolArray, IntArray
-from dperf.certification.subjects import with_instances_as_people
-from dperf.logs import NOBODY, DecisionLog, LogRate, RowKind, RowOutcome
+from dperf.certification.subjects import InstanceNumbers
+from dperf.logs import DecisionLog, LogRate, RowKind, RowOutcome
 from dperf.logs.model import KIND_OF_RATE
 from dperf.tables import vocabulary
 
@@ -30,28 +29,40 @@ _SAMPLE_COLUMNS = (
 )
 
 
-def census(log: DecisionLog, rate: LogRate) -> list[float]:
-    """For the rows of one kind, each of `COUNTED`. What the log does not say is NaN."""
+def census(log: DecisionLog) -> dict[LogRate, list[float]]:
+    """For the rows of each kind, each of `COUNTED`. What the log does not say is NaN."""
+    instances = InstanceNumbers(log)
+    return {rate: _counts_of_kind(log, rate, instances) for rate in KIND_OF_RATE}
+
+
+def _counts_of_kind(log: DecisionLog, rate: LogRate, instances: InstanceNumbers) -> list[float]:
     is_of_kind = log.kind == KIND_OF_RATE[rate]
     if not is_of_kind.any():
         return [math.nan] * len(COUNTED)
 
     def attempts_in(rows: BoolArray) -> int:
-        return int(log.attempts.sum(where=rows, dtype=np.int64))
+        return int(log.attempts[rows].sum())
 
-    rows = log.take(log.bears_on(rate))
-    trials = replace(rows, attributes={}, time=None).trials(rate)
-    instances, _ = with_instances_as_people(rows)
+    rows = log.bears_on(rate)
+    transactions = math.nan
+    errors = int(log.errors[rows].sum())
+    if log.has_transactions:
+        counts = log.counts(rate)
+        errors = int(counts.errors.sum())
+        if counts.of == "transactions":
+            transactions = int(counts.trials.sum())
+    templates = instances.of_each_person(rows, instances.reference)
+    presented = instances.of_each_person(rows, instances.probe)
     is_failure = (log.outcome == RowOutcome.FAILED) | (log.outcome == RowOutcome.FTA)
     failures = attempts_in(is_of_kind & is_failure)
     other_instances = attempts_in(log.kind == RowKind.OTHER_INSTANCE)
     return [
-        _distinct(rows.probe, rows.reference),
-        _distinct(instances.reference) or math.nan,
-        _samples(rows, instances.probe),
-        int(rows.attempts.sum()),
-        int(trials.attempts.sum()) if rows.has_transactions else math.nan,
-        int(trials.errors.sum()),
+        int(np.count_nonzero(templates + presented)),
+        int(templates.sum()) or math.nan,
+        _samples(log, rows, instances.probe),
+        attempts_in(rows),
+        transactions,
+        errors,
         failures,
         0 if rate == "fnmr" else failures,
         attempts_in(is_of_kind & (log.outcome == RowOutcome.FTE)),
@@ -64,17 +75,13 @@ def _rate_with_other_instances(log: DecisionLog) -> LogRate:
     return "fmr" if (log.kind == RowKind.IMPOSTOR).any() else "fnmr"
 
 
-def _distinct(*sides: IntArray) -> int:
-    return len({code for side in sides for code in pd.unique(side).tolist()} - {NOBODY})
-
-
-def _samples(rows: DecisionLog, instance: IntArray) -> float:
+def _samples(log: DecisionLog, rows: BoolArray, instance: IntArray) -> float:
     """The distinct probe samples, if a column names them. Each instance may number its own."""
-    for name in _SAMPLE_COLUMNS:
-        column = vocabulary.find_name(name, rows.attributes)
-        if column is None:
-            continue
-        samples = rows.attributes[column]
-        if len(rows) and not (samples == "").any():
-            return len(pd.unique(instance * np.int64(len(samples.categories)) + samples.codes))
+    columns = (vocabulary.find_name(name, log.attributes) for name in _SAMPLE_COLUMNS)
+    for column in filter(None, columns):
+        samples = log.attributes[column][rows]
+        if len(samples) and not (samples == "").any():
+            keys = instance[rows] * np.int64(len(samples.categories))
+            keys += samples.codes
+            return len(pd.unique(keys))
     return math.nan

@@ -71,17 +71,17 @@ def certify(
     if logs is None:
         return size_test(plan)
     crew_table = None if crew is None else read_crew(crew)
-    _refuse_repeated_files(logs)
+    refuse_repeated_files(logs)
     log = read_logs(logs, threshold=threshold, where=where, columns=columns)
     finder = GroupFinder(log, crew_table)
     _require_columns(checked_plan, finder)
 
+    tested_crew = crew_of(checked_plan, log, finder)
     parts = gather(checked_plan, log, finder)
     if checked_plan.stop == "early":
         findings = early.early_findings(checked_plan, parts)
     else:
         findings = [fixed_finding(checked_plan, part) for part in parts]
-    tested_crew = crew_of(checked_plan, log, finder)
     by_part = {
         part: completed(finding, part, checked_plan, tested_crew)
         for part, finding in zip(parts, findings, strict=True)
@@ -89,7 +89,7 @@ def certify(
     return certification_result(checked_plan, by_part, tested_crew, log)
 
 
-def _refuse_repeated_files(logs: object) -> None:
+def refuse_repeated_files(logs: object) -> None:
     """A log that is given twice, or with a copy of itself, would double its attempts."""
     sources = logs if isinstance(logs, list | tuple) else []
     paths = [Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)]

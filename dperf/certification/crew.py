@@ -11,9 +11,9 @@ from dperf.certification.evidence import NOT_STATED
 from dperf.certification.findings import Finding
 from dperf.certification.groups import UNKNOWN, GroupFinder, Grouping
 from dperf.certification.plan import CertificationPlan, CrewRules, Quota
-from dperf.certification.subjects import instances_of_each
+from dperf.certification.subjects import InstanceNumbers, ranks_of_people
 from dperf.errors import DperfError
-from dperf.logs import NOBODY, DecisionLog
+from dperf.logs import DecisionLog
 from dperf.messages import Note
 from dperf.messages import certification as messages
 from dperf.tables.vocabulary import normalised
@@ -117,18 +117,17 @@ class Crew:
 
 def crew_of(plan: CertificationPlan, log: DecisionLog, finder: GroupFinder) -> Crew:
     """The crew in a log, with the groups that the plan names and the usual demographics."""
-    rows = log.take(log.bears_on(next(iter(log.rates), "fnmr")))
-    is_member = np.zeros(len(log.people), bool)
-    is_member[rows.probe] = True
-    is_member[rows.reference[rows.reference != NOBODY]] = True
-    instances = instances_of_each(rows)
+    numbers = InstanceNumbers(log)
+    rows = log.bears_on(next(iter(log.rates), "fnmr"))
+    instances = numbers.of_each_person(rows, numbers.probe, numbers.reference)
+    is_member = instances[ranks_of_people(log)] > 0
     if plan.crew.max_instances_each:
         instances = np.minimum(instances, plan.crew.max_instances_each)
 
     groups = []
     for attribute, grouping in _groupings(plan, finder).items():
         quotas = {quota.group: quota for quota in plan.crew.quotas if quota.attribute == attribute}
-        if quotas or grouping.is_personal:
+        if quotas or (grouping.is_personal and not grouping.singles_out_people):
             groups += _crew_groups(attribute, grouping, is_member, quotas)
     return Crew(int(is_member.sum()), int(instances.sum()), groups, plan.crew)
 

@@ -7,7 +7,7 @@ from dperf.certification import scheme_bounds
 from dperf.certification.evidence import Evidence, counts_of
 from dperf.certification.findings import Finding
 from dperf.certification.plan import CertificationPlan
-from dperf.certification.subjects import ranks_of_people, with_instances_as_people
+from dperf.certification.subjects import InstanceNumbers, ranks_of_people
 from dperf.logs import NOBODY, Counts
 from dperf.measure.bounds import FalseMatches, RateBounds, Tally, fmr_bounds, rate_bounds
 from dperf.sequential.units import Pairs
@@ -70,8 +70,7 @@ def _scheme_bound(plan: CertificationPlan, part: Evidence) -> float:
     """The `normal` or `bootstrap` bound. Subjects are numbered by id, never by row order."""
     requirement = part.requirement
     if requirement.unit == "instance":
-        by_instance, _ = with_instances_as_people(part.log)
-        counts = counts_of(by_instance, requirement.error)
+        counts = counts_of(InstanceNumbers(part.log).as_people(), requirement.error)
         sides = np.array([counts.probe, counts.reference])
     else:
         counts = part.counts

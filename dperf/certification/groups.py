@@ -47,9 +47,9 @@ class Grouping:
     @property
     def singles_out_people(self) -> bool:
         """Whether most groups are one person, so that their names may serve as ids."""
-        if len(self.names) <= FEW_GROUPS or not self.is_personal:
-            return False
-        return bool(2 * len(self.names) > np.count_nonzero(self.of_people != UNKNOWN))
+        known = self.of_people[self.of_people != UNKNOWN]
+        groups = len(np.unique(known))
+        return groups > FEW_GROUPS and 2 * groups > len(known)
 
 
 class GroupFinder:

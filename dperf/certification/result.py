@@ -46,9 +46,10 @@ def certification_result(
     names = [name for name in FIELDS[ANALYSIS] if name in all_rows[0]]
     fields: dict[str, Any] = {name: [row[name] for row in all_rows] for name in names}
     fields |= _crew_fields(crew)
-    fields["mated_count"] = census(log, "fnmr")
-    fields["non_mated_count"] = census(log, "fmr")
-    fields["attack_count"] = census(log, "iapar")
+    counts = census(log)
+    fields["mated_count"] = counts["fnmr"]
+    fields["non_mated_count"] = counts["fmr"]
+    fields["attack_count"] = counts["iapar"]
     coords = {
         "requirement": [*rows, *part_rows],
         "crew_group": [f"{each.attribute}: {each.group}" for each in crew.groups],

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dperf._typing import IntArray
+from dperf._typing import BoolArray, IntArray
 from dperf.logs import NOBODY, DecisionLog
 from dperf.logs.checks import plain_spelling
 
@@ -15,41 +15,45 @@ def ranks_of_people(log: DecisionLog) -> IntArray:
     return np.argsort(np.argsort(np.asarray(log.people, str))).astype(np.int32)
 
 
-def with_instances_as_people(log: DecisionLog) -> tuple[DecisionLog, int]:
-    """The log with each finger or eye as a person of its own, and the number of their kinds.
+class InstanceNumbers:
+    """A number for each finger or eye of each person, on both sides of a log's rows.
 
-    The instance of kind k, of the person whose rank is r, has the number r x kinds + k.
+    The instance of kind k, of the person whose rank is r, has the number r x len(kinds) + k.
+    Kind 0 is that of the rows that name no instance.
     """
-    of_probes = log.attributes.get("instance")
-    of_references = log.attributes.get("reference_instance", of_probes)
-    sides = [side for side in (of_probes, of_references) if side is not None]
-    kinds = sorted({"", *(plain_spelling(label) for side in sides for label in side.categories)})
-    ranks = ranks_of_people(log)
 
-    def numbers(people: IntArray, instances: pd.Categorical | None) -> IntArray:
-        number = ranks[people] * np.int32(len(kinds))
+    def __init__(self, log: DecisionLog) -> None:
+        self._log = log
+        of_probes = log.attributes.get("instance")
+        of_references = log.attributes.get("reference_instance", of_probes)
+        sides = [side for side in (of_probes, of_references) if side is not None]
+        spellings = {plain_spelling(label) for side in sides for label in side.categories}
+        self._kinds = sorted({"", *spellings})
+        self.probe = self._numbers(log.probe, of_probes)
+        self.reference = self._numbers(log.reference, of_references)
+
+    def _numbers(self, people: IntArray, instances: pd.Categorical | None) -> IntArray:
+        first_numbers = ranks_of_people(self._log) * np.int32(len(self._kinds))
+        numbers = first_numbers[people]
         if instances is not None:
-            kind_of_label = [kinds.index(plain_spelling(label)) for label in instances.categories]
-            number += np.array([*kind_of_label, 0], np.int32)[instances.codes]
-        number[people == NOBODY] = NOBODY
-        return number
+            kinds = [self._kinds.index(plain_spelling(label)) for label in instances.categories]
+            numbers += np.array([*kinds, 0], np.int32)[instances.codes]
+        numbers[people == NOBODY] = NOBODY
+        return np.asarray(numbers)
 
-    probe = numbers(log.probe, of_probes)
-    reference = numbers(log.reference, of_references)
-    return replace(log, probe=probe, reference=reference), len(kinds)
+    def as_people(self) -> DecisionLog:
+        """The log with each instance as a person of its own. It serves only for counting."""
+        return replace(self._log, probe=self.probe, reference=self.reference)
 
+    def of_each_person(self, rows: BoolArray, *sides: IntArray) -> IntArray:
+        """How many instances each person has in some rows, on these sides, in the order of ids.
 
-def instances_of_each(log: DecisionLog) -> IntArray:
-    """How many fingers or eyes each person has in these rows, on either side.
-
-    People are in the order of their ids. One whose rows name no instance has one.
-    """
-    numbered, kinds = with_instances_as_people(log)
-    # The last place is that of NOBODY.
-    is_seen = np.zeros(len(log.people) * kinds + 1, bool)
-    is_seen[numbered.probe] = True
-    is_seen[numbered.reference] = True
-    by_person = is_seen[:-1].reshape(-1, kinds)
-    unnamed = by_person[:, 0]
-    named = by_person[:, 1:].sum(axis=1)
-    return np.asarray(np.maximum(named, unnamed))
+        Somebody who is there only in rows that name no instance has one.
+        """
+        is_seen = np.zeros(len(self._log.people) * len(self._kinds) + 1, bool)
+        for side in sides:
+            is_seen[side[rows]] = True
+        by_person = is_seen[:NOBODY].reshape(-1, len(self._kinds))  # NOBODY has the last place
+        unnamed = by_person[:, 0]
+        named = by_person[:, 1:].sum(axis=1)
+        return np.asarray(np.maximum(named, unnamed))

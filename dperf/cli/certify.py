@@ -118,6 +118,7 @@ def certify(
 
 def _inputs(source: ScoreFiles, *, has_threshold: bool) -> tuple[list[Any], dict[str, Any]]:
     """The logs and scores, and the options that `certify` is to read them with."""
+    from dperf.certification.certify import refuse_repeated_files
     from dperf.logs import is_log, read_log
 
     options = {name: value for name, value in source.options.items() if name in _LOG_OPTIONS}
@@ -127,6 +128,7 @@ def _inputs(source: ScoreFiles, *, has_threshold: bool) -> tuple[list[Any], dict
     score_paths = [path for path in source.paths if not is_log(path, options.get("columns"))]
     if not score_paths or not has_threshold:
         raise DperfError(messages.SCORE_FLAGS_WITHOUT_SCORES())
+    refuse_repeated_files(source.paths)
     logs = [read_log(path, **options) for path in source.paths if path not in score_paths]
     return [*logs, replace(source, paths=score_paths).load()], {}
 
