@@ -78,10 +78,10 @@ def test_parts_add_up_to_the_whole(scores, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"gallery_sizes": [1]}, "gallery_size must be at least 2"),
+        ({"gallery_sizes": [1]}, "gallery_sizes must be at least 2"),
         ({"gallery_sizes": [10.5]}, "whole number"),
         ({"gallery_sizes": []}, "at least one"),
-        ({"ranks": [0]}, "rank must be at least 1"),
+        ({"ranks": [0]}, "ranks must be at least 1"),
         ({"confidence": 95}, "between 0 and 1"),
         ({"predictors": ["tnrom"]}, "Did you mean tnorm"),
         ({"predictors": ["tnorm", "TNORM"]}, "given twice"),
