@@ -150,6 +150,36 @@ _VERIFICATION_BY_GROUP = _by_group(
     ]
 )
 
+# Decision logs
+
+_DECISIONS = [
+    *_over(
+        "",
+        _estimate("fnmr", "The share of genuine trials rejected: FRR, if they are transactions."),
+        Field("false_non_matches", "The genuine trials that were rejected."),
+        Field("genuine_pairs", "The genuine trials: transactions, or else attempts."),
+        _estimate("fmr", "The share of impostor trials accepted: FAR, if they are transactions."),
+        Field("false_matches", "The impostor trials that were accepted."),
+        Field("impostor_pairs", "The impostor trials that have a decision."),
+    ),
+    *_over(
+        "species",
+        _estimate("iapar", "The share of the attacks of a species that are accepted."),
+        Field("attacks_accepted", "The attacks that are accepted."),
+        Field("attacks", "The attacks that have a decision."),
+        topic="attacks",
+    ),
+]
+_FAILURES = _over(
+    "",
+    _estimate("fta", "The failure-to-acquire rate: the share of `acquisitions` with no decision."),
+    Field("failures_to_acquire", "The attempts that gave no score or decision."),
+    Field("acquisitions", "The genuine attempts or, where there are none, the impostors'."),
+    _estimate("fte", "The failure-to-enrol rate: the share of `enrolments` that failed."),
+    Field("failures_to_enrol", "The instances that never enrolled."),
+    Field("enrolments", "The instances, such as fingers, that people tried to enrol."),
+)
+
 # Identification
 
 _RATE = Field(
@@ -367,6 +397,10 @@ FIELDS: Mapping[str, Mapping[str, Field]] = {
         "evaluate": [],
         "verification": _VERIFICATION,
         "verification_by_group": _VERIFICATION_BY_GROUP,
+        "decisions": _DECISIONS,
+        "decisions_by_group": _by_group(_DECISIONS),
+        "failures": _FAILURES,
+        "failures_by_group": _by_group(_FAILURES),
         "identification": _IDENTIFICATION,
         "identification_by_group": _IDENTIFICATION_BY_GROUP,
         "predict": _PREDICT,

@@ -20,6 +20,8 @@ NOTE_DETAILS = "note_details"
 _MEASUREMENTS = (
     "verification",
     "verification_by_group",
+    "decisions",
+    "decisions_by_group",
     "identification",
     "identification_by_group",
 )

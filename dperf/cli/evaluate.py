@@ -25,7 +25,7 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import Printout, shell_settings, under_one_title
+from dperf.cli.output import Printout, save_plot, shell_settings, show, under_one_title
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -62,12 +62,13 @@ def evaluate(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Measure verification and identification rates on the scores as tested."""
+    """Measure verification and identification rates on the scores, or the rates of a log."""
     import dperf
+    from dperf.logs import DecisionLog
 
     fmr_if_given: dict[str, Any] = {"fmr": fmr} if fmr else {}
 
-    def analyse(scores: "xr.Dataset") -> tuple[Printout, object]:
+    def analyse(scores: "xr.Dataset | DecisionLog") -> tuple[Printout, object]:
         result = dperf.evaluate(
             scores,
             thresholds=threshold,
@@ -85,12 +86,17 @@ def evaluate(
             assumption=assumption,
             **fmr_if_given,
         )
-        if not plot:
-            return _printout(result), None
+        if not plot or isinstance(scores, DecisionLog):
+            return _printout(result), result
         from dperf.report.analyses import with_curves
 
         return _printout(result), with_curves(scores, result)
 
+    if source.holds_logs and not compare:
+        printout, result = analyse(source.read_log())
+        show(printout, as_json=as_json)
+        save_plot(result, plot)
+        return
     analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)
 
 

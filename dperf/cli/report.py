@@ -66,7 +66,7 @@ def report(
     compare: Compare = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write one HTML file for a customer, from scores or from a sweep's results folder.
+    """Write one HTML file for a customer, from scores, a log or a sweep's results folder.
 
     For the verdict on a log, use `dperf sequential decide --report`.
     """
@@ -100,7 +100,7 @@ def report(
 
 
 def _read_input(source: ScoreFiles, *, compare: bool) -> tuple[Any, dict[str, str]]:
-    """What to report on (a sweep, scores, or scores by matcher), and where it came from."""
+    """What to report on (a sweep, a log, scores, or scores by matcher), and where it came from."""
     from dperf.sweep.store import open_tree, results_store
 
     store = results_store(source.paths[0])
@@ -111,5 +111,7 @@ def _read_input(source: ScoreFiles, *, compare: bool) -> tuple[Any, dict[str, st
     first = Path(source.paths[0])
     if first.stem == "results" and results_store(first.parent):
         raise DperfError(messages.SWEEP_EXPORT_GIVEN(path=first, folder=first.parent))
+    if source.holds_logs and not compare:
+        return source.read_log(), source.provenance("Log")
     scores = dict(load_matchers(source, compare=True)) if compare else source.load()
     return scores, source.provenance("Scores")

@@ -60,7 +60,7 @@ _VAGUE_WITH_NUMBERS = ("type", "kind", "category", "key", "presentation", "probe
 
 
 def roles_of(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> Roles:
-    """The column that has each role: the user's choice, or else one with a name of that role."""
+    """The column that has each role: the user's choice, which "" leaves empty, or by its name."""
     _refuse_repeated_names(columns)
     roles = _chosen_roles(columns, chosen)
 
@@ -78,10 +78,10 @@ def roles_of(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> Rol
             roles["reference_subject"] = columns[claimed]
 
     for role in _NAMES_OF_ROLE:
-        if role in roles:
+        if role in roles or role in chosen:
             continue
         candidates = free_columns(role)
-        if role in _RESULT_ROLES and "decision" in chosen:
+        if role in _RESULT_ROLES and chosen.get("decision"):
             continue
         if role == "decision":
             candidates = _decision_columns(candidates, roles, columns)
@@ -89,13 +89,14 @@ def roles_of(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> Rol
             candidates = [column for column in candidates if _FITS[role](column)]
         if candidates:
             roles[role] = candidates[0]
-    return roles | _time_roles([columns[name] for name in filter(is_free, columns)], roles)
+    roles |= _time_roles([columns[name] for name in filter(is_free, columns)], roles)
+    return {role: column for role, column in roles.items() if chosen.get(role) != ""}
 
 
 def names_a_log(names: Iterable[str], chosen: Mapping[str, str]) -> bool:
     """Whether a table with these column names is a log, and not a table of scores."""
     names = list(names)
-    if any(role in chosen for role in _RESULT_ROLES):
+    if any(chosen.get(role) for role in _RESULT_ROLES):
         return True
     people = {*chosen, *vocabulary.log_subject_columns(names)}
     people |= {role for role in vocabulary.SUBJECT_ROLES if _named_for(role, names)}
@@ -139,6 +140,8 @@ def _chosen_roles(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -
     for role, wanted in chosen.items():
         if role not in _NAMES_OF_ROLE:
             raise DperfError(messages.UNKNOWN_ROLE(role=role, roles=", ".join(_NAMES_OF_ROLE)))
+        if not wanted:
+            continue
         name = find_name(wanted, columns)
         if name is None:
             raise DperfError(

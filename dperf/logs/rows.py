@@ -51,7 +51,7 @@ def log_of_cells(cells: LogCells, chosen: Mapping[str, str], where: str) -> Deci
     kind = _kinds(cells, roles, people, outcome, species)
     people = _with_both_sides(cells, roles, people, kind)
     errors, attempts = _errors_and_attempts(
-        cells, roles, kind, outcome, yes_is_accept="decision" in chosen
+        cells, roles, kind, outcome, yes_is_accept=bool(chosen.get("decision"))
     )
     log = DecisionLog(
         people=text_index(people.ids),

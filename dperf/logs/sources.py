@@ -68,7 +68,9 @@ def read_log(
     if isinstance(source, pd.DataFrame):
         cells = cells_of_frame(source, row_filter)
     else:
-        cells = cells_of_file(source, [*log_columns.HEADER_NAMES, *chosen.values()], row_filter)
+        cells = cells_of_file(
+            source, [*log_columns.HEADER_NAMES, *filter(None, chosen.values())], row_filter
+        )
     return log_of_cells(cells, chosen, str(row_filter))
 
 
@@ -153,7 +155,9 @@ def _column_names(source: object, chosen: Mapping[str, str]) -> list[str]:
     if not isinstance(source, str | PathLike):
         return []
     try:
-        table = open_with_header(source, [*log_columns.HEADER_NAMES, *chosen.values()])
+        table = open_with_header(
+            source, [*log_columns.HEADER_NAMES, *filter(None, chosen.values())]
+        )
         return list(column_positions(table))
     except (
         DperfError,

@@ -8,6 +8,7 @@ There are three public functions, each in the module of its name:
 - `identification` gives one-to-many rates from a summary of each search. `ranks` has the
   closed-set estimator, and `open_set` has FPIR and FNIR.
 - `evaluate` runs both, and `groups` breaks their rates down by an attribute of the probes.
+  `decisions` gives it the rates of a decision log, and of failures to acquire and to enrol.
 
 They share `thresholds`, the conventions on targets and thresholds, and `intervals`, the confidence
 intervals. Inside this package larger scores are better: the scans negate distances.

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from dperf.errors import DperfError
+from dperf.logs import DecisionLog, LogOrScores, is_log, read_log
+from dperf.logs.scores import log_of_table
 from dperf.measure.assumptions import FmrAssumption
 from dperf.measure.bounds import Sides
+from dperf.measure.decisions import failure_results, results_of_log
 from dperf.measure.detection_cost import DetectionCosts
 from dperf.measure.groups import identification_by_group, verification_by_group
 from dperf.measure.identification import IdentificationOptions, decides_fpir, identification_result
@@ -17,6 +22,7 @@ from dperf.measure.open_set import CANDIDATES_NEEDED, DecisionRule
 from dperf.measure.thresholds import given_thresholds, target_rates
 from dperf.measure.verification import DEFAULT_FMR, verification_result
 from dperf.messages import Note
+from dperf.messages import logs as log_messages
 from dperf.messages import measure as messages
 from dperf.messages.candidates import FPIR_LEFT_OUT, NO_VERIFICATION, VERIFICATION_LEFT_OUT
 from dperf.results import make_result
@@ -32,7 +38,7 @@ DEFAULT_FPIR = (0.1, 0.01)
 
 
 def evaluate(
-    scores: xr.Dataset,
+    scores: LogOrScores,
     *,
     fmr: float | Iterable[float] | None = DEFAULT_FMR,
     thresholds: float | Iterable[float] | None = None,
@@ -51,8 +57,12 @@ def evaluate(
 ) -> xr.DataTree:
     """Run `verification` and, if the scores form searches, `identification`.
 
+    A log of decisions gives its FNMR or FRR, FMR or FAR, and IAPAR by species instead.
+
     Args:
-        scores: From `dperf.load` or one of the `from_` functions.
+        scores: From `dperf.load` or one of the `from_` functions. Or a log of decisions: a
+            DataFrame, a file, or what `dperf.read_log` gave. A log takes only `by` and the options
+            of the intervals.
         fmr: Target false match rates, for verification.
         thresholds: Thresholds, in the units of the scores, for verification only. Candidate lists
             give no verification, and get FPIR and FNIR there instead.
@@ -76,7 +86,8 @@ def evaluate(
     Returns:
         A tree with the nodes `verification` and `identification`, which hold the results of those
         functions. `by` adds `verification_by_group` and `identification_by_group`. The root's
-        `attrs["notes"]` say what was left out, and why.
+        `attrs["notes"]` say what was left out, and why. A log has the node `decisions` in their
+        place. Failures to acquire or to enrol add `failures`. Each has its `_by_group` too.
 
     Raises:
         DperfError: If an option is not valid, or the scores lack mated or non-mated pairs.
@@ -104,6 +115,16 @@ def evaluate(
         sides=sides,
         assumption=assumption,
     )
+    if isinstance(scores, DecisionLog | pd.DataFrame | str | PathLike):
+        for_scores: dict[str, object] = {
+            "fmr": None if fmr is DEFAULT_FMR else fmr,
+            "thresholds": thresholds,
+            "ranks": ranks,
+            "gallery_sizes": gallery_sizes,
+            "fpir": fpir,
+            "prior": prior,
+        }
+        return _evaluation_of_log(scores, by, intervals, for_scores)
     scores = checked_scores(scores)
     if by is not None:
         attributes.groups(scores, by)
@@ -120,6 +141,9 @@ def evaluate(
         results.append(overall)
         if by is not None:
             results.append(verification_by_group(scores, by, overall))
+        if overall.attrs.keys() & {"failures_to_acquire", "failures_to_enrol"}:
+            # No threshold bears on a failure.
+            results += failure_results(log_of_table(scores, threshold=0.0), by, intervals)
 
     identified, omissions = _identification_if_possible(
         scores, options, by, default_ranks=ranks is None, default_fpir=fpir is None
@@ -128,7 +152,25 @@ def evaluate(
     notes += omissions
 
     spelling_notes = [] if by is None else attributes.spelling_notes(scores, by)
-    root = make_result("evaluate", {}, {}, settings={"by": by}, notes=[*notes, *spelling_notes])
+    return _tree(results, by, [*notes, *spelling_notes])
+
+
+def _evaluation_of_log(
+    source: LogOrScores,
+    by: str | None,
+    intervals: IntervalOptions | None,
+    for_scores: dict[str, object],
+) -> xr.DataTree:
+    if not is_log(source):
+        checked_scores(source)  # raises, and says how to load scores
+    for option, value in for_scores.items():
+        if value is not None:
+            raise DperfError(log_messages.OPTION_NEEDS_SCORES(option=option))
+    return _tree(results_of_log(read_log(source), by, intervals), by, [])
+
+
+def _tree(results: list[xr.Dataset], by: str | None, notes: list[Note]) -> xr.DataTree:
+    root = make_result("evaluate", {}, {}, settings={"by": by}, notes=notes)
     return xr.DataTree(root, {result.attrs["analysis"]: xr.DataTree(result) for result in results})
 
 

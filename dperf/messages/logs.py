@@ -24,6 +24,12 @@ ALREADY_READ = Message(
     "`where` and `columns` apply when a table is read, and this one has been read already. Give "
     "them to dperf.load or dperf.read_log.",
 )
+EMPTY_LOG = Message("log-has-no-rows", "The log has no rows, so there is no rate to measure.")
+OPTION_NEEDS_SCORES = Message(
+    "log-takes-no-such-option",
+    "`{option}` needs scores. A log holds the decisions at one threshold, and no searches.",
+    public=["option"],
+)
 TOO_MANY_ROWS = Message(
     "log-too-long", "A log can have up to {most:,} rows. Give counts.", public=["most"]
 )

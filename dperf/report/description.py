@@ -6,6 +6,8 @@ _GROUPED_ANALYSES = {
     "verification_by_group": "Verification",
     "identification_by_group": "Identification",
 }
+_LOG_ANALYSES = {"decisions": "Decisions", "failures": "Failures to acquire and to enrol"}
+_TRANSACTION_RATES = {"fnmr": "FRR", "fmr": "FAR", "iapar": "IAPAR"}
 _ROLE_COUNTS = {
     "attempts_in_transactions": "Each pair is a transaction, which succeeds if any of its "
     "attempts does: {count} attempts in all.",
@@ -25,6 +27,9 @@ def describe(result: xr.Dataset) -> str:
         analysis = _GROUPED_ANALYSES[attrs["analysis"]]
         return f"{analysis} by {attrs['by']}, at the thresholds chosen for all groups together."
 
+    if attrs["analysis"].removesuffix("_by_group") in _LOG_ANALYSES:
+        return _decisions(result)
+
     text = _pairs(result) if attrs["analysis"] == "verification" else _searches(result)
     text += failures(result)
     if attrs.get("not_compared"):
@@ -34,16 +39,37 @@ def describe(result: xr.Dataset) -> str:
             text += "\n" + sentence.format(count=f"{attrs[name]:,}")
     if attrs.get("same_samples"):
         text += "\nOne set against itself: each pair counts once, and self-comparisons never."
-    if "confidence" in attrs:
-        text += f"\nIntervals: {100 * attrs['confidence']:g}%, {attrs['interval']}."
-    if "assumption" in attrs:
-        text += f"\nAssumption on how false matches fall on people: {attrs['assumption']}."
+    text += _intervals(result)
     if "miss_cost" in attrs:
         text += (
             f"\nminDCF: a false non-match costs {attrs['miss_cost']:g}, and a false match "
             f"{attrs['false_match_cost']:g}."
         )
     return text
+
+
+def _intervals(result: xr.Dataset) -> str:
+    attrs = result.attrs
+    text = ""
+    if "confidence" in attrs:
+        text += f"\nIntervals: {100 * attrs['confidence']:g}%, {attrs['interval']}."
+    if "assumption" in attrs:
+        text += f"\nAssumption on how false matches fall on people: {attrs['assumption']}."
+    return text
+
+
+def _decisions(result: xr.Dataset) -> str:
+    attrs = result.attrs
+    text = _LOG_ANALYSES[attrs["analysis"].removesuffix("_by_group")]
+    if "by" in attrs:
+        return f"{text} by {attrs['by']}."
+    text += f" of {attrs['people']:,} people." if "people" in attrs else "."
+    for rate, name in _TRANSACTION_RATES.items():
+        if attrs.get(f"{rate}_of") == "transactions":
+            text += f" {rate} is the {name} of transactions."
+        elif f"{rate}_of" in attrs:
+            text += f" {rate} is of attempts."
+    return text + _intervals(result)
 
 
 def _pairs(verification: xr.Dataset) -> str:

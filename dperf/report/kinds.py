@@ -6,7 +6,7 @@ from typing import Any
 
 from dperf.plotting.inputs import CERTIFICATION_SIZE, DECISION, PLAN, SIMULATION
 from dperf.report.description import describe
-from dperf.report.sentences import measured, prediction, sequential, sizing
+from dperf.report.sentences import decisions, measured, prediction, sequential, sizing
 from dperf.report.sentences.phrases import Sentences, SummaryCells
 
 
@@ -66,6 +66,18 @@ KINDS = {
         summary_cells=measured.verification_cells,
         description=describe,
         beta_intervals=True,
+    ),
+    "decisions": ResultKind(
+        "Decisions", "Checking a claimed identity", decisions.rates, description=describe
+    ),
+    "failures": ResultKind(
+        "Failures", "Failures to acquire and to enrol", decisions.rates, description=describe
+    ),
+    "decisions_by_group": ResultKind(
+        "Decisions by group", "Groups", decisions.rates_by_group, by_group=True
+    ),
+    "failures_by_group": ResultKind(
+        "Failures by group", "Groups", decisions.rates_by_group, by_group=True
     ),
     "identification_by_group": ResultKind(
         "Identification by group",

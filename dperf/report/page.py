@@ -16,6 +16,7 @@ from dperf._files import staged
 from dperf._validation import whole_number, whole_numbers
 from dperf.errors import DperfError
 from dperf.formatting import printable
+from dperf.logs import DecisionLog
 from dperf.measure.assumptions import FmrAssumption
 from dperf.measure.bounds import Sides
 from dperf.measure.evaluate import evaluate
@@ -37,7 +38,7 @@ DEFAULT_CONFIDENCE = 0.95
 
 
 def write_report(
-    results: Results,
+    results: Results | DecisionLog,
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
@@ -67,7 +68,7 @@ def write_report(
 
     Args:
         results: Scores, a result, a sequential verdict or a sweep's tree; or a list of these, or a
-            dict of them by matcher.
+            dict of them by matcher. A log from `dperf.read_log` is evaluated, as scores are.
         path: The file to write. Its name ends in .html.
         title: The page's heading.
         facts: Further lines for the auditor, such as `{"Device": "Reader 2"}`.
@@ -103,7 +104,6 @@ def write_report(
         True
     """
     target = checked_page(Path(path), overwrite=overwrite)
-    given = list(unpacked(results))
     if gallery_sizes is not None:
         gallery_sizes = whole_numbers(gallery_sizes, "gallery_sizes", least=2)
     for_both = _keywords_given(fpir=fpir, ranks=ranks)
@@ -121,8 +121,13 @@ def write_report(
         confidence=confidence,
         seed=whole_number(seed, "seed", least=0),
     )
-    if not any(each.kind == "scores" for each in given):
-        _refuse_options_for_scores(options)
+    if isinstance(results, DecisionLog):
+        _refuse_options_for_scores(replace(options, for_evaluate={}, confidence=DEFAULT_CONFIDENCE))
+        given = list(unpacked(evaluate(results, confidence=confidence, **options.for_evaluate)))
+    else:
+        given = list(unpacked(results))
+        if not any(each.kind == "scores" for each in given):
+            _refuse_options_for_scores(options)
 
     finished = _with_scores_analysed(given, options)
     is_certification = any(each.kind == CERTIFICATION for each in finished)
