@@ -102,10 +102,8 @@ class PartialSearches:
 
     def evidence_of_a_sample(self) -> Note | None:
         """Why these are not candidate lists, though they were given as such."""
-        if self._is_nearly_whole:
+        if self._is_nearly_whole or (self._is_ordered and self._has_displaced_mates):
             return None
-        if self._is_ordered:
-            return self._all_mates_note()
         return next(iter(self._marks_of_a_sample()), None)
 
     def _marks_of_a_sample(self) -> list[Note]:
@@ -240,13 +238,14 @@ class PartialSearches:
         return self._mates_above_chance > _CERTAIN
 
     def _all_mates_note(self) -> Note | None:
-        """A mate in the very last place tells nothing: it may have been added to its list."""
+        """In ordered rows, a mate in the last place tells nothing: it may have been added there."""
         if not self._mate_is_listed.all():
             return None
         best_place = pd.Series(self._places[self.mated]).groupby(self.search[self.mated]).min()
         places = best_place.to_numpy()
         lengths = self._lengths[best_place.index]
-        in_worse_half = np.count_nonzero((2 * places >= lengths) & (places < lengths - 1))
+        may_be_added = self._is_ordered & (places == lengths - 1)
+        in_worse_half = np.count_nonzero((2 * places >= lengths) & ~may_be_added)
         if in_worse_half * (1 - self._share_of_gallery) < _MISSING_MATES_EXPECTED:
             return None
         return messages.MATES_ALWAYS_THERE(count=in_worse_half)

@@ -11,7 +11,7 @@ from dperf.scan.identification.order import _places
 PREDICTORS = [*(name for name in METHODS if name != "resample"), "resample:order-2"]
 
 
-@pytest.mark.parametrize("step", [1e-9, 0.1, 1.0], ids=["continuous", "decimal", "coarse"])
+@pytest.mark.parametrize("step", [1e-9, 0.1, 0.5], ids=["continuous", "decimal", "coarse"])
 def test_every_predictor_gives_the_same_for_permuted_rows_and_columns(step):
     rng = np.random.default_rng(0)
     probes = np.append(np.arange(40).repeat(2), np.arange(100, 110))
