@@ -8,7 +8,7 @@ import numpy as np
 from dperf._typing import BoolArray
 from dperf.errors import DperfError
 from dperf.logs.cells import LogCells, LogColumn
-from dperf.logs.model import DecisionLog
+from dperf.logs.model import DecisionLog, RowKind, RowOutcome
 from dperf.messages import Note
 from dperf.messages import logs as messages
 from dperf.tables import vocabulary
@@ -52,6 +52,14 @@ def refuse_labelled_totals(cells: LogCells, people: LogColumn) -> None:
             rows.append(int(np.argmax(people.codes == code)))
     if rows:
         raise DperfError(messages.LABELLED_TOTALS(where=cells.locate(rows[0])))
+
+
+def refuse_rejects_as_failures(log: DecisionLog, column: str) -> None:
+    """Refuse a return code that marks every reject. Only accepted impostors would be left."""
+    is_turned_away = (log.kind != RowKind.GENUINE) & (log.errors == 0)
+    outcomes = log.outcome[is_turned_away]
+    if len(outcomes) >= _MIN_ROWS_FOR_PATTERN and (outcomes != RowOutcome.DECIDED).all():
+        raise DperfError(messages.EVERY_REJECT_FAILED(column=column))
 
 
 def refuse_false_counts(log: DecisionLog) -> None:

@@ -47,6 +47,8 @@ _NAMES_OF_ROLE: Mapping[str, tuple[str, ...]] = {
     "date": (),
     "time": ("utc", "created_at", "logged_at"),
 }
+_PLAIN_DECISIONS = {"accept": True, "reject": False, "accepted": True, "rejected": False}
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?")
 _RESULT_ROLES = ("errors", "attempts", "error", "decision")
 # A row that holds some of these is the header.
 HEADER_NAMES = (
@@ -93,16 +95,28 @@ def roles_of(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> Rol
     return {role: column for role, column in roles.items() if chosen.get(role) != ""}
 
 
-def names_a_log(names: Iterable[str], chosen: Mapping[str, str]) -> bool:
-    """Whether a table with these column names is a log, and not a table of scores."""
-    names = list(names)
+def begins_a_log(first_cells: Mapping[str, list[str]], chosen: Mapping[str, str]) -> bool:
+    """Whether a table whose columns begin so holds the decisions on some people."""
+    names = list(first_cells)
     if any(chosen.get(role) for role in _RESULT_ROLES):
         return True
     people = {*chosen, *vocabulary.log_subject_columns(names)}
     people |= {role for role in vocabulary.SUBJECT_ROLES if _named_for(role, names)}
-    has_results = any(_named_for(role, names) for role in _RESULT_ROLES)
-    has_people = bool(people & set(vocabulary.SUBJECT_ROLES))
-    return has_people and has_results
+    if people.isdisjoint(vocabulary.SUBJECT_ROLES):
+        return False
+    if _named_for("errors", names):
+        return True
+
+    # A table of scores may have a status, or a `match` that says which pairs are mated.
+    cells = {cell for name in _named_for("decision", names) for cell in first_cells[name]}
+    if any(meaning(cell, _PLAIN_DECISIONS) is not None for cell in cells):
+        return True
+    has_results = bool(_named_for("decision", names) or _named_for("error", names))
+    measured = (name for name in names if not _TIME_NAME.search(normalised(name)))
+    has_fractions = any(
+        _FRACTION.fullmatch(cell) for name in measured for cell in first_cells[name]
+    )
+    return has_results and not has_fractions
 
 
 def has_scores(names: Iterable[str]) -> bool:

@@ -261,6 +261,9 @@ class DecisionLog:
     def failures_to_enrol(self) -> Counts:
         """For each person, the instances that never enrolled, out of all that they tried."""
         is_tried = self.reference != NOBODY
+        if self.bears_on("fnmr").any():
+            # The references of impostors may be outside this group, or may never have enrolled.
+            is_tried = self.kind == RowKind.GENUINE
         person = self.reference[is_tried]
         instances = self.attributes.get("reference_instance", self.attributes.get("instance"))
         if instances is None:

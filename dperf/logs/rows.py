@@ -67,6 +67,8 @@ def log_of_cells(cells: LogCells, chosen: Mapping[str, str], where: str) -> Deci
         one_row_per_attempt="attempts" not in roles,
     )
     checks.refuse_false_counts(log)
+    if "outcome" in roles:
+        checks.refuse_rejects_as_failures(log, roles["outcome"].name)
     log = times.in_order_of_arrival(log, roles)
     log = transactions.with_transactions(log, roles)
 

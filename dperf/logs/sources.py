@@ -14,7 +14,7 @@ from dperf.logs.model import DecisionLog
 from dperf.logs.rows import log_of_cells
 from dperf.messages import logs as messages
 from dperf.tables import vocabulary
-from dperf.tables.interface import column_positions
+from dperf.tables.interface import SAMPLE_COLUMNS, SAMPLE_LINES, column_positions, sample_column
 from dperf.tables.table import open_with_header
 from dperf.tables.where import RowFilter, Where
 
@@ -116,15 +116,16 @@ def read_logs(
 
 
 def is_log(source: object, columns: Mapping[str, str] | None = None) -> bool:
-    """Whether `source` holds decisions and not scores, by its type and the names of its columns.
+    """Whether `source` holds decisions and not scores, by its type and its first rows.
 
     A table of comparisons that has both is taken for scores.
     """
     if isinstance(source, DecisionLog):
         return True
     chosen = columns or {}
-    names = _column_names(source, chosen)
-    if "score" in chosen or not log_columns.names_a_log(names, chosen):
+    first_cells = _first_cells(source, chosen)
+    names = list(first_cells)
+    if "score" in chosen or not log_columns.begins_a_log(first_cells, chosen):
         return False
     has_one_side = "subject" in vocabulary.log_subject_columns(names) or "subject" in chosen
     return has_one_side or "decision" in chosen or not log_columns.has_scores(names)
@@ -148,19 +149,21 @@ def as_scores(
     return cast("xr.Dataset", source)
 
 
-def _column_names(source: object, chosen: Mapping[str, str]) -> list[str]:
-    """The header of a table; nothing if `source` is no table, or has no header."""
+def _first_cells(source: object, chosen: Mapping[str, str]) -> dict[str, list[str]]:
+    """How each column begins; nothing if `source` is no table, or has no header."""
     if isinstance(source, pd.DataFrame):
-        return [str(name) for name in source.columns]
+        top = source.iloc[:SAMPLE_LINES, :SAMPLE_COLUMNS]
+        return {str(name): list(map(str, cells)) for name, cells in top.items()}
     if not isinstance(source, str | PathLike):
-        return []
+        return {}
     try:
         table = open_with_header(
             source, [*log_columns.HEADER_NAMES, *filter(None, chosen.values())]
         )
-        return list(column_positions(table))
+        positions = column_positions(table).items()
+        return {name: sample_column(table, at) for name, at in positions if at < SAMPLE_COLUMNS}
     except (
         DperfError,
         OSError,
     ):  # The reader of scores knows more formats, and will say what is wrong.
-        return []
+        return {}

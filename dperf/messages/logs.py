@@ -108,6 +108,13 @@ FAILURES_AMONG_COUNTS = Message(
     "{where} reports a failure beside the counts of several attempts, and does not say whether "
     "they include it. Give each failure a row of its own, or one row for every attempt.",
 )
+EVERY_REJECT_FAILED = Message(
+    "log-every-reject-failed",
+    "{column} reports a failure for every impostor or attack that was not accepted. If it only "
+    'repeats the decision, pass columns={{"outcome": ""}}.',
+    shell="{column} reports a failure for every impostor or attack that was not accepted. If it "
+    "only repeats the decision, pass --column outcome=.",
+)
 
 # Totals
 

@@ -10,7 +10,7 @@ import pytest
 
 import dperf
 from dperf import DperfError, read_log
-from dperf.logs import order, read_logs
+from dperf.logs import is_log, order, read_logs
 from dperf.measure.bounds import rate_bounds
 from dperf.sequential import decide, simulate
 
@@ -199,3 +199,35 @@ def test_the_chance_of_an_unlikely_cut_keeps_its_bound():
     orders = [np.isin(np.arange(22), marks) for marks in combinations(range(22), 4)]
     flagged = sum(order._unlikely_cut(marks, allowed=0.2) is not None for marks in orders)
     assert 0 < flagged <= 0.2 * math.comb(22, 4)
+
+
+def test_a_code_that_marks_every_reject_is_no_failure():
+    accepted = np.arange(50) == 7
+    people = {"probe_subject": range(50), "reference_subject": 99}
+    log = pd.DataFrame({**people, "result": words(accepted), "return_code": 1 - accepted})
+    assert refusal(read_log, log) == "log-every-reject-failed"
+    assert read_log(log, columns={"outcome": ""}).counts("fmr").rate == 1 / 50
+
+
+def test_a_group_enrols_only_its_own_people():
+    genuine = pd.DataFrame({"subject": [1, 2], "sex": ["f", "m"], "result": ["accept", "FTE"]})
+    pairs = pd.DataFrame({"probe_subject": [1], "reference_subject": [3], "result": "reject"})
+    result = dperf.evaluate(read_logs([genuine, pairs]), by="sex")["failures_by_group"]
+    assert (result.enrolments.values.tolist(), result.fte.values.tolist()) == ([1, 1], [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"result": "Accept", "latency": 0.31}, True),
+        ({"match": 1, "time": 0.31}, True),
+        ({"errors": 0, "attempts": 3}, True),
+        ({"match": 1, "cosine": 0.31}, False),
+        ({"status": "ok", "matcher_1": 0.31}, False),
+        ({"result": "accept", "score": 7}, False),
+    ],
+)
+def test_a_table_of_scores_is_not_taken_for_a_log(columns, expected, tmp_path):
+    table = pd.DataFrame({"probe_subject": [1, 2], "reference_subject": [1, 3], **columns})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert is_log(table) == is_log(tmp_path / "a.csv") == expected
