@@ -37,7 +37,7 @@ _HEADINGS = {
     "resolved": "target resolved",
     "fixed_size": "fixed size n*",
 }
-_ACRONYMS = {"fmr", "fnmr", "fta", "fte", "fpir", "fnir", "eer", "auc", "rmse"}
+_ACRONYMS = {"fmr", "fnmr", "fta", "fte", "iapar", "fpir", "fnir", "eer", "auc", "rmse"}
 
 
 class AuditTable(NamedTuple):
