@@ -14,7 +14,7 @@ FAILURE_CODE = Message(
 )
 FILLED_LINE = Message(
     "line-filled-with-best-score",
-    "Every score in {side} {number:,} is {value}, the best there is, so it would match everybody.",
+    "Every non-mated score in {side} {number:,} is {value}, the best there is, so it would match everybody.",
     public=["side", "number", "value"],
 )
 NEGATIVE_DISTANCE = Message(
@@ -34,6 +34,14 @@ ISOLATED_BEST = Message(
     "The best score there is, {value}, occurs again and again, far from the next best, {next:.4g}. "
     "So would that of samples compared with themselves, which must be removed.",
     public=["value", "next"],
+)
+
+HUGE_SCORE = Message(
+    "score-too-large",
+    "A score is {value!r}, past the limit of {limit:.0e} in size. If that marks a failed "
+    "comparison, pass `failed_value={value!r}`. Otherwise scale the scores down, or take their "
+    "logarithm.",
+    public=["value", "limit"],
 )
 
 # Ids
@@ -79,14 +87,14 @@ NO_IMPOSTOR_SCORES = Message(
 )
 DECISIONS_FOR_SCORES = Message(
     "prediction-from-decisions",
-    "The genuine and the best impostor scores take only {levels} different value(s), like "
+    "The scores take only {levels} different value(s), like "
     "decisions or grades. They cannot tell how the best impostor grows with the gallery. Export "
     "the matcher's raw scores.",
     public=["levels"],
 )
 ONE_IMPOSTOR_SCORE = Message(
     "prediction-from-one-impostor-score",
-    "The best impostor scores of all searches are one and the same, as when scores are cut off at "
+    "All impostor scores are one and the same, as when scores are cut off at "
     "a decision threshold. They cannot tell how the best impostor grows with the gallery. Export "
     "the matcher's raw scores.",
 )

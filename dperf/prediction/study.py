@@ -106,8 +106,8 @@ def study(
         gallery_size = whole_number(gallery_size, "gallery_size", least=2)
 
     plan = searches(scores)
-    trials = scan.all_trials(plan, top_k=support.TOP_K)
-    support.require_support(trials)
+    trials = scan.all_trials(plan, top_k=1)
+    support.require_support(trials, plan.scores)
     trials = trials.without_top()
     mated = trials.mated
     _check_trials(mated, keep)

@@ -5,29 +5,43 @@ constant have no tail to extrapolate, and would give a number that only looks ri
 """
 
 import numpy as np
+import xarray as xr
 
+from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.messages import checks as messages
 from dperf.scan.identification.summary import Trials
+from dperf.scores.checks import is_distance, sampled_scores
 
-TOP_K = 16  # the best impostor scores of each search that are looked at
 MAX_GRADES = 6
 _MIN_SCORES_PER_GRADE = 5  # A tiny test has few different scores because it has few scores.
-_MAX_SEARCHES = 10_000
 
 
-def require_support(trials: Trials) -> None:
-    """Raise an error if the searches have no impostor scores, or only a few different scores."""
+def require_support(trials: Trials, scores: xr.Dataset) -> None:
+    """Raise an error if the scores have no impostors, or only a few different values.
+
+    Args:
+        trials: The searches, each with at least its best impostor score.
+        scores: The checked scores that they come from.
+    """
     if not trials.rivals.any():
         return  # The scan has its own words for probes that met nobody.
-    has_impostor = np.flatnonzero(np.isfinite(trials.top[:, 0]))
-    if not len(has_impostor):
+    best_impostors = _finite(trials.top[:, 0])
+    if not len(best_impostors):
         raise DperfError(messages.NO_IMPOSTOR_SCORES())
-    top = trials.top[has_impostor[:: len(has_impostor) // _MAX_SEARCHES + 1], :TOP_K]
-    impostors = top[np.isfinite(top)]
-    scores = np.concatenate([impostors, trials.genuine[np.isfinite(trials.genuine)]])
-    levels = len(np.unique(scores))
-    if levels <= MAX_GRADES and len(scores) >= _MIN_SCORES_PER_GRADE * levels:
+    if len(np.unique(best_impostors)) > MAX_GRADES:
+        return
+
+    # The best scores of a coarse scale are few too, so the lower ones decide.
+    sampled = _finite(sampled_scores(scores)[1])
+    impostors = np.concatenate([best_impostors, -sampled if is_distance(scores) else sampled])
+    values = np.concatenate([impostors, _finite(trials.genuine)])
+    levels = len(np.unique(values))
+    if levels <= MAX_GRADES and len(values) >= _MIN_SCORES_PER_GRADE * levels:
         raise DperfError(messages.DECISIONS_FOR_SCORES(levels=levels))
-    if len(impostors) >= _MIN_SCORES_PER_GRADE and impostors.min() == impostors.max():
+    if len(best_impostors) >= _MIN_SCORES_PER_GRADE and impostors.min() == impostors.max():
         raise DperfError(messages.ONE_IMPOSTOR_SCORE())
+
+
+def _finite(values: FloatArray) -> FloatArray:
+    return values[np.isfinite(values)]

@@ -80,6 +80,7 @@ def scan_trials(
     summary, found_outliers = compute([task(_summarise, *blocks)], "Scanning scores")[0]
     mated = summary.mated
     scan.require_searches(mated)
+    require_support(summary, searches.scores)
 
     # A share of all impostor scores takes a second scan, unless the first kept them all.
     shares: dict[str, object] = {}
@@ -107,7 +108,6 @@ def _choose_top_k(
 def _summarise(*blocks: Trials) -> tuple[Trials, Outliers | None]:
     """Every search with its best impostor score alone, and any outliers among the best scores."""
     trials = Trials.join([replace(block, top=block.top[:, :MODEL_TOP_K]) for block in blocks])
-    require_support(trials)
     summary = replace(trials, top=trials.top[:, :1].copy())
     return summary, outliers(trials.top)
 

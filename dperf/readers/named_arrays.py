@@ -24,7 +24,17 @@ _TIERS: Mapping[str, Sequence[tuple[str, ...]]] = {
     **{role: [COLUMN_NAMES[role]] for role in _INSTANCE_ROLES},
 }
 # These say what a comparison means. An array of them that is left over would change the result.
-_ROLES_OF_PAIRS = ("mated", "class", "species", "outcome", "fta", "fte", "failed", "rank")
+_ROLES_OF_PAIRS = (
+    "mated",
+    "class",
+    "species",
+    "outcome",
+    "fta",
+    "fte",
+    "failed",
+    "rank",
+    "bona_fide",
+)
 
 
 class NamedArrays:

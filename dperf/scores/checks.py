@@ -51,6 +51,7 @@ SAMPLE_SCORES = 20_000
 # Limits on std(matrix - transpose) / std(matrix).
 _NEARLY_SYMMETRIC = 0.2  # a correlation of 0.98 between a matrix and its transpose
 _SYMMETRIC = 1e-5
+_HUGE = np.float64(1e38)  # Such scores, which mostly mark failures, would swamp any spread.
 _FEW_DISTINCT_SCORES = 30  # with more, a matrix is not symmetric by chance
 
 
@@ -101,8 +102,7 @@ def checked_scores(scores: object) -> xr.Dataset:
             refuse_self_pairs(scores, distance=is_distance(scores))
         defaults["same_samples"] = False
     if "polarity" not in scores.attrs:
-        sample = {"matrix": _sample_matrix, "trials": _sample_trials, "pairs": _sample_pairs}
-        _refuse_reversed_polarity(*sample[scores.attrs["layout"]](scores))
+        _refuse_reversed_polarity(*sampled_scores(scores))
         defaults["polarity"] = "similarity"
     scores = scores.assign_attrs(defaults) if defaults else scores
     return _after_pending_check(scores) if PENDING_CHECK in scores.attrs else scores
@@ -116,6 +116,13 @@ def _after_pending_check(scores: xr.Dataset) -> xr.Dataset:
         return with_checked_values(scores, look_for_codes=check == "codes")
     refuse_identical_vectors(scores, embeddings)
     return scores
+
+
+def sampled_scores(scores: xr.Dataset) -> tuple[FloatArray, FloatArray]:
+    """Some genuine and some impostor scores, in the user's units."""
+    if "impostor" in scores:
+        return _sample_trials(scores)
+    return _sample_matrix(scores) if scores.attrs["layout"] == "matrix" else _sample_pairs(scores)
 
 
 def is_distance(scores: xr.Dataset) -> bool:
@@ -176,7 +183,7 @@ def refuse_self_comparisons(square: FloatArray, *, distance: bool) -> None:
     """Refuse a matrix that is symmetric, or nearly so with the best of each row on the diagonal."""
     if len(square) < 3:
         return
-    values = -square if distance else square
+    values = np.where(np.abs(square) < _HUGE, -square if distance else square, np.nan)
     off_diagonal = ~np.eye(len(square), dtype=bool)
     with np.errstate(over="ignore", invalid="ignore"):
         differences = values - values.T

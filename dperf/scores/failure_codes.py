@@ -29,6 +29,7 @@ _MIN_SHARE_OF_MATES = 0.01
 _MIN_ODDS_RATIO = 10
 _NEXT_BEST = 200  # the scores with which the best one is compared
 _MAX_SCORES_FOR_LEVELS = 2**16
+_LEVELS_FOR_A_STEP = 6
 _MAX_FRACTION = 10_000  # Any finer step is a power of ten.
 _DENOMINATORS = np.concatenate([np.arange(1, _MAX_FRACTION + 1), 10 ** np.arange(5, 11)])
 
@@ -118,7 +119,7 @@ def _negative_distance(block: CheckedBlock) -> Note | None:
     if len(codes) > _MAX_NEGATIVE_CODES or len(levels) < 2:
         return None
 
-    step = _grid_step(np.concatenate([codes, levels[:20]]))
+    step = _grid_step(np.concatenate([codes, levels[:_LEVELS_FOR_A_STEP]]))
     gap = least - float(codes[-1])
     places = gap / step
     code_count = int(counts.sum())
@@ -137,7 +138,7 @@ def _negative_distance(block: CheckedBlock) -> Note | None:
 
 
 def _filled_line(block: CheckedBlock) -> Note | None:
-    """Rows or columns that hold nothing but the best score.
+    """Rows or columns whose non-mated pairs all have the best score.
 
     If `at_best` of the `impostors` have the best score, and any could have it, the chance that
     some f of the lines, with `cells` non-mated pairs in all, hold no other is
@@ -146,7 +147,7 @@ def _filled_line(block: CheckedBlock) -> Note | None:
     """
     if block.scores.ndim != 2 or block.impostors_at_best < MIN_REPEATS:
         return None
-    is_lower = block.scores < block.best
+    is_lower = (block.scores < block.best) & ~block.mated
     is_impostor_at_best = block.is_best & ~block.mated
     rows = ~is_lower.any(axis=1) & (is_impostor_at_best.sum(axis=1) >= MIN_REPEATS)
     columns = ~is_lower.any(axis=0) & (is_impostor_at_best.sum(axis=0) >= MIN_REPEATS)
@@ -156,7 +157,7 @@ def _filled_line(block: CheckedBlock) -> Note | None:
     # Where some people resemble everybody, most of their lines are only partly filled.
     if 2 * cells <= at_best or len(_levels(block.others)) < _MIN_LEVELS:
         return None
-    impostors = at_best + int(np.count_nonzero(is_lower & ~block.mated))
+    impostors = at_best + int(np.count_nonzero(is_lower))
     log_chance = (
         log_choose(len(rows) + len(columns), int(rows.sum() + columns.sum()))
         + log_choose(impostors - cells, at_best - cells)
@@ -260,6 +261,8 @@ def _levels(scores: FloatArray) -> FloatArray:
 
 def _grid_step(values: FloatArray) -> float:
     """The coarsest step of which all values are multiples, such as 5, 0.01 or 1 / 256."""
+    if not (values % 1).any() and np.abs(values).max() < 2**53:
+        return float(np.gcd.reduce(values.astype(np.int64)))
     multiples = _DENOMINATORS[:, None] * np.clip(values, -1e8, 1e8)
     is_single = np.array_equal(multiples[0], multiples[0].astype(np.float32))
     is_exact = (_DENOMINATORS > _MAX_FRACTION) & (not is_single)

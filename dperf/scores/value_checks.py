@@ -17,6 +17,7 @@ import xarray as xr
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
+from dperf.messages.checks import HUGE_SCORE
 from dperf.scores import ids
 from dperf.scores.chunks import BLOCK_SCORES, NumpyOrDask, equal_lengths, row_chunks, slices
 from dperf.scores.failure_codes import (
@@ -27,10 +28,11 @@ from dperf.scores.failure_codes import (
 )
 from dperf.scores.same_sample import self_comparisons
 
+MAX_SCORE = 1e300  # in size. Past it, the differences of scores and the axes of plots overflow.
 # The largest floats stand for "no score" in OpenBR and other programs written in C.
 _LARGEST_FLOATS = (float(np.finfo(np.float32).max), float(np.finfo(np.float64).max))
 _PRINTED_PRECISION = 1e-5  # of 3.40282e+38
-_CACHED_SCORES = 2**16  # few enough to stay in the processor's cache for a second pass
+_CACHED_SCORES = 2**17  # few enough to stay in the processor's cache for a second pass
 _SAMPLED_PAIRS = 20_000
 
 
@@ -123,14 +125,15 @@ class _Inspector:
     def _cleaned(self, values: FloatArray) -> tuple[FloatArray, _ScoreRange]:
         """The scores with NaN for the largest floats, and their range. Infinity is refused."""
         extremes = _range_of(values)
+        codes = [extreme for extreme in extremes if _is_largest_float(extreme)]
+        if codes and self.look_for_codes:
+            return self._cleaned(np.where(np.isin(values, codes), np.nan, values))
         for extreme in extremes:
             if math.isinf(extreme):
                 raise DperfError(messages.INFINITE_SCORE(value=extreme))
-        codes = [extreme for extreme in extremes if _is_largest_float(extreme)]
-        if not (codes and self.look_for_codes):
-            return values, extremes
-        values = np.where(np.isin(values, codes), np.nan, values)
-        return values, _range_of(values)
+            if abs(extreme) > MAX_SCORE:
+                raise DperfError(HUGE_SCORE(value=extreme, limit=MAX_SCORE))
+        return values, extremes
 
     def _is_suspect(self, values: FloatArray, extremes: _ScoreRange) -> bool:
         """A quick look, which clears almost every block."""
@@ -156,8 +159,8 @@ def with_checked_values(scores: xr.Dataset, *, look_for_codes: bool) -> xr.Datas
     """The scores with the largest floats as failures. Their polarity must be settled.
 
     Raises:
-        DperfError: If a score is infinite, or the best one seems to be a failure code. For long
-            lazy arrays, the error comes when they are computed.
+        DperfError: If a score is huge or infinite, or the best one seems to be a failure code. For
+            long lazy arrays, the error comes when they are computed.
     """
     inspector = _Inspector(scores.attrs["polarity"] == "distance", look_for_codes)
     scores = scores.copy()
@@ -279,12 +282,11 @@ def _call_by_name(
 def _range_of(values: FloatArray) -> _ScoreRange:
     """The least and the greatest score, or NaN if there is none, in one pass over memory."""
     least = greatest = np.float64(np.nan)
-    pieces = np.nditer(
-        values, ["external_loop", "buffered", "zerosize_ok"], buffersize=_CACHED_SCORES
-    )
-    for piece in pieces:
-        least = np.fmin(least, np.fmin.reduce(piece))
-        greatest = np.fmax(greatest, np.fmax.reduce(piece))
+    rows = max(1, _CACHED_SCORES // max(1, math.prod(values.shape[1:])))
+    for start in range(0, len(values) if values.size else 0, rows):
+        piece = values[start : start + rows]
+        least = np.fmin(least, np.fmin.reduce(piece, axis=None))
+        greatest = np.fmax(greatest, np.fmax.reduce(piece, axis=None))
     return _ScoreRange(float(least), float(greatest))
 
 

@@ -172,7 +172,7 @@ def test_scores_without_spread_have_no_d_prime(genuine):
 def test_impostors_at_the_largest_float():
     matrix = np.random.default_rng(0).random((50, 50), "f4") + np.eye(50, dtype="f4")
     matrix[0, 1] = np.finfo("f4").max
-    result = dperf.verification(dperf.from_matrix(matrix), fmr=1e-4)
+    result = dperf.verification(dperf.from_matrix(matrix, failed_value=np.nan), fmr=1e-4)
     assert (result.threshold, result.fmr, result.fnmr) == (np.inf, 0, 1)
 
 

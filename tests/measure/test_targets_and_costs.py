@@ -92,7 +92,7 @@ def test_a_threshold_that_may_lie_past_every_impostor_leaves_the_miss_rate_unbou
 def test_groups_are_measured_at_an_infinite_threshold():
     matrix = MATRIX.astype("f4")
     matrix[0, 1] = np.finfo("f4").max
-    result = dperf.evaluate(with_sites(matrix), fmr=1e-6, by="site")
+    result = dperf.evaluate(with_sites(matrix, failed_value=np.nan), fmr=1e-6, by="site")
     assert result["verification"]["threshold"].item() == np.inf
     assert result["verification_by_group"]["fnmr"].values.tolist() == [[1], [1]]
 

@@ -28,20 +28,16 @@ def test_scores_above_a_floor_are_no_outliers(trials):
     assert not dperf.predict(floored, gallery_sizes=1e4).notes
 
 
-def test_decisions_in_place_of_scores_follow_their_false_match_rate():
-    impostors = 1.0 * (np.random.default_rng(0).random((1000, 999)) < 1e-4)
-    scores = dperf.from_trials(np.ones(1000), impostors)
-    found = dperf.predict(scores, gallery_sizes=10_001, thresholds=1).squeeze()
-    assert found.rate == pytest.approx(np.exp(-1), abs=0.06)
-    assert found.given_fpir == pytest.approx(1 - np.exp(-1), abs=0.06)
-
-
 @pytest.mark.parametrize(("polarity", "sign"), [("similarity", 1), ("distance", -1)])
 def test_a_whole_row_of_error_codes_is_named_and_shapes_no_other_search(trials, polarity, sign):
     genuine, impostors = trials[0], trials[1].copy()
     clean = dperf.predict(dperf.from_trials(*trials), gallery_sizes=1e4)
     impostors[0] = 9999
-    scores = dperf.from_trials(sign * genuine, sign * impostors, polarity=polarity)
+    with pytest.raises(dperf.DperfError, match="failed_value"):
+        dperf.from_trials(sign * genuine, sign * impostors, polarity=polarity)
+    scores = dperf.from_trials(
+        sign * genuine, sign * impostors, polarity=polarity, failed_value=np.nan
+    )
     found = dperf.predict(scores, gallery_sizes=1e4)
     assert found.rate.item() == pytest.approx(clean.rate.item(), abs=0.04)
     assert f"1 search has an impostor score far past all others: {sign * 9999}" in found.notes[0]

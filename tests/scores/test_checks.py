@@ -150,3 +150,16 @@ def test_scores_that_cannot_support_a_prediction(matrix, code):
     scores = dperf.from_matrix(matrix)
     assert code_of(dperf.predict, scores, gallery_sizes=1000) == code
     assert code_of(dperf.study, scores, keep=10, iterations=2) == code
+
+
+def test_scores_that_would_overflow_are_refused():
+    matrix = similarities()
+    matrix[2, 2] = 1e308
+    assert code_of(dperf.from_matrix, matrix) == "score-too-large"
+    assert dperf.from_matrix(matrix, failed_value=1e308)["score"].isnull().sum() == 1
+
+
+def test_one_sample_that_failed_on_both_sides_makes_no_symmetry():
+    matrix = similarities()[:, :60].astype("f4")
+    matrix[3] = matrix[:, 3] = np.finfo("f4").min
+    assert dperf.from_matrix(matrix)["score"].isnull().sum() == 119
