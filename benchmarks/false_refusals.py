@@ -73,11 +73,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=20_000, help="for each scale")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--scale", choices=SCALES, help="only this one")
     args = parser.parse_args()
     rng = np.random.default_rng(args.seed)
     print(f"Refusals in {args.runs:,} clean sets, at each limit on chance")
     print(f"{'scale':18}", *(f"{limit:>7.0e}" for limit in LIMITS), " -1 found in 100+ scores")
-    for scale in SCALES:
+    for scale in [args.scale] if args.scale else SCALES:
         refusals = Counter()
         found = []
         for _ in range(args.runs):

@@ -14,7 +14,8 @@ FAILURE_CODE = Message(
 )
 FILLED_LINE = Message(
     "line-filled-with-best-score",
-    "Every non-mated score in {side} {number:,} is {value}, the best there is, so it would match everybody.",
+    "Every non-mated score in {side} {number:,} is {value}, the best there is, so it would "
+    "match everybody.",
     public=["side", "number", "value"],
 )
 NEGATIVE_DISTANCE = Message(

@@ -29,6 +29,7 @@ _MIN_SHARE_OF_MATES = 0.01
 _MIN_ODDS_RATIO = 10
 _NEXT_BEST = 200  # the scores with which the best one is compared
 _MAX_SCORES_FOR_LEVELS = 2**16
+_FINE_STEP = 0.002
 _LEVELS_FOR_A_STEP = 6
 _MAX_FRACTION = 10_000  # Any finer step is a power of ten.
 _DENOMINATORS = np.concatenate([np.arange(1, _MAX_FRACTION + 1), 10 ** np.arange(5, 11)])
@@ -132,7 +133,9 @@ def _negative_distance(block: CheckedBlock) -> Note | None:
     whole_numbers_in_gap = gap  # any of which could have passed for a code
     is_unlikely = 2 * whole_numbers_in_gap * min(chance_of_gap, chance_of_heap) < block.max_chance
     is_off_the_scale = len(levels) >= _MIN_SCORES_FOR_A_RANGE and gap > 2 * (real.max() - least)
-    if is_unlikely or is_off_the_scale:
+    # One far mate is whole by chance on a coarse scale, but hardly two with the same score.
+    is_no_stray = code_count > len(codes) or step < _FINE_STEP
+    if is_unlikely or (is_off_the_scale and is_no_stray):
         return messages.NEGATIVE_DISTANCE(value=block.best_as_written, least=least + 0.0)
     return None
 

@@ -58,7 +58,7 @@ def _range_to_show(plan: Comparisons, first: FirstPass, genuine: FloatArray) -> 
     if len(bins.values) < BARS / 4:
         # Scores that share their first digits fall in a few coarse bins: their spread says more.
         mean, variance = second_pass(plan, first, genuine[:1]).mean_and_variance
-        if variance:
+        if 0 < variance < math.inf:  # The squares of huge scores overflow.
             six_sigma = 6 * math.sqrt(variance)
             bottoms, tops = np.clip([bottoms, tops], mean - six_sigma, mean + six_sigma)
 
