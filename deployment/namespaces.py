@@ -99,11 +99,9 @@ def try_commands(scheduler):
     output_of(f"report s3://trial/vectors.zarr -o report.html {there}")
     print("A sweep and a report run there")
 
-    output_of("import matrix.npy -o local.zarr")
-    for line in ("evaluate local.zarr", "import matrix.npy -o other.zarr"):
-        refused = dperf_command(f"{line} {there}")
-        assert (refused.returncode, "every worker must see" in refused.stderr) == (2, True), line
-    assert not list(Path().glob("other.zarr*"))
+    output_of(f"import matrix.npy -o local.zarr {there}")
+    refused = dperf_command(f"evaluate local.zarr {there}")
+    assert (refused.returncode, "every worker must see" in refused.stderr) == (2, True)
     print("A store that the workers cannot see is refused, with the cause")
 
 

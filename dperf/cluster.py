@@ -12,6 +12,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
@@ -180,6 +181,17 @@ def available_threads() -> int:
     if client is not None:
         return max(1, sum(client.nthreads().values()))
     return 1 if _inside_a_task() else _dask.local_threads()
+
+
+def workers_can_see(paths: Iterable[str | os.PathLike[str]]) -> bool:
+    """Whether each of these local files or folders is there for every worker too."""
+    client = active_client()
+    absolute = [Path(path).expanduser().absolute() for path in paths]
+    return client is None or all(client.run(_all_exist, absolute).values())
+
+
+def _all_exist(paths: list[Path]) -> bool:
+    return all(path.exists() for path in paths)
 
 
 def _inside_a_task() -> bool:

@@ -10,6 +10,7 @@ from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import Json, Overwrite, Plot, runs_on_dask, takes_scores
 from dperf.cli.output import for_shell, print_json, print_notes, save_plot
 from dperf.formatting import cell
+from dperf.messages import cli as messages
 
 Output = Annotated[str, typer.Option("--output", "-o", metavar="STORE", help="Where to write.")]
 
@@ -18,12 +19,19 @@ Output = Annotated[str, typer.Option("--output", "-o", metavar="STORE", help="Wh
 @takes_scores
 def import_scores(source: ScoreFiles, output: Output, overwrite: Overwrite = False) -> None:
     """Save score files as a Zarr store, which every verb opens at once."""
+    import dask
+
+    from dperf.cluster import workers_can_see
     from dperf.scores.store import check_target, save
 
     target = Path(check_target(output, overwrite=overwrite))
     with TemporaryDirectory(prefix=f"{target.name}.reading-", dir=_folder_near(target)) as scratch:
-        scores = source.load(scratch=scratch)
-        save(scores, output, overwrite=overwrite)
+        files = [path for path in source.paths if Path(path).exists()]
+        on_threads = not workers_can_see([scratch, *files])
+        if on_threads:
+            print_notes([messages.IMPORT_RUNS_HERE()])
+        with dask.config.set({"scheduler": "threads"} if on_threads else {}):
+            save(source.load(scratch=scratch), output, overwrite=overwrite)
     print(f"Wrote {output}.")
 
 

@@ -76,3 +76,6 @@ LOG_WITH_SCORE_FLAGS = Message(
     "log-with-score-flags",
     "A log takes `where` and `columns`, but no flags for scores. Scores need `threshold`.",
 )
+IMPORT_RUNS_HERE = Message(
+    "import-runs-here", "The workers cannot see this machine's files, so the import runs here."
+)
