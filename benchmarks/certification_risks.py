@@ -1,6 +1,6 @@
 """How often a device that is exactly at one limit passes a plan of fixed size.
 
-    python -m benchmarks.certification_risks [--runs 200] [--only TEXT] [--confidence 0.8]
+    python -m benchmarks.certification_risks [--runs 200] [--only REGEX] [--confidence 0.8]
 
 The device is flawless on the plan's other requirement, which is the worst case. `robust` is the
 share of tests in which the whole plan passes: at most 1 - confidence is allowed. The other columns
@@ -11,6 +11,7 @@ folder. Crews are drawn from them with replacement, and nobody is compared with 
 
 import argparse
 import os
+import re
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -22,6 +23,10 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import dperf
+from dperf.certification.evidence import gather
+from dperf.certification.fixed import scheme_bound
+from dperf.certification.groups import GroupFinder
+from dperf.certification.plan import read_plan
 from dperf.logs import read_log, read_logs
 
 CREW = 245
@@ -188,25 +193,28 @@ def pass_shares(device, runs, confidence):
         other = {"error": "fmr", "limit": 1e-2}
     plan = {"confidence": confidence, "requirements": {"robust": at_limit, "other": other}}
     by_method = {name: at_limit | keys for name, keys in METHODS.items()}
-    methods_plan = {"confidence": confidence, "replicates": 1000, "requirements": by_method}
+    others = read_plan({"confidence": confidence, "replicates": 1000, "requirements": by_method})
 
     passes = []
     for _ in range(runs):
         log = read_log(device.draw_log(rng))
         whole = dperf.certify(read_logs([log, flawless]), plan=plan)
         assert whole["verdict"].sel(requirement="other") == "pass"
-        others = dperf.certify(log, plan=methods_plan).sel(requirement=list(METHODS))
-        observed = others["rate"].values[0] <= device.true_rate
-        passes.append(
-            [whole.attrs["verdict"] == "pass", *(others["verdict"].values == "pass"), observed]
-        )
+        # Through `certify`, each of these would work out the robust bound again.
+        bounds = dict.fromkeys(METHODS, 0.0)
+        for part in gather(others, log, GroupFinder(log, None)):
+            name = part.requirement.name
+            bounds[name] = max(bounds[name], scheme_bound(others, part))
+        bounds["observed"] = float(whole["rate"].sel(requirement="robust"))
+        by_others = [bound <= device.true_rate for bound in bounds.values()]
+        passes.append([whole.attrs["verdict"] == "pass", *by_others])
     return np.mean(passes, axis=0)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--only", default="", help="only the rows that hold this")
+    parser.add_argument("--only", default="", help="only the rows that match this")
     parser.add_argument("--confidence", type=float, default=0.8)
     arguments = parser.parse_args()
     devices = list(simulated())
@@ -217,7 +225,7 @@ def main():
     print("|---|--:|---|" + "--:|" * (2 + len(METHODS)))
     for device in sorted(devices, key=lambda each: (each.error, round(np.log10(each.true_rate)))):
         row = f"| {device.error.upper()} | {device.true_rate:.2g} | {device.name} |"
-        if arguments.only in row:
+        if re.search(arguments.only, row):
             shares = pass_shares(device, arguments.runs, arguments.confidence)
             print(row, " | ".join(f"{share:.0%}" for share in shares), "|", flush=True)
 

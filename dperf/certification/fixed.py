@@ -25,7 +25,7 @@ def fixed_finding(plan: CertificationPlan, part: Evidence) -> Finding:
     elif requirement.method == "observed":
         bound = counts.rate
     else:
-        bound = _scheme_bound(plan, part)
+        bound = scheme_bound(plan, part)
     return Finding(
         verdict="pass" if bound <= requirement.limit else "fail",
         bound_method=requirement.method,
@@ -66,7 +66,7 @@ def _has_both_sides(counts: Counts) -> bool:
     return bool((counts.reference != NOBODY).all())
 
 
-def _scheme_bound(plan: CertificationPlan, part: Evidence) -> float:
+def scheme_bound(plan: CertificationPlan, part: Evidence) -> float:
     """The `normal` or `bootstrap` bound. Subjects are numbered by id, never by row order."""
     requirement = part.requirement
     if requirement.unit == "instance":
