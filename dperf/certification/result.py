@@ -62,6 +62,7 @@ def certification_result(
         "crew_size": crew.people,
         "crew_instances": crew.instances,
         "period": _period(log),
+        "rows_selected": any(each.reading and each.reading.where for each in log.origins),
         "plan": json.dumps(plan.table),  # as text, which any store can keep
     }
     return make_result(ANALYSIS, fields, coords, settings=settings, notes=[*notes, *log.notes])

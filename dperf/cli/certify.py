@@ -112,6 +112,8 @@ def certify(
     save_plot(result, plot)
     if report:
         facts = _fingerprints(source.paths or [], crew)
+        if source.options.get("polarity") == "distance":
+            facts["Scores"] = "distances, which match at or below the threshold"
         path = dperf.write_report(result, report, title=title, facts=facts, overwrite=overwrite)
         print_notes([cli_messages.WROTE(path=path)])
 

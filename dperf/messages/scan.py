@@ -45,7 +45,7 @@ LOG_NEEDS_IMPOSTOR_IDS = Message(
 )
 LOG_NEEDS_SUBJECT_IDS = Message(
     "log-needs-subject-ids",
-    "A sequential test counts people, and these scores have no {columns}. Add subject ids, or take "
+    "A verdict counts people, and these scores have no {columns}. Add subject ids, or take "
     "them from the sample ids with `subject_pattern`.",
     public=["columns"],
 )

@@ -168,6 +168,8 @@ def _supplied(plan: CertificationPlan, result: xr.Dataset) -> dict[str, str]:
         from_logs["threshold"] = f"{result.attrs['threshold']!r} was applied to the scores"
     if "period" in result.attrs:
         from_logs["period"] = f"the logs run from {result.attrs['period']}"
+    if result.attrs["rows_selected"]:
+        from_logs["exclusions"] = "a filter kept only some rows of the files"
     items = {}
     for key in REPORT_ITEMS:
         texts = [source[key] for source in (plan.report, from_logs) if key in source]
@@ -235,7 +237,7 @@ def _method_sentences(
         yield f"{bound} is {how}."
     if method not in ("observed", "normal", "bootstrap"):
         risk = exact_percent(requirement.alpha)
-        yield f"A device at the limit passes at most {risk} of the time."
+        yield f"By design, a device at the limit passes at most {risk} of the time."
     if requirement.error == "fmr":
         yield _assumption(requirement)
 

@@ -292,3 +292,11 @@ def test_the_plot_has_each_bound_as_a_multiple_of_its_limit():
     assert bar[:, 0].tolist() == [0, result["bound"].values[0] / 0.05]
     assert [label.get_text() for label in ax.get_yticklabels()] == ["frr (5%)", "far (1%)"]
     assert [text.get_text() for text in ax.texts] == ["no data"]
+
+
+def test_the_report_says_that_rows_were_filtered(tmp_path):
+    log = genuine(device=np.tile(["a", "b"], 60))
+    result = dperf.certify(log, plan={"requirements": {"frr": FRR}}, where={"device": "a"})
+    page = dperf.write_report(result, tmp_path / "report.html").read_text(encoding="utf-8")
+    assert result["people"].item() == 60
+    assert "a filter kept only some rows" in page
