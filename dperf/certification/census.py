@@ -29,9 +29,8 @@ _SAMPLE_COLUMNS = (
 )
 
 
-def census(log: DecisionLog) -> dict[LogRate, list[float]]:
+def census(log: DecisionLog, instances: InstanceNumbers) -> dict[LogRate, list[float]]:
     """For the rows of each kind, each of `COUNTED`. What the log does not say is NaN."""
-    instances = InstanceNumbers(log)
     return {rate: _counts_of_kind(log, rate, instances) for rate in KIND_OF_RATE}
 
 

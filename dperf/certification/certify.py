@@ -10,6 +10,7 @@ import xarray as xr
 
 from dperf._files import split_sheet
 from dperf.certification import early
+from dperf.certification.census import census
 from dperf.certification.completeness import completed
 from dperf.certification.crew import crew_of
 from dperf.certification.evidence import gather
@@ -18,6 +19,7 @@ from dperf.certification.groups import CrewTable, GroupFinder, read_crew
 from dperf.certification.plan import CertificationPlan, PlanSource, read_plan
 from dperf.certification.result import certification_result
 from dperf.certification.sizing import size_test
+from dperf.certification.subjects import InstanceNumbers
 from dperf.errors import DperfError
 from dperf.logs import LogOrScores, read_logs
 from dperf.messages import certification as messages
@@ -76,7 +78,11 @@ def certify(
     finder = GroupFinder(log, crew_table)
     _require_columns(checked_plan, finder)
 
-    tested_crew = crew_of(checked_plan, log, finder)
+    instances = InstanceNumbers(log)
+    tested_crew = crew_of(checked_plan, log, finder, instances)
+    counts = census(log, instances)
+    del instances  # two numbers a row, and the parts need the memory
+
     parts = gather(checked_plan, log, finder)
     if checked_plan.stop == "early":
         findings = early.early_findings(checked_plan, parts)
@@ -86,7 +92,7 @@ def certify(
         part: completed(finding, part, checked_plan, tested_crew)
         for part, finding in zip(parts, findings, strict=True)
     }
-    return certification_result(checked_plan, by_part, tested_crew, log)
+    return certification_result(checked_plan, by_part, tested_crew, counts, log)
 
 
 def refuse_repeated_files(logs: object) -> None:

@@ -115,9 +115,10 @@ class Crew:
         return float(sizes[is_feasible][0] - self.people) if is_feasible.any() else math.nan
 
 
-def crew_of(plan: CertificationPlan, log: DecisionLog, finder: GroupFinder) -> Crew:
+def crew_of(
+    plan: CertificationPlan, log: DecisionLog, finder: GroupFinder, numbers: InstanceNumbers
+) -> Crew:
     """The crew in a log, with the groups that the plan names and the usual demographics."""
-    numbers = InstanceNumbers(log)
     rows = log.bears_on(next(iter(log.rates), "fnmr"))
     instances = numbers.of_each_person(rows, numbers.probe, numbers.reference)
     is_member = instances[ranks_of_people(log)] > 0

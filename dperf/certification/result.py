@@ -8,13 +8,13 @@ from typing import Any
 
 import xarray as xr
 
-from dperf.certification.census import COUNTED, census
+from dperf.certification.census import COUNTED
 from dperf.certification.crew import Crew
 from dperf.certification.evidence import Evidence
 from dperf.certification.findings import WORST_FIRST, Finding, joint_verdict
 from dperf.certification.plan import CREW, CertificationPlan, Requirement
 from dperf.fields import FIELDS
-from dperf.logs import DecisionLog
+from dperf.logs import DecisionLog, LogRate
 from dperf.messages import Note
 from dperf.messages import certification as messages
 from dperf.results import Record, make_result
@@ -23,7 +23,11 @@ ANALYSIS = "certify"
 
 
 def certification_result(
-    plan: CertificationPlan, findings: Mapping[Evidence, Finding], crew: Crew, log: DecisionLog
+    plan: CertificationPlan,
+    findings: Mapping[Evidence, Finding],
+    crew: Crew,
+    counts: Mapping[LogRate, list[float]],
+    log: DecisionLog,
 ) -> xr.Dataset:
     """The requirements' rows come first, then the crew's, and then those of groups and species."""
     rows: dict[str, Record] = {}
@@ -46,7 +50,6 @@ def certification_result(
     names = [name for name in FIELDS[ANALYSIS] if name in all_rows[0]]
     fields: dict[str, Any] = {name: [row[name] for row in all_rows] for name in names}
     fields |= _crew_fields(crew)
-    counts = census(log)
     fields["mated_count"] = counts["fnmr"]
     fields["non_mated_count"] = counts["fmr"]
     fields["attack_count"] = counts["iapar"]
