@@ -18,7 +18,6 @@ from dperf.certification.fixed import fixed_finding
 from dperf.certification.groups import CrewTable, GroupFinder, read_crew
 from dperf.certification.plan import CertificationPlan, PlanSource, read_plan
 from dperf.certification.result import certification_result
-from dperf.certification.sizing import size_test
 from dperf.certification.subjects import InstanceNumbers
 from dperf.errors import DperfError
 from dperf.logs import LogOrScores, read_logs
@@ -71,6 +70,8 @@ def certify(
     """
     checked_plan = read_plan(plan)
     if logs is None:
+        from dperf.certification.sizing import size_test  # slow to import
+
         return size_test(plan)
     crew_table = None if crew is None else read_crew(crew)
     refuse_repeated_files(logs)

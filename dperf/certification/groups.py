@@ -16,7 +16,6 @@ from dperf.logs import NOBODY, DecisionLog
 from dperf.logs.checks import plain_spelling
 from dperf.messages import certification as messages
 from dperf.messages.tables import listed
-from dperf.scores.attributes import grouped
 from dperf.tables import vocabulary
 from dperf.tables.table import read_table
 
@@ -137,6 +136,8 @@ def named_groups(
     values: pd.Categorical, attribute: str, named: list[str]
 ) -> tuple[list[str], IntArray]:
     """The names of the groups, those `named` first, and the code of each value."""
+    from dperf.scores.attributes import grouped  # slow to import
+
     labels = [_group_of(str(label), named) for label in values.categories]
     label_codes, distinct = pd.factorize(np.array([*labels, ""], object))  # "" is for code -1
     used = np.unique(label_codes[np.unique(values.codes)])
