@@ -1,7 +1,7 @@
 """How many people a plan takes when it stops early, and how often a device at one limit passes it.
 
     python -m benchmarks.early_plans sizes [--runs 100]
-    python -m benchmarks.early_plans risks [--runs 200] [--only TEXT]
+    python -m benchmarks.early_plans risks [--runs 200] [--only TEXT] [--max-people 900]
 
 Every run is `dperf.certify` on the logs of a crew that grows until there is a verdict. The plan is
 at 80% with the default beta, so a device at a limit may pass 20% of the time, and an acceptable one
@@ -25,7 +25,7 @@ import dperf
 FRR_LIMIT = 0.05
 FAR_LIMIT = 1e-4
 TRANSACTIONS = 10  # of each finger
-CREW_SIZES = (60, 250, 450, 800, 1400, 2400)
+CREW_SIZES = (100, 250, 500, 900, 1500, 2400)
 # The share of an impostor score's variance that is due to each of the two people.
 PERSON_SHARE = 0.19
 
@@ -41,6 +41,7 @@ class Device(NamedTuple):
     impostors: Callable[[int, int], pd.DataFrame]
     frr_limit: float = FRR_LIMIT
     far_limit: float = FAR_LIMIT
+    first_crew: int = CREW_SIZES[0]  # a larger one only spares runs that would end in "continue"
 
 
 def stream(seed, number):
@@ -89,7 +90,8 @@ def model_impostors(rate, people, seed, *, fingers=1, pair_share=0.0):
 
 def model_device(name, frr, far, fingers):
     genuine = partial(model_genuine, frr, fingers=fingers)
-    return Device(name, genuine, partial(model_impostors, far, fingers=fingers))
+    impostors = partial(model_impostors, far, fingers=fingers)
+    return Device(name, genuine, impostors, first_crew=500 if far else 100)
 
 
 def devices_to_size():
@@ -112,7 +114,8 @@ def at_frr_limit(name, genuine, limit=FRR_LIMIT):
 
 
 def at_far_limit(name, impostors, limit):
-    return Device(f"FAR {limit:.1g}: {name}", NO_REJECTS, impostors, far_limit=limit)
+    first_crew = 500 if limit < 5e-4 else 250
+    return Device(f"FAR {limit:.1g}: {name}", NO_REJECTS, impostors, FRR_LIMIT, limit, first_crew)
 
 
 def model_devices_at_a_limit():
@@ -179,14 +182,14 @@ def real_devices_at_a_limit(data):
             yield real_at_far_limit(name, scores, far)
 
 
-def run_to_verdict(device, seed):
+def run_to_verdict(device, seed, max_people):
     """The plan's verdict, and the people by which it came."""
     requirements = {
         "frr": {"error": "fnmr", "limit": device.frr_limit},
         "far": {"error": "fmr", "limit": device.far_limit},
     }
     plan = {"confidence": 0.8, "stop": "early", "requirements": requirements}
-    for people in CREW_SIZES:
+    for people in [size for size in CREW_SIZES if device.first_crew <= size <= max_people]:
         logs = [device.genuine(people, seed), device.impostors(people, seed)]
         result = dperf.certify(logs, plan=plan)
         verdict = result.attrs["verdict"]
@@ -202,6 +205,7 @@ def main():
     parser.add_argument("table", choices=["sizes", "risks"])
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--only", action="append", help="devices whose name has this text")
+    parser.add_argument("--max-people", type=int, default=2400, choices=CREW_SIZES[2:])
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     devices = list(devices_to_size() if args.table == "sizes" else model_devices_at_a_limit())
@@ -215,7 +219,9 @@ def main():
             continue
         runs = 1 if device.name.startswith("flawless") else args.runs
         seeds = stream(args.seed, zlib.crc32(device.name.encode())).integers(2**62, size=runs)
-        verdicts, people = zip(*(run_to_verdict(device, seed) for seed in seeds), strict=True)
+        verdicts, people = zip(
+            *(run_to_verdict(device, seed, args.max_people) for seed in seeds), strict=True
+        )
         shares = [100 * verdicts.count(each) / runs for each in ("pass", "fail", "continue")]
         cells = " | ".join(f"{share:.1f}" for share in shares)
         print(f"| {device.name} | {cells} | {np.median(people):.0f} |", flush=True)
