@@ -1,17 +1,20 @@
 """How many people a plan takes when it stops early, and how often a device at one limit passes it.
 
     python -m benchmarks.early_plans sizes [--runs 100]
-    python -m benchmarks.early_plans risks [--runs 200] [--only TEXT] [--max-people 900]
+    python -m benchmarks.early_plans risks [--runs 200] [--only TEXT] [--max-people 1000]
 
-Every run is `dperf.certify` on the logs of a crew that grows until there is a verdict. The plan is
-at 80% with the default beta, so a device at a limit may pass 20% of the time, and an acceptable one
-may fail 10% of the time. Real people are used if DPERF_TEST_DATA names their folder.
+Each run is of a crew that grows until there is a verdict. Reading its logs would take most of the
+time, so the plan's tests are run on the counts, and each device's first run is held against
+`dperf.certify`. The plan is at 80% with the default beta: a device at a limit may pass 20% of the
+time, and an acceptable one may fail 10% of the time. Real people are used if DPERF_TEST_DATA names
+their folder.
 """
 
 import argparse
 import os
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -21,11 +24,16 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import dperf
+from dperf.certification.early_risks import design_of
+from dperf.certification.findings import joint_verdict
+from dperf.certification.plan import read_plan
+from dperf.sequential.stopping import VERDICTS, run_test
+from dperf.sequential.units import ORDER_UNKNOWN, Outcomes, Pairs, Units
 
 FRR_LIMIT = 0.05
 FAR_LIMIT = 1e-4
 TRANSACTIONS = 10  # of each finger
-CREW_SIZES = (100, 250, 500, 900, 1500, 2400)
+CREW_SIZES = (100, 260, 550, 1000, 1600, 2400)
 # The share of an impostor score's variance that is due to each of the two people.
 PERSON_SHARE = 0.19
 
@@ -41,7 +49,6 @@ class Device(NamedTuple):
     impostors: Callable[[int, int], pd.DataFrame]
     frr_limit: float = FRR_LIMIT
     far_limit: float = FAR_LIMIT
-    first_crew: int = CREW_SIZES[0]  # a larger one only spares runs that would end in "continue"
 
 
 def stream(seed, number):
@@ -91,7 +98,7 @@ def model_impostors(rate, people, seed, *, fingers=1, pair_share=0.0):
 def model_device(name, frr, far, fingers):
     genuine = partial(model_genuine, frr, fingers=fingers)
     impostors = partial(model_impostors, far, fingers=fingers)
-    return Device(name, genuine, impostors, first_crew=500 if far else 100)
+    return Device(name, genuine, impostors)
 
 
 def devices_to_size():
@@ -114,8 +121,7 @@ def at_frr_limit(name, genuine, limit=FRR_LIMIT):
 
 
 def at_far_limit(name, impostors, limit):
-    first_crew = 500 if limit < 5e-4 else 250
-    return Device(f"FAR {limit:.1g}: {name}", NO_REJECTS, impostors, FRR_LIMIT, limit, first_crew)
+    return Device(f"FAR {limit:.1g}: {name}", NO_REJECTS, impostors, FRR_LIMIT, limit)
 
 
 def model_devices_at_a_limit():
@@ -182,21 +188,44 @@ def real_devices_at_a_limit(data):
             yield real_at_far_limit(name, scores, far)
 
 
-def run_to_verdict(device, seed, max_people):
+def stops_of_certify(logs, plan):
+    result = dperf.certify(logs, plan=plan)
+    return list(zip(result["verdict"].values, result["stopped_at"].values, strict=True))
+
+
+def stops_of_tests(logs, plan):
+    """Each requirement's verdict and people, from one row of counts for each person or pair."""
+    checked = read_plan(plan)
+    found = []
+    for log, requirement in zip(logs, checked.requirements, strict=True):
+        attempts = int(log.attempts[0])
+        errors = np.arange(attempts + 1)
+        outcomes = Outcomes(errors, np.full_like(errors, attempts), errors * 0 + ORDER_UNKNOWN)
+        pairs = None
+        subjects = np.arange(1, len(log) + 1)
+        if requirement.error == "fmr":
+            pairs = Pairs(np.array(log.probe_subject), np.array(log.reference_subject))
+            subjects = pairs.probe + 1
+        units = Units(outcomes, np.array(log.errors)[None], subjects, pairs)
+        design = replace(design_of(checked, requirement, share=1), protocol="planned")
+        stops, _ = run_test(units, design)
+        found.append((VERDICTS[stops.verdict[0]], subjects[stops.units_used[0] - 1]))
+    return found
+
+
+def run_to_verdict(device, seed, max_people, stops_of=stops_of_tests):
     """The plan's verdict, and the people by which it came."""
     requirements = {
         "frr": {"error": "fnmr", "limit": device.frr_limit},
         "far": {"error": "fmr", "limit": device.far_limit},
     }
     plan = {"confidence": 0.8, "stop": "early", "requirements": requirements}
-    for people in [size for size in CREW_SIZES if device.first_crew <= size <= max_people]:
-        logs = [device.genuine(people, seed), device.impostors(people, seed)]
-        result = dperf.certify(logs, plan=plan)
-        verdict = result.attrs["verdict"]
-        if verdict == "pass":
-            return verdict, float(result["stopped_at"].max())
-        if verdict == "fail":
-            return verdict, float(result["stopped_at"].where(result["verdict"] == "fail").min())
+    for people in [size for size in CREW_SIZES if size <= max_people]:
+        stops = stops_of([device.genuine(people, seed), device.impostors(people, seed)], plan)
+        verdict = joint_verdict(each for each, _ in stops)
+        if verdict != "continue":
+            deciding = [size for each, size in stops if each == verdict]
+            return verdict, max(deciding) if verdict == "pass" else min(deciding)
     return verdict, np.inf
 
 
@@ -219,6 +248,8 @@ def main():
             continue
         runs = 1 if device.name.startswith("flawless") else args.runs
         seeds = stream(args.seed, zlib.crc32(device.name.encode())).integers(2**62, size=runs)
+        first_run = partial(run_to_verdict, device, seeds[0], args.max_people)
+        assert first_run() == first_run(stops_of_certify), device.name
         verdicts, people = zip(
             *(run_to_verdict(device, seed, args.max_people) for seed in seeds), strict=True
         )

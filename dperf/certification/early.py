@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from dperf._codes import first_occurrences, numbered_together
-from dperf._typing import BoolArray
+from dperf._typing import BoolArray, IntArray
 from dperf.certification import early_risks
 from dperf.certification.evidence import Evidence
 from dperf.certification.findings import Finding
@@ -76,7 +76,7 @@ def _no_data(part: Evidence, design: Design) -> Finding:
 
 
 def _finding(part: Evidence, design: Design) -> Finding:
-    trials = _trials(part)
+    trials = _oldest_file_first(_trials(part))
     is_return = _is_return(trials)
     tested = trials.take(~is_return)
     decision = decide(
@@ -142,6 +142,20 @@ def _protocol(part: Evidence) -> AttemptProtocol:
     return "unknown" if is_of_attempts else "planned"
 
 
+def _file_of_rows(trials: DecisionLog) -> IntArray:
+    ends_of_files = np.cumsum([len(origin.lines) for origin in trials.origins])
+    return np.searchsorted(ends_of_files, trials.row, side="right")
+
+
+def _oldest_file_first(trials: DecisionLog) -> DecisionLog:
+    """The files by their first dates, if all have dates. A shell lists day10 before day2."""
+    if len(trials.origins) < 2 or trials.time is None or trials.time.isna().any():
+        return trials
+    file = _file_of_rows(trials)
+    start_of_file = trials.time.codes[first_occurrences(file)[file]]
+    return trials.take(np.argsort(start_of_file, kind="stable"))
+
+
 def _is_return(trials: DecisionLog) -> BoolArray:
     """Which rows are of a person or pair whom an earlier file had finished with.
 
@@ -150,8 +164,7 @@ def _is_return(trials: DecisionLog) -> BoolArray:
     """
     if len(trials.origins) < 2:
         return np.zeros(len(trials), bool)
-    ends_of_files = np.cumsum([len(origin.lines) for origin in trials.origins])
-    file = np.searchsorted(ends_of_files, trials.row, side="right")
+    file = _file_of_rows(trials)
     unit = numbered_together([trials.probe, trials.reference])
 
     # A visit that goes on at the top of the next file belongs to the file where it began.
@@ -164,7 +177,7 @@ def _is_return(trials: DecisionLog) -> BoolArray:
         if name in trials.attributes
     ]
     instance = numbered_together([unit, *instances])
-    return np.asarray(file > file[first_occurrences(instance)][instance])
+    return np.asarray(file != file[first_occurrences(instance)][instance])
 
 
 def _last_visit_is_whole(trials: DecisionLog) -> bool:

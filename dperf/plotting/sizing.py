@@ -26,7 +26,7 @@ def crew_sizes(results: Results, ax: Axes | None = None) -> Axes:
         >>> dperf.plot.crew_sizes(dperf.size_test(plan, runs=20)).get_ylabel()
         'People (median)'
     """
-    ax = axes.labelled_axes(ax, "Device", "People (median)")
+    ax = axes.labelled_axes(ax, "", "People (median)")
     crews = [
         (each.name, crew)
         for each in of_kind(results, CERTIFICATION_SIZE)
@@ -45,6 +45,7 @@ def crew_sizes(results: Results, ax: Axes | None = None) -> Axes:
         ax.axhline(float(crew["fixed_subjects"]), color=style.colour, linestyle="--", linewidth=1)
     axes.add_legend_entry(ax, "fixed test", linestyle="--")
     ax.set_xticks(range(len(devices)), [device.replace(" limit", "\nlimit") for device in devices])
-    ax.set_ylim(bottom=0)
+    ax.update_datalim([(0, 0)])
+    ax.autoscale_view()
     ax.yaxis.set_major_formatter("{x:,.0f}")
     return axes.finish(ax, legend="below")

@@ -83,6 +83,14 @@ def test_later_data_never_changes_a_settled_requirement(later_people, rate, late
     assert added == [len(log) for log in second_day]
 
 
+def test_files_with_dates_may_come_in_any_order():
+    first = genuine(0, range(40)).assign(date="2026-03-01")
+    second = genuine(0.5, range(40, 80)).assign(date="2026-03-02")
+    results = [dperf.certify(logs, plan=plan(frr=FRR)) for logs in ([first], [second, first])]
+    assert results[1][SETTLED_FIELDS].equals(results[0][SETTLED_FIELDS])
+    assert results[1].attrs["verdict"] == "pass"
+
+
 def test_a_file_for_each_finger_is_one_visit():
     index = genuine(0, range(60)).assign(finger="index")
     thumb = genuine(0.3, range(60)).assign(finger="thumb")
