@@ -143,11 +143,13 @@ def real_genuine(errors, attempts, people, seed):
     return counts_log(errors[crew], attempts)
 
 
-def real_impostors(errors, attempts, people, seed):
+def real_impostors(errors, attempts, people, seed, *, both_ways):
     """Each newcomer is a probe against all who came before. Someone drawn twice never matches."""
     crew = drawn(len(errors), people, seed)
-    newcomer, earlier = np.tril_indices(people, -1)
-    return pairs_log(newcomer, earlier, errors[crew[newcomer], crew[earlier]], attempts)
+    probe, reference = np.tril_indices(people, -1)
+    if both_ways:
+        probe, reference = np.c_[probe, reference].ravel(), np.c_[reference, probe].ravel()
+    return pairs_log(probe, reference, errors[crew[probe], crew[reference]], attempts)
 
 
 def real_at_frr_limit(name, missed):
@@ -156,12 +158,12 @@ def real_at_frr_limit(name, missed):
     return at_frr_limit(name, genuine, float(missed.mean()))
 
 
-def real_at_far_limit(name, matrices, far):
+def real_at_far_limit(name, matrices, far, *, both_ways=False):
     """Each matrix has the scores of one finger or face, of the same people."""
     impostor = ~np.eye(len(matrices[0]), dtype=bool)
     matches = [impostor & (each > np.quantile(each[impostor], 1 - far)) for each in matrices]
     errors = np.sum(matches, axis=0)
-    impostors = partial(real_impostors, errors, len(matrices))
+    impostors = partial(real_impostors, errors, len(matrices), both_ways=both_ways)
     return at_far_limit(name, impostors, float(errors.mean() / len(matrices)))
 
 
@@ -186,6 +188,8 @@ def real_devices_at_a_limit(data):
     for far in (1e-3, 1e-4):
         for name, scores in matrices.items():
             yield real_at_far_limit(name, scores, far)
+        face_c = matrices["BSSR1 face-C"]  # its two directions seldom match together
+        yield real_at_far_limit("BSSR1 face-C, both ways", face_c, far, both_ways=True)
 
 
 def stops_of_certify(logs, plan):
@@ -205,7 +209,7 @@ def stops_of_tests(logs, plan):
         subjects = np.arange(1, len(log) + 1)
         if requirement.error == "fmr":
             pairs = Pairs(np.array(log.probe_subject), np.array(log.reference_subject))
-            subjects = pairs.probe + 1
+            subjects = np.maximum(*pairs) + 1
         units = Units(outcomes, np.array(log.errors)[None], subjects, pairs)
         design = replace(design_of(checked, requirement, share=1), protocol="planned")
         stops, _ = run_test(units, design)
