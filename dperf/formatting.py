@@ -3,29 +3,64 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, SupportsFloat
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Decimal
+from typing import Any, Self, SupportsFloat
 
 from dperf.fields import interval_names, style_of
 
 MISSING = "-"
 _COLUMN_GAP = 2
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# A rate and its interval are written with exponents if the largest of them is below this.
+_SMALLEST_DECIMAL = 1e-4
+_MOST_DECIMALS = 7
+_PREDICTED_DIGITS = 5
+
+# Headings that are not simply the name's own words.
+_HEADINGS = {
+    "max_rank": "rank",
+    "d_prime": "d-prime",
+    "by": "grouped by",
+    "confidence": "interval level",
+    "interval": "interval method",
+    "min_dcf": "minDCF",
+    "min_dcf_threshold": "threshold of minDCF",
+    "min_dcf_fmr": "FMR there",
+    "min_dcf_fnmr": "FNMR there",
+    "failed_genuine": "failed genuine comparisons",
+    "failed_impostor": "failed impostor comparisons",
+    "not_compared": "pairs never compared",
+    "same_samples": "one set against itself",
+    "searches": "mated searches",
+    "extrapolation": "times the tested gallery",
+    "resolved": "target resolved",
+    "fixed_size": "fixed size n*",
+}
+_ACRONYMS = {"fmr", "fnmr", "fta", "fte", "iapar", "fpir", "fnir", "eer", "auc", "rmse"}
 
 Column = list[str]  # its heading, and then its cells
+
+
+def heading(name: str) -> str:
+    """The name of a field or a setting in words: "fmr_target" is "FMR target"."""
+    spelt = _HEADINGS.get(name, name.replace("_97_5", "_97.5").replace("non_", "non-"))
+    text = " ".join(word.upper() if word in _ACRONYMS else word for word in spelt.split("_"))
+    return text[:1].upper() + text[1:]
 
 
 def text_columns(records: Sequence[Mapping[str, Any]]) -> dict[str, list[str]]:
     """Each field's cells. An interval (`fnmr_low`, `fnmr_high`) joins the cell of its rate."""
     names = list(records[0]) if records else []
-    columns = {name: [cell(name, record[name]) for record in records] for name in names}
-    for name in names:
-        bounds = [columns.pop(bound) for bound in interval_names(name) if bound in columns]
-        if bounds:
-            columns[name] = [
-                value if low == MISSING else f"{value} ({low} to {high})"
-                for value, low, high in zip(columns[name], *bounds, strict=True)
-            ]
-    return columns
+    bounds_by_name = {
+        name: [bound for bound in interval_names(name) if bound in names] for name in names
+    }
+    joined = {bound for bounds in bounds_by_name.values() for bound in bounds}
+    return {
+        name: [cell(name, record[name], [record[bound] for bound in bounds]) for record in records]
+        for name, bounds in bounds_by_name.items()
+        if name not in joined
+    }
 
 
 def folded(columns: list[Column], width: int, wraps_at: float = math.inf) -> Iterator[list[Column]]:
@@ -106,9 +141,33 @@ def counted(count: float, one: str, many: str = "") -> str:
     return f"{count:,.0f} {noun}"
 
 
-def cell(name: str, value: object) -> str:
-    """The value of the field `name`, for a table."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+def cell(name: str, value: object, bounds: Sequence[object] = ()) -> str:
+    """The value of the field `name`, and any bounds of its interval, in one notation.
+
+    >>> cell("fmr", 0.000948, [0.000593, 0.00152])
+    '0.00095 (0.00059 to 0.00152)'
+    >>> cell("fmr", 9e-6, [3.7e-6, 2.14e-5])
+    '9.0e-06 (3.7e-06 to 2.1e-05)'
+    """
+    if not bounds or _is_missing(bounds[0]):
+        return _alike(name, [value])[0]
+    estimate, low, high = _alike(name, [value, *bounds])
+    return f"{estimate} ({low} to {high})"
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _alike(name: str, values: Sequence[object]) -> list[str]:
+    """Values of the field `name` as text. Its floats share a notation."""
+    floats = [value for value in values if isinstance(value, float) and math.isfinite(value)]
+    notation = _notation(floats)
+    return [_text(name, value, notation) for value in values]
+
+
+def _text(name: str, value: object, notation: str) -> str:
+    if _is_missing(value):
         return MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
@@ -117,22 +176,163 @@ def cell(name: str, value: object) -> str:
     if not isinstance(value, float):
         return str(value)
     style = style_of(name)
-    if style == "threshold":  # every digit, so that it round-trips
+    if style == "threshold":  # every digit, so that it round-trips: see `ScoreScale` for words
         return repr(value)
     if style == "target":
-        return f"{value:g}"
+        return format(Decimal(f"{value:g}"), "f")
     if style == "ratio" and 1 <= value < 1000:
         return f"{value:.3g}" if value < 100 else f"{value:.0f}"
     if style == "difference":  # no more decimals than the two rates have
         return f"{value:.4f}"
-    return _number(value)
+    if value == 0 and notation.endswith("e"):
+        return "0"
+    return format(value, notation)
 
 
-def _number(value: float) -> str:
-    if abs(value) >= 1000 or (value.is_integer() and abs(value) > 1):
-        return f"{value:,.0f}"
-    if 0 < abs(value) < 0.001:
-        return f"{value:.2e}"
-    if 0.999 < value < 1:  # never rounds up to a perfect score
-        return f"{value:.{_decimals_for_two_digits(1 - value)}f}"
-    return f"{value:.4f}"
+def _notation(numbers: list[float]) -> str:
+    """The format that suits all of these. It rounds no rate to 0, nor up to a perfect score."""
+    sizes = [abs(number) for number in numbers if number]
+    if not sizes:
+        return ".4f"
+    if max(sizes) > 1 and (min(sizes) >= 100 or all(size.is_integer() for size in sizes)):
+        return ",.0f"
+    if max(sizes) >= 10:
+        return ",.1f" if min(sizes) >= 1 else f",.{_decimals_for_two_digits(min(sizes))}f"
+    if max(sizes) < _SMALLEST_DECIMAL:
+        return ".1e"
+    from_the_ends = [min(size, 1 - size) for size in sizes if size < 1]
+    decimals = max([4, *map(_decimals_for_two_digits, from_the_ends)])
+    if decimals > _MOST_DECIMALS and max(sizes) < 0.5:
+        return ".1e"
+    return f".{decimals}f"
+
+
+@dataclass(frozen=True)
+class ScoreScale:
+    """What it takes to put a result's thresholds in words.
+
+    Attributes:
+        distance: Whether smaller scores are better.
+        precision: That of the scores, "float32" or "float64".
+        predicted: Whether the thresholds for targets come from a model, and not from the scores.
+
+    Example:
+        >>> ScoreScale().in_words(24.000000000000004), ScoreScale(distance=True).in_words(31.0)
+        ('above 24', 'at most 31')
+        >>> ScoreScale(precision="float32").in_words(0.6125000715255737)
+        'above 0.6125'
+        >>> ScoreScale(predicted=True).in_words(41.28645572300323)
+        'at least 41.287'
+    """
+
+    distance: bool = False
+    precision: str = "float64"
+    predicted: bool = False
+
+    @classmethod
+    def of(cls, attrs: Mapping[Any, Any]) -> Self:
+        """The scale of the thresholds of a result, from its attributes."""
+        on_margin = attrs.get("decision") == "margin"  # a larger margin is always better
+        return cls(
+            distance=attrs.get("polarity") == "distance" and not on_margin,
+            precision=attrs.get("precision", "float64"),
+            predicted="predictors" in attrs,
+        )
+
+    @property
+    def relations(self) -> tuple[str, str]:
+        """The words for a match that needs a better score, and for one that an equal score gets."""
+        return ("below", "at most") if self.distance else ("above", "at least")
+
+    def in_words(self, threshold: float, *, given: bool = False) -> str:
+        """Which scores match, such as "above 24". `given` says that a user chose the threshold.
+
+        The words select the very scores that the threshold does, unless it was predicted. That one
+        is rounded to the stricter side, so that it still keeps its target.
+        """
+        if math.isnan(threshold):
+            return MISSING
+        as_similarity = self._signed(threshold)
+        if math.isinf(threshold):
+            return "no score" if as_similarity > 0 else "any score"
+        if self.predicted and not given:
+            first_match = _rounded_up(as_similarity)
+        else:
+            first_match = self._lowest_match(as_similarity)
+        last_miss = self._score_before(as_similarity)
+
+        better, equal = self.relations
+        if last_miss is not None and _digits(last_miss) <= _digits(first_match):
+            return f"{better} {_as_typed(self._signed(last_miss))}"
+        return f"{equal} {_as_typed(self._signed(first_match))}"
+
+    def with_words(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """A row of a result, with each of its thresholds in words."""
+        worded = dict(record)
+        for name, value in record.items():
+            if style_of(name) == "threshold" and isinstance(value, float):
+                worded[name] = self.in_words(value, given=name == "given_threshold")
+        return worded
+
+    def just_past(self, score: float) -> float:
+        """The threshold that "above `score`" means or, for distances, "below `score`"."""
+        import numpy as np
+
+        with np.errstate(over="ignore"):
+            stored = np.array(self._signed(score), self.precision)
+            return self._signed(float(np.nextafter(stored, np.array(np.inf, self.precision))))
+
+    def _signed(self, score: float) -> float:
+        """Between the user's units and similarities. Zero never gets a minus sign."""
+        return 0.0 - score if self.distance else 0.0 + score
+
+    def _is_score(self, number: float) -> bool:
+        import numpy as np
+
+        with np.errstate(over="ignore"):
+            return float(np.array(number, self.precision)) == number
+
+    def _score_before(self, threshold: float) -> float | None:
+        """The shortest form of the float before `threshold`, if that is a possible score too."""
+        import numpy as np
+
+        if not self._is_score(threshold):
+            return None
+        as_score = np.dtype(self.precision).type
+        with np.errstate(over="ignore"):
+            before = np.nextafter(as_score(threshold), as_score(-np.inf))
+        if threshold == 0 or np.isinf(before):
+            return None
+        return float(np.format_float_scientific(before, unique=True))
+
+    def _lowest_match(self, threshold: float) -> float:
+        """The shortest number that the same scores reach, when the two are compared exactly."""
+        import numpy as np
+
+        if self.precision == "float64" or not self._is_score(threshold):
+            return threshold
+        with np.errstate(over="ignore"):
+            before = float(np.nextafter(np.float32(threshold), np.float32(-np.inf)))
+        shortened = (float(f"{threshold:.{digits}e}") for digits in range(17))
+        return next(number for number in shortened if before < number <= threshold)
+
+
+def _rounded_up(threshold: float) -> float:
+    """A few digits, counted from the nearest power of ten, as scores often crowd near 1 or 100."""
+    size = abs(threshold)
+    if size == 0:
+        return threshold
+    from_power_of_ten = abs(size - 10.0 ** round(math.log10(size)))
+    if from_power_of_ten < 1e-10 * size:
+        return threshold
+    last_place = math.floor(math.log10(min(size, from_power_of_ten))) + 1 - _PREDICTED_DIGITS
+    return float(Decimal(repr(threshold)).quantize(Decimal(1).scaleb(last_place), ROUND_CEILING))
+
+
+def _digits(number: float) -> int:
+    """How many significant digits a number has. Zero has none."""
+    return len(Decimal(repr(number)).normalize().as_tuple().digits) if number else 0
+
+
+def _as_typed(number: float) -> str:
+    return repr(number).removesuffix(".0")

@@ -41,9 +41,11 @@ def on_workers(two_workers):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch):
     """Run the command line in this process; returns (exit status, standard output, errors)."""
     from dperf.cli.app import main
+
+    monkeypatch.setenv("COLUMNS", "1000")  # so that a sentence can be found on one line
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:

@@ -8,25 +8,45 @@ from typing import Annotated, NoReturn
 import typer
 
 from dperf.cli import certify, demo, evaluate, predict, report, run, sequential, store, study
+from dperf.cli.help import VerbHelp, VerbListHelp
+from dperf.cli.options import Verb
 from dperf.cli.output import forget_readings
+from dperf.cli.text import DEFAULT_WIDTH, wrapped
 from dperf.errors import DperfError
 from dperf.version import __version__
 
 USER_ERROR_STATUS = 2
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+_CERTIFY = "Test a device against error limits"
 
-# `--help` lists the verbs in this order, and then the groups of verbs.
-app.command("demo")(demo.demo)
-app.command("evaluate")(evaluate.evaluate)
-app.command("predict")(predict.predict)
-app.command("study")(study.study)
-app.command("certify")(certify.certify)
-app.command("run")(run.run)
-app.command("report")(report.report)
-app.command("import")(store.import_scores)
-app.command("info")(store.info)
-app.add_typer(sequential.app, name="sequential")
+# `--help` lists the verbs under their jobs, in this order.
+VERBS: dict[str, dict[str, Verb]] = {
+    "Start here": {"demo": demo.demo, "info": store.info},
+    "Measure and compare matchers": {"evaluate": evaluate.evaluate},
+    "Predict a larger gallery": {
+        "predict": predict.predict,
+        "study": study.study,
+    },
+    _CERTIFY: {"certify": certify.certify},
+    "Reports and large jobs": {
+        "report": report.report,
+        "run": run.run,
+        "import": store.import_scores,
+    },
+}
+
+app = typer.Typer(
+    cls=VerbListHelp,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": DEFAULT_WIDTH},
+)
+for job, verbs in VERBS.items():
+    for name, verb in verbs.items():
+        app.command(name, cls=VerbHelp, rich_help_panel=job)(verb)
+app.add_typer(sequential.app, name="sequential", rich_help_panel=_CERTIFY)
 
 
 def _print_version(wanted: bool) -> None:
@@ -37,13 +57,17 @@ def _print_version(wanted: bool) -> None:
 
 Version = Annotated[
     bool,
-    typer.Option("--version", callback=_print_version, is_eager=True, help="Print it and exit."),
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version."),
 ]
 
 
 @app.callback()
 def dperf(version: Version = False) -> None:
-    """Predict biometric accuracy in large galleries, and stop error-rate tests early."""
+    """Predict biometric accuracy in large galleries, and stop error-rate tests early.
+
+    Example:
+        dperf demo
+    """
     forget_readings()
 
 
@@ -60,5 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _exit_with_error(text: str) -> NoReturn:
-    print(f"Error: {text}", file=sys.stderr)
+    text = f"Error: {text}"
+    # In a log, an error stays on one line, where a search finds all of it.
+    print(wrapped(text, indent="       ") if sys.stderr.isatty() else text, file=sys.stderr)
     sys.exit(USER_ERROR_STATUS)

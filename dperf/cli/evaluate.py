@@ -26,6 +26,7 @@ from dperf.cli.options import (
     takes_scores,
 )
 from dperf.cli.output import Printout, save_plot, shell_settings, show, under_one_title
+from dperf.cli.values import thresholds_on
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -71,7 +72,7 @@ def evaluate(
     def analyse(scores: "xr.Dataset | DecisionLog") -> tuple[Printout, object]:
         result = dperf.evaluate(
             scores,
-            thresholds=threshold,
+            thresholds=thresholds_on(threshold, scores),
             ranks=rank,
             gallery_sizes=gallery_size,
             fpir=fpir,

@@ -3,7 +3,6 @@
 `ScoreFiles.from_flags` declares the flags once. `options.takes_scores` adds them to a verb.
 """
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -11,8 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import typer
 
 from dperf._files import split_sheet
+from dperf.cli.help import READING
 from dperf.cli.output import print_notes, print_reading
+from dperf.cli.values import size_or_none
 from dperf.errors import DperfError
+from dperf.formatting import heading
 from dperf.messages import cli as messages
 from dperf.messages.message import WITHHELD
 from dperf.tables.vocabulary import ALL_COLUMN_NAMES, COLUMN_NAMES, find_name
@@ -28,7 +30,7 @@ _POLARITIES = {True: "distance", False: "similarity", None: None}
 
 
 def _reading_flag(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading scores")
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=READING)
 
 
 def _file_flag(help: str) -> Any:
@@ -60,8 +62,9 @@ class ScoreFiles:
         format: Annotated[
             str | None,
             _reading_flag(
+                metavar="NAME",
                 help="If it is ambiguous: labelled-matrix, unlabelled-matrix, pairs, candidates, "
-                "lists, bob, kaldi, pyeer, pyeer-histogram, bee, bssr1 or embeddings."
+                "lists, bob, kaldi, pyeer, pyeer-histogram, bee, bssr1 or embeddings.",
             ),
         ] = None,
         distance: Annotated[
@@ -69,7 +72,8 @@ class ScoreFiles:
             _reading_flag("--distance/--similarity", help="Whether smaller scores are better."),
         ] = None,
         failed_value: Annotated[
-            float | None, _reading_flag(help="The score that marks a failed comparison.")
+            float | None,
+            _reading_flag(metavar="SCORE", help="The score that marks a failed comparison."),
         ] = None,
         same_samples: Annotated[
             bool | None, _reading_flag(help="Whether one set of samples was compared with itself.")
@@ -104,7 +108,7 @@ class ScoreFiles:
         ] = None,
         metric: Annotated[
             str | None,
-            _reading_flag(help="For embeddings: cosine (the default), dot or euclidean."),
+            _reading_flag(metavar="cosine|dot|euclidean", help="For embeddings. Default: cosine."),
         ] = None,
         references: Annotated[str | None, _file_flag("The enrolled embeddings.")] = None,
         pool_references: Annotated[
@@ -119,7 +123,7 @@ class ScoreFiles:
         enrolled: Annotated[
             str | None,
             _reading_flag(
-                metavar="FILE|N",
+                metavar="FILE|SIZE",
                 help="For candidate lists: the ids of those enrolled, or how many.",
             ),
         ] = None,
@@ -201,7 +205,6 @@ class ScoreFiles:
 
     def provenance(self, label: str) -> dict[str, str]:
         """For a report's auditor: the files under `label`, and the flags that read them."""
-        from dperf.report.tables import heading
         from dperf.sweep.sources import file_options
 
         facts = {}
@@ -229,15 +232,10 @@ class ScoreFiles:
         return keywords
 
 
-def _size_or_file(text: str) -> float | str:
-    """A number, such as 1e7 or 10,000, unless a file has that name."""
-    if (
-        re.fullmatch(r"\d{1,3}(,\d{3})+|-?[\d_]*\d(\.\d+)?(e\d+)?", text)
-        and not Path(text).exists()
-    ):
-        size = float(re.sub("[,_]", "", text))
-        return int(size) if size.is_integer() else size
-    return text
+def _size_or_file(text: str) -> int | str:
+    """A size, such as 10M or 10,000, unless a file has that name."""
+    size = size_or_none(text)
+    return text if size is None or Path(text).exists() else size
 
 
 def _column_names(flags: list[str]) -> dict[str, str]:

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.help import CLUSTER, INTERVALS, OUTPUT
 from dperf.cli.inputs import ScoreFiles
+from dperf.cli.values import TypedThreshold, parse_size
 from dperf.plotting.image_file import checked_image
 
 Verb = Callable[..., None]
@@ -25,9 +27,35 @@ else:
     Choice = str
 
 
-def repeatable(help: str, *, default: str | None = None) -> Any:
-    """A flag that may be given several times. `default` says in words what holds without it."""
-    return typer.Option(help=f"{help} Repeat for more.", show_default=default or False)
+def flag(metavar: str, help: str, *, group: str | None = None, default: str | None = None) -> Any:
+    """A flag with a value, which its help calls `metavar`: a word, or choices such as "fnmr|fmr".
+
+    A SIZE may be typed as 30M, and a THRESHOLD as "above 24". `default` says in words what holds
+    without the flag.
+    """
+    parsers: dict[str, Callable[[str], object]] = {
+        "SIZE": parse_size,
+        "THRESHOLD": TypedThreshold.parse,
+    }
+    return typer.Option(
+        metavar=metavar,
+        help=help,
+        parser=parsers.get(metavar),
+        rich_help_panel=group,
+        show_default=default or True,
+    )
+
+
+def repeatable(
+    help: str, metavar: str = "VALUE", *, group: str | None = None, default: str | None = None
+) -> Any:
+    """A `flag` that may be given several times."""
+    return flag(metavar, f"{help} Repeatable.", group=group, default=default)
+
+
+def switch(name: str, help: str, *, group: str | None = None) -> Any:
+    """A flag without a value."""
+    return typer.Option(name, help=help, rich_help_panel=group)
 
 
 def _check_plot_file(path: Path | None) -> Path | None:
@@ -35,61 +63,67 @@ def _check_plot_file(path: Path | None) -> Path | None:
 
 
 # What to compute
-Fmr = Annotated[list[float] | None, repeatable("A target FMR.", default="1e-2, 1e-3, 1e-4")]
-Fpir = Annotated[list[float] | None, repeatable("A target FPIR.", default="0.1, 0.01")]
-Thresholds = Annotated[list[float] | None, repeatable("Give FMR and FNMR at this score.")]
+THRESHOLD_SPELLING = 'a number, or words as dperf prints them, such as "above 24"'
+_DCF = "Detection cost (minDCF)"
+
+Fmr = Annotated[
+    list[float] | None, repeatable("A target FMR.", "RATE", default="0.01, 0.001, 0.0001")
+]
+Fpir = Annotated[list[float] | None, repeatable("A target FPIR.", "RATE", default="0.1, 0.01")]
+Thresholds = Annotated[
+    list[TypedThreshold] | None,
+    repeatable(f"Give FMR and FNMR at this threshold: {THRESHOLD_SPELLING}.", "THRESHOLD"),
+]
 MinRate = Annotated[
-    list[float] | None, repeatable("Find the largest gallery that keeps this rate, such as 0.95.")
+    list[float] | None,
+    repeatable("Find the largest gallery that keeps this identification rate.", "RATE"),
 ]
-Predictors = Annotated[list[str] | None, repeatable("A method, such as auto or resample:order-2.")]
-By = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="Break rates down by a probe attribute.")
+Predictors = Annotated[
+    list[str] | None, repeatable("A method, such as auto, binomial or resample:order-2.", "NAME")
 ]
-Confidence = Annotated[float, typer.Option(help="The level of the intervals.")]
+By = Annotated[str | None, flag("COLUMN", "Break rates down by an attribute of the probes.")]
+Confidence = Annotated[float, flag("LEVEL", "The level of the intervals.", group=INTERVALS)]
 Sides = Annotated[
     Any,
     typer.Option(
         parser=int,
         metavar="1|2",
         help="2 for measured intervals, or 1 for bounds that are each one-sided.",
+        rich_help_panel=INTERVALS,
     ),
 ]
 Assumption = Annotated[
-    Choice, typer.Option(help="How false matches fall on people: typical, uneven or none.")
+    Choice,
+    flag("typical|uneven|none", "How much people's false match rates differ.", group=INTERVALS),
 ]
 Prior = Annotated[
-    list[float] | None, repeatable("Give minDCF for this share of mated pairs, such as 0.01.")
+    list[float] | None,
+    repeatable("Give minDCF for this share of mated pairs, such as 0.01.", "SHARE", group=_DCF),
 ]
-MissCost = Annotated[float, typer.Option(help="The cost of a false non-match, in minDCF.")]
-FalseMatchCost = Annotated[float, typer.Option(help="The cost of a false match, in minDCF.")]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same result anywhere.")]
+MissCost = Annotated[float, flag("COST", "The cost of a false non-match.", group=_DCF)]
+FalseMatchCost = Annotated[float, flag("COST", "The cost of a false match.", group=_DCF)]
+Seed = Annotated[int, flag("N", "The same seed gives the same result anywhere.")]
 Compare = Annotated[
     bool, typer.Option("--compare", help="Each file, or each --score-column, is another matcher.")
 ]
 
 # What to write
-Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
+Json = Annotated[bool, switch("--json", "Print every field as JSON, not tables.", group=OUTPUT)]
 Plot = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE",
         callback=_check_plot_file,  # as the flag is read, so that a bad name costs no work
         help="Draw the result: .png, .svg or .pdf.",
+        rich_help_panel=OUTPUT,
     ),
 ]
-Title = Annotated[str | None, typer.Option(help="The report's heading.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an output that exists.")]
+Title = Annotated[str | None, flag("TEXT", "The report's heading.", group=OUTPUT)]
+Overwrite = Annotated[bool, switch("--overwrite", "Replace an output that exists.", group=OUTPUT)]
 
 # Where to run
-_CLUSTER_PANEL = "Where it runs"
-Workers = Annotated[
-    int | None,
-    typer.Option(help="Start this many local worker processes.", rich_help_panel=_CLUSTER_PANEL),
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Use this Dask cluster.", rich_help_panel=_CLUSTER_PANEL),
-]
+Workers = Annotated[int | None, flag("N", "Start this many local worker processes.", group=CLUSTER)]
+Scheduler = Annotated[str | None, flag("ADDRESS", "Use this Dask cluster.", group=CLUSTER)]
 
 
 def runs_on_dask(verb: Verb) -> Verb:

@@ -1,14 +1,16 @@
 """What a verb gives back: tables or JSON on standard output, notes on standard error, and plots."""
 
 import json
-import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from dperf.formatting import attributed, folded, text_columns
+from dperf.cli.text import Records as Records
+from dperf.cli.text import TitledTable as TitledTable
+from dperf.cli.text import table_text, wrapped
+from dperf.formatting import attributed
 from dperf.messages import Note
 from dperf.messages import cli as messages
 
@@ -17,17 +19,9 @@ if TYPE_CHECKING:
 
     from dperf.tables.reading import Reading
 
-DEFAULT_WIDTH = 120  # where there is no terminal to ask
 UNNAMED = ""  # the name of the only matcher, without --compare
 _READINGS: list[str] = []  # how the running command read each of its inputs
-
-Records = Sequence[Mapping[str, Any]]
-
-
-@dataclass(frozen=True)
-class TitledTable:
-    title: str
-    rows: Records
+REST_IN_JSON = "--json has every field, with all its digits."
 
 
 @dataclass(frozen=True)
@@ -39,12 +33,14 @@ class Printout:
         records: Its "results".
         tables: What is printed without --json.
         notes: What goes to standard error either way.
+        basis: Sentences on what the figures rest on, which follow the tables.
     """
 
     settings: Mapping[str, Any]
     records: Records
     tables: Sequence[TitledTable]
     notes: Sequence[Note]
+    basis: Sequence[str] = ()
 
     @classmethod
     def of(cls, result: "xr.Dataset", title: str = "") -> Self:
@@ -92,6 +88,7 @@ def show_matchers(printouts: Mapping[str, Printout], *, as_json: bool) -> None:
         _print_joint_json(printouts)
     else:
         _print_joint_tables(printouts)
+        print_basis(attributed({matcher: each.basis for matcher, each in printouts.items()}))
     notes = {matcher: for_shell(printout.notes) for matcher, printout in printouts.items()}
     print_notes(attributed(notes))
 
@@ -115,7 +112,8 @@ def _print_joint_tables(printouts: Mapping[str, Printout]) -> None:
     for tables in tables_by_columns.values():
         title_lines = {matcher: table.title.splitlines() for matcher, table in tables.items()}
         rows = _joint_rows({matcher: table.rows for matcher, table in tables.items()})
-        print_table(rows, title="\n".join(attributed(title_lines)))
+        first = next(iter(tables.values()))
+        print_tables([replace(first, title="\n".join(attributed(title_lines)), rows=rows)])
 
 
 def _joint_rows(rows_by_matcher: Mapping[str, Records]) -> Records:
@@ -136,33 +134,33 @@ def print_json(settings: Mapping[str, Any], records: Records) -> None:
 
 
 def print_table(records: Records, *, title: str = "") -> None:
-    """Print aligned columns. No cell is cut: a wide table goes on below, with its keys repeated."""
-    if title:
-        print(title)
-    columns = []
-    for name, cells in text_columns(records).items():
-        column = [name, *cells]
-        width = max(len(text) for text in column)
-        align = str.ljust if isinstance(records[0][name], str) else str.rjust
-        columns.append([align(text, width) for text in column])
-    terminal = shutil.get_terminal_size(fallback=(DEFAULT_WIDTH, 0))
-    for columns_that_fit in folded(columns, terminal.columns):
-        for row in zip(*columns_that_fit, strict=True):
-            print("  " + "  ".join(row).rstrip())
-        print()
+    """Print every field of the records, in aligned columns."""
+    print_tables([TitledTable(title, records)])
+
+
+def print_tables(tables: Iterable[TitledTable]) -> None:
+    """Print each table, and a blank line after it."""
+    for table in tables:
+        print(table_text(table), end="")
+
+
+def print_basis(sentences: Iterable[str]) -> None:
+    """Print what the figures above rest on, and where the rest of them are."""
+    for sentence in [*sentences, REST_IN_JSON]:
+        print(wrapped(sentence, indent="  "))
 
 
 def print_notes(notes: Iterable[str]) -> None:
     """Print notes on standard error, after all that is already on standard output."""
     sys.stdout.flush()
     for note in for_shell(notes):
-        print(f"Note: {note}", file=sys.stderr)
+        print(wrapped(f"Note: {note}", indent="      "), file=sys.stderr)
 
 
 def print_reading(reading: "Reading", name: str) -> None:
     """Say on standard error how the file of that name was read. `print_json` says it too."""
     line = f"{name}: {reading.note.for_shell}"
-    print(line, file=sys.stderr)
+    print(wrapped(line, indent="  "), file=sys.stderr)
     _READINGS.append(line)
 
 

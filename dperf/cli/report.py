@@ -28,6 +28,7 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
+from dperf.cli.values import thresholds_on
 from dperf.errors import DperfError
 from dperf.messages import cli as messages
 from dperf.report.page_file import checked_page
@@ -74,6 +75,7 @@ def report(
     import dperf
 
     contents, facts = _read_input(source, compare=compare)
+    matchers = contents.values() if isinstance(contents, dict) else [contents]
     written = dperf.write_report(
         contents,
         output,
@@ -83,7 +85,7 @@ def report(
         min_rate=min_rate,
         by=by,
         fmr=fmr,
-        thresholds=threshold,
+        thresholds=thresholds_on(threshold, *matchers),
         fpir=fpir,
         ranks=rank,
         predictors=predictor,

@@ -1,6 +1,6 @@
 """`dperf sequential`: the verbs plan, decide, simulate and correlations.
 
-To add a verb to the group, write a function here under `@app.command()`.
+To add a verb to the group, write a function here under `@app.command(cls=VerbHelp)`.
 """
 
 import math
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.help import VerbHelp, VerbListHelp
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import (
     Assumption,
@@ -43,7 +44,12 @@ if TYPE_CHECKING:
 
     from dperf.sequential import Decision
 
-app = typer.Typer(no_args_is_help=True, help="Plan an error-rate test, and stop it early.")
+_HELP = """Plan a test of one error rate, and stop it early.
+
+Example:
+    dperf sequential plan --limit 0.05 --acceptable 0.025
+"""
+app = typer.Typer(cls=VerbListHelp, no_args_is_help=True, help=_HELP)
 
 _ACCEPTABLE_HELP = "The lower rate at which a device should pass."
 _ATTEMPTS_HELP = "Attempts by each person, or each ordered pair."
@@ -80,7 +86,7 @@ _PAIR_QUANTILES = ("stop_50", "stop_75", "stop_97_5")
 _SUBJECT_QUANTILES = ("subjects_50", "subjects_75", "subjects_97_5")
 
 
-@app.command()
+@app.command(cls=VerbHelp)
 def plan(
     limit: Limit,
     acceptable: Annotated[
@@ -149,7 +155,7 @@ def _print_plan(fixed_tests: Records, sequential_tests: Records, limit: float) -
             )
 
 
-@app.command()
+@app.command(cls=VerbHelp)
 @takes_log_or_scores("A log in arrival order, or scores with --threshold.")
 def decide(
     source: ScoreFiles,
@@ -233,7 +239,7 @@ def _show_decision(decision: "Decision", *, trace: bool, as_json: bool) -> None:
     print_notes(decision.notes)
 
 
-@app.command()
+@app.command(cls=VerbHelp)
 @runs_on_dask
 @takes_log_or_scores("A log or scores to draw from. Leave it out for a model.", required=False)
 def simulate(
@@ -330,7 +336,7 @@ def _show_simulation(result: "xr.Dataset", *, as_json: bool) -> None:
     print_notes(printout.notes)
 
 
-@app.command()
+@app.command(cls=VerbHelp)
 @takes_log_or_scores("A log, or scores with --threshold.")
 def correlations(
     source: ScoreFiles, error: ErrorKind = None, threshold: Threshold = None, as_json: Json = False

@@ -166,6 +166,6 @@ def _stacked(
         fields = {name: np.stack([part[name] for part in parts]) for name in parts[0]}
         coords |= {str(dim): overall[dim].values for dim in overall.coords if dim != "species"}
     settings: dict[str, Any] = {"by": by}
-    for name in ("confidence", "sides", "interval", "assumption"):
+    for name in ("polarity", "precision", "confidence", "sides", "interval", "assumption"):
         settings[name] = overall.attrs.get(name)
     return make_result(analysis, fields, coords, settings=settings, notes=notes)

@@ -197,6 +197,7 @@ def identification_result(
     coords: dict[str, Any] = {"gallery_size": sizes, "max_rank": options.ranks}
     settings: dict[str, Any] = {
         "polarity": "distance" if distance else "similarity",
+        "precision": str(mated.genuine.dtype),
         "people": mated.people,
         "searches": len(mated),
         "searches_without_mate": len(trials) - len(mated),

@@ -209,6 +209,7 @@ def _settings(
 ) -> dict[str, Any]:
     settings = {
         "polarity": plan.scores.attrs["polarity"],
+        "precision": str(points.first.genuine.dtype),
         "same_samples": plan.scores.attrs["same_samples"],
         "people": points.first.people,
         **points.first.totals(points.tradeoff.impostors),

@@ -2,6 +2,27 @@
 
 from dperf.messages import Message
 
+# Values of flags
+
+NOT_A_SIZE = Message(
+    "not-a-size", "{text} is not a whole number, such as 5000, 5k, 30M, 1e6 or 1,000,000."
+)
+NOT_A_THRESHOLD = Message(
+    "not-a-threshold",
+    '{text} is not a threshold. Give a number, or words in quotes as dperf prints them: "above '
+    '24", "at least 0.6", "below 31" or "at most 0.4".',
+)
+THRESHOLD_ON_WRONG_SIDE = Message(
+    "threshold-on-wrong-side",
+    'These scores were read as {kind}, so `threshold` takes "{better}" or "{equal}", not '
+    '"{relation}". If they are not {kind}, say so with `polarity`.',
+)
+THRESHOLD_ON_MIXED_PRECISIONS = Message(
+    "threshold-on-mixed-precisions",
+    "Some of these matchers' scores are float32 and some float64, so words in `threshold` mean "
+    "another number for each. Give a number, or one matcher at a time.",
+)
+
 # Reading scores
 
 _HOW_TO_COMPARE = (

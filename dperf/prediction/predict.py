@@ -186,6 +186,7 @@ def predict(
     settings = {
         "predictors": [predictor.description for predictor in predictors],
         "polarity": "distance" if distance else "similarity",
+        "precision": str(mated.genuine.dtype),
         "searches": len(mated),
         "searches_without_mate": len(scanned.summary) - len(mated),
         "people": mated.people,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dperf.formatting import attributed, cell, folded, text_columns
+from dperf.formatting import attributed, cell, folded, heading, text_columns
 from dperf.plotting.inputs import DECISION, NamedResult, grouped
 from dperf.report import notes
 from dperf.report.kinds import KINDS
@@ -17,27 +17,6 @@ CELL_CHARACTERS = 36  # a longer cell wraps
 
 # These attributes are no settings. The notes must stay here: they hold what a report may not show.
 _UNLISTED_ATTRS = ("analysis", "notes", NOTE_DETAILS, "dperf_version")
-# Headings that are not simply the name's own words.
-_HEADINGS = {
-    "max_rank": "rank",
-    "d_prime": "d-prime",
-    "by": "grouped by",
-    "confidence": "interval level",
-    "interval": "interval method",
-    "min_dcf": "minDCF",
-    "min_dcf_threshold": "threshold of minDCF",
-    "min_dcf_fmr": "FMR there",
-    "min_dcf_fnmr": "FNMR there",
-    "failed_genuine": "failed genuine comparisons",
-    "failed_impostor": "failed impostor comparisons",
-    "not_compared": "pairs never compared",
-    "same_samples": "one set against itself",
-    "searches": "mated searches",
-    "extrapolation": "times the tested gallery",
-    "resolved": "target resolved",
-    "fixed_size": "fixed size n*",
-}
-_ACRONYMS = {"fmr", "fnmr", "fta", "fte", "iapar", "fpir", "fnir", "eer", "auc", "rmse"}
 
 
 class AuditTable(NamedTuple):
@@ -62,13 +41,6 @@ def audit_sections(results: list[NamedResult]) -> list[AuditSection]:
     alike = grouped(listed, lambda each: (each.section, each.kind))
     sections = [_section(members) for members in alike.values()]
     return [section for section in sections if section.shared_settings or section.tables]
-
-
-def heading(name: str) -> str:
-    """The name of a field or a setting in words: "fmr_target" is "FMR target"."""
-    spelt = _HEADINGS.get(name, name.replace("_97_5", "_97.5").replace("non_", "non-"))
-    text = " ".join(word.upper() if word in _ACRONYMS else word for word in spelt.split("_"))
-    return text[:1].upper() + text[1:]
 
 
 def _section(members: list[NamedResult]) -> AuditSection:

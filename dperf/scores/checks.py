@@ -130,6 +130,12 @@ def is_distance(scores: xr.Dataset) -> bool:
     return scores.attrs.get("polarity") == "distance"
 
 
+def precision_of(scores: xr.Dataset) -> str:
+    """The type that the scores are compared in: "float32" or "float64"."""
+    types = [scores[name].dtype for name in ("score", "genuine", "impostor") if name in scores]
+    return str(np.result_type(np.float32, *types))
+
+
 def require_mates(scores: xr.Dataset) -> None:
     """Refuse a matrix in which no probe has a mate."""
     probe_person, reference_person, subjects = ids.both_sides(scores)
