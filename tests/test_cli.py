@@ -139,4 +139,5 @@ def test_notes_and_errors_name_flags(store, cli, monkeypatch):
         raise dperf.DperfError(advice(size=9))
 
     monkeypatch.setattr(dperf, "study", refuse)
-    assert cli("study", store, "--keep", 5) == (2, "", "Error: Try --gallery-size 9.\n")
+    errors = "s.zarr: Read as a store.\nError: Try --gallery-size 9.\n"
+    assert cli("study", store, "--keep", 5) == (2, "", errors)
