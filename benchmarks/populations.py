@@ -1,4 +1,4 @@
-"""Named score matrices on which predictions are checked. No predictor was tuned on them.
+"""Named score matrices on which predictions are checked. No predictor was trained on them.
 
 In each matrix, probe i is mated with reference i. The `left out` ones are made from Debian's
 fonts, word lists and photographs.

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 import dperf
+from benchmarks.pilots import FPIRS, RANKS, Population
 from benchmarks.populations import clustered, cosine, euclidean, gauss, noisy, populations
-from training.pilots import FPIRS, RANKS, Population
 
 PUBLISHED = "resample:order-2"
 METHODS = [

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dperf.prediction.predict import predict
     from dperf.prediction.registry import Predictor
     from dperf.prediction.study import study
+    from dperf.prediction.suspect_pairs import suspect_pairs
     from dperf.readers.load import load
     from dperf.report.page import write_report
     from dperf.scan.identification.permutation import permute_impostors
@@ -46,6 +47,7 @@ _HOMES = {
     "save": "scores.store",
     "size_test": "certification.sizing",
     "study": "prediction.study",
+    "suspect_pairs": "prediction.suspect_pairs",
     "synthetic": "scores.synthetic",
     "synthetic_embeddings": "scores.synthetic",
     "verification": "measure.verification",
@@ -76,6 +78,7 @@ __all__ = [
     "sequential",
     "size_test",
     "study",
+    "suspect_pairs",
     "synthetic",
     "synthetic_embeddings",
     "verification",

@@ -5,26 +5,30 @@ import pickle
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dperf.measure.ranks import rank_probability
 from dperf.prediction.tail_model.closed_set import unbeaten
-from dperf.prediction.tail_model.features import search_features, threshold_features
-from dperf.prediction.tail_model.hazard import TOP_K
+from dperf.prediction.tail_model.features import Description
 from dperf.prediction.tail_model.networks import Features
-from dperf.prediction.tail_model.open_set import fit_open_set
-from dperf.prediction.tail_model.tail import fit_closed_set, frailty_posterior
+from dperf.prediction.tail_model.open_set import LevelClasses, reach
+from dperf.prediction.tail_model.pool import known_genuine
+from dperf.prediction.tail_model.suspects import find_suspects, without_suspects
+from dperf.prediction.tail_model.tail import frailty_posterior
+from dperf.scan.identification.summary import Trials
+from training.enumerated import enumerated_pilots
 from training.identities import Array
-from training.pilots import Pilot, random_pilots
+from training.integrated import integrated_pilots
+from training.known import KnownPilot
 from training.recipe import Recipe, code_hash
 
-# The galleries to predict, as shares of the way from the pilot to the population on a log scale.
-_SHARES_OF_THE_WAY = np.array([0.35, 0.6, 0.8, 1])
-_MAX_EXTRAPOLATION = 2000
+Family = Literal["enumerated", "integrated"]
+
 _MIN_UNBEATEN_SHARE = 0.1
-_SHARE_WITH_FEW_MATES = 0.15  # some tests have few mated searches, or none
+_SHARE_WITH_FEW_MATES = 0.1  # some tests have few mated searches, or none
+_SEARCHES_KEPT = 192
+_CROWDING = 1.7  # of the searches kept towards the least rare, which decide a strong matcher's rate
 # These only use the examples. An edit to any other file makes the cache stale.
 _NOT_BEHIND_EXAMPLES = [
     f"training/{name}.py" for name in ("intervals", "losses", "networks", "train")
@@ -55,72 +59,68 @@ def _single(arrays: Array) -> dict[str, Array]:
     return {name: np.asarray(values, np.float32) for name, values in arrays.items()}
 
 
-def _gallery_sizes(pilot: Pilot) -> Array:
-    farthest = min(pilot.truth.rivals / pilot.rivals, _MAX_EXTRAPOLATION)
-    return (pilot.rivals * farthest**_SHARES_OF_THE_WAY).astype(int) + 1
+def closed_set_example(
+    pilot: KnownPilot, trials: Trials, description: Description, *, with_tail: bool
+) -> Example:
+    """Unbeaten searches in order of log rarity, and their true chances in larger galleries.
 
-
-def closed_set_example(pilot: Pilot) -> Example:
-    """The unbeaten searches in order of log rarity, and their true chances in larger galleries."""
-    trials, model = fit_closed_set(pilot.trials(), np.random.default_rng(0))
-    log_rarity, features = search_features(trials, model)
+    `with_tail` adds the rates of the predictor `tail`, whose intervals are fitted too.
+    """
     is_unbeaten = unbeaten(trials)
-    rows = np.flatnonzero(is_unbeaten)[np.argsort(log_rarity[is_unbeaten])]
+    log_rarity, features = description.search_features(trials[is_unbeaten])
+    evenly = (np.arange(_SEARCHES_KEPT) + 0.5) / _SEARCHES_KEPT
+    kept = np.argsort(log_rarity)[(evenly**_CROWDING * len(log_rarity)).astype(int)]
+    true_chance = pilot.stays_first[is_unbeaten]
+    new_per_tested = pilot.larger_rivals / pilot.rivals - 1
 
-    sizes = _gallery_sizes(pilot)
-    new_rivals = sizes - 1 - pilot.rivals
-    new_per_tested = new_rivals / pilot.rivals
-    # The new rivals are drawn from the part of the population that the pilot did not test.
-    beaten_by, index = np.unique(pilot.truth.beaten_by[pilot.rows[rows]], return_inverse=True)
-    untested = np.full(len(beaten_by), pilot.truth.rivals - pilot.rivals)
-    chances = [
-        rank_probability(untested, beaten_by, rivals=count, ranks=np.ones(1, int))
-        for count in new_rivals
-    ]
-    true_chance = np.hstack(chances)[index]
-
-    tail_log_rarities = frailty_posterior(trials, model).log_rarities[is_unbeaten]
-    tail_chance = np.exp(-new_per_tested[:, None, None] * np.exp(-tail_log_rarities))
-    of_rows = {name: values[rows] for name, values in features.of_cases.items()}
+    tail_rate = np.full(len(new_per_tested), np.nan)
+    if with_tail:
+        log_rarities = frailty_posterior(trials, np.random.default_rng(0)).log_rarities
+        tail_chance = np.exp(-new_per_tested[:, None, None] * np.exp(-log_rarities))
+        tail_rate = tail_chance.mean(axis=(1, 2)) * is_unbeaten.mean()
+    of_kept = {name: values[kept] for name, values in features.of_cases.items()}
     return Example(
-        Features(of_rows, features.of_test),
+        Features(of_kept, features.of_test),
         of_pilot={
             "new_per_tested": new_per_tested,
             "people": [len(trials)],
             "rivals": [pilot.rivals],
             "measured_rate": [is_unbeaten.mean()],
             "true_rate": true_chance.sum(axis=0) / len(trials),  # of the pilot's own searches
-            "population_rate": [pilot.truth.rates(size)[0] for size in sizes],
-            "tail_rate": tail_chance.mean(axis=(1, 2)) * is_unbeaten.mean(),
+            "population_rate": pilot.population_rate,
+            "tail_rate": tail_rate,
         },
-        of_cases={"log_rarity": log_rarity[rows], "true_chance": true_chance},
+        of_cases={
+            "log_rarity": log_rarity[kept],
+            "true_chance": true_chance[kept],
+            "weight": evenly ** (_CROWDING - 1),
+        },
     )
 
 
-def open_set_example(pilot: Pilot) -> Example:
+def open_set_example(pilot: KnownPilot, trials: Trials, description: Description) -> Example:
     """The population's thresholds, strictest first, and their true FPIR in larger galleries."""
-    trials = pilot.trials()
-    rng = np.random.default_rng(pilot.rows)
-    genuine = trials.genuine
-    if rng.random() < _SHARE_WITH_FEW_MATES:
-        genuine = genuine[: int(len(trials) ** rng.random()) - 1]
-    fitted = fit_open_set(trials, genuine, rng)
-    thresholds = fitted.hazard.ties.spread_thresholds(pilot.truth.thresholds)
-    log_expected_alarms, features = threshold_features(fitted.hazard, fitted.genuine, thresholds)
-
-    sizes = _gallery_sizes(pilot)
-    true_fpir = np.transpose([pilot.truth.fpir(size) for size in sizes])
+    pool = description.pool
+    thresholds = pool.scaled_thresholds(pilot.thresholds)
+    log_count = pool.curve.log_count(thresholds)
+    classes = LevelClasses.of(trials, pool)
+    membership = classes.of_search[:, None] == np.arange(len(classes.shares))
+    membership = membership.astype("f4") / len(trials)
     return Example(
-        features,
+        description.threshold_features(thresholds),
         of_pilot={
-            "new_per_tested": (sizes - 1) / pilot.rivals - 1,
+            "new_per_tested": pilot.larger_rivals / pilot.rivals - 1,
             "people": [len(trials)],
-            "fpir_floor": 0.8 * true_fpir[0],  # just below that of the strictest threshold
+            "class_shares": classes.shares,
+            "class_levels": classes.levels,
         },
         of_cases={
-            "log_expected_alarms": log_expected_alarms,
-            "measured_fpir": (trials.top[:, :1] >= pilot.truth.thresholds).mean(axis=0),
-            "true_fpir": true_fpir,
+            "log_mean": log_count - np.log(len(trials)),
+            "reach": reach(log_count),
+            "alarmed": (trials.top[:, :1] >= pilot.thresholds).T @ membership,
+            "true_fpir": pilot.fpir,
+            "true_mean": pilot.fmr * pilot.rivals,
+            "true_by_class": pilot.match_chance[pilot.kind].T @ membership * pilot.rivals,
         },
     )
 
@@ -132,6 +132,25 @@ class MatcherExamples(NamedTuple):
     open_set: list[Example]
 
 
+def examples_of(pilots: list[KnownPilot], *, with_tail: bool) -> MatcherExamples:
+    """The pilots go through the steps that `predict` takes before the networks."""
+    examples = MatcherExamples([], [])
+    for pilot in pilots:
+        if (pilot.beaten_by == 0).mean() <= _MIN_UNBEATEN_SHARE:
+            continue
+        trials = pilot.trials()
+        trials = without_suspects(trials, find_suspects(trials))
+        genuine = known_genuine(trials)
+        description = Description(trials, genuine)
+        example = closed_set_example(pilot, trials, description, with_tail=with_tail)
+        examples.closed_set.append(example)
+        rng = np.random.default_rng(pilot.kind)
+        if rng.random() < _SHARE_WITH_FEW_MATES:
+            description = Description(trials, genuine[: int(len(trials) ** rng.random()) - 1])
+        examples.open_set.append(open_set_example(pilot, trials, description))
+    return examples
+
+
 class ExampleSource:
     """Makes the examples of each seed's matcher, and keeps them under `cache` if it is given."""
 
@@ -139,29 +158,25 @@ class ExampleSource:
         self.recipe = recipe
         self.folder = None if cache is None else cache / cache_key(recipe)
 
-    def of_seed(self, seed: int) -> MatcherExamples:
+    def of_seed(self, family: Family, seed: int) -> MatcherExamples:
         if self.folder is None:
-            return self._make(seed)
-        path = self.folder / f"{seed}.pickle"
+            return self._make(family, seed)
+        path = self.folder / f"{family}-{seed}.pickle"
         if not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
             unfinished = path.with_suffix(".part")
-            unfinished.write_bytes(pickle.dumps(self._make(seed)))
+            unfinished.write_bytes(pickle.dumps(self._make(family, seed)))
             unfinished.replace(path)
         return pickle.loads(path.read_bytes())
 
-    def _make(self, seed: int) -> MatcherExamples:
-        pilots = random_pilots(
-            seed,
-            top_k=TOP_K,
-            max_searches=self.recipe.max_searches,
-            max_references=self.recipe.max_references,
-        )
-        usable = [pilot for pilot in pilots if (pilot.beaten_by == 0).mean() > _MIN_UNBEATEN_SHARE]
-        return MatcherExamples(
-            closed_set=[closed_set_example(pilot) for pilot in usable],
-            open_set=[open_set_example(pilot) for pilot in usable],
-        )
+    def _make(self, family: Family, seed: int) -> MatcherExamples:
+        recipe = self.recipe
+        if family == "integrated":
+            pilots = integrated_pilots(seed)
+        else:
+            searches = recipe.searches if seed < recipe.tall_from_seed else 2 * recipe.searches
+            pilots = enumerated_pilots(seed, searches=searches, references=recipe.references)
+        return examples_of(list(pilots), with_tail=recipe.is_held_out(seed))
 
 
 def cache_key(recipe: Recipe) -> str:
@@ -170,7 +185,9 @@ def cache_key(recipe: Recipe) -> str:
         code_hash(without=_NOT_BEHIND_EXAMPLES),
         version("numpy"),
         version("scipy"),
-        recipe.max_searches,
-        recipe.max_references,
+        recipe.searches,
+        recipe.references,
+        recipe.tall_from_seed,
+        recipe.held_out_every,
     )
     return hashlib.sha256(repr(causes).encode()).hexdigest()[:16]

@@ -10,12 +10,13 @@ from dperf.prediction.tail_model.closed_set import (
     combine_rate_bounds,
     extrapolation_bounds,
 )
-from dperf.prediction.tail_model.open_set import combine_fpir_bounds
+from dperf.prediction.tail_model.open_set import AlarmOutputs, combine_fpir_bounds
 from training.identities import Array
-from training.losses import alarm_hazards, typical_error
+from training.losses import predicted_fpir, typical_error
 from training.networks import Batch
 
 LEVEL = 0.95
+QUANTILE = float(ndtri((1 + LEVEL) / 2))
 
 
 def fit_rate_error(batch: Batch, rate: Array, difficulty: Array) -> dict[str, float]:
@@ -46,10 +47,8 @@ def fit_rate_error(batch: Batch, rate: Array, difficulty: Array) -> dict[str, fl
         "difficulty": 0.5 if np.any(difficulty) else 0.0,
     }
 
-    quantile = float(ndtri((1 + LEVEL) / 2))
-
     def bounds(values: Array) -> tuple[Array, Array]:
-        model = extrapolation_bounds(cases, dict(zip(start, values, strict=True)), quantile)
+        model = extrapolation_bounds(cases, dict(zip(start, values, strict=True)), QUANTILE)
         return combine_rate_bounds(rate, sampling, model)
 
     def interval_score(values: Array, penalty: float) -> float:
@@ -73,29 +72,29 @@ def fit_rate_error(batch: Batch, rate: Array, difficulty: Array) -> dict[str, fl
     return dict(zip(start, values.round(3).tolist(), strict=True))
 
 
-def fit_false_alarm_error(
-    batch: Batch, shift: Array, log_shape: Array, skew: Array, log_error: Array
-) -> float:
-    """The factor on the networks' standard error at which FPIR's intervals cover as they should."""
-    usable = (batch["true_fpir"] > 1e-3) & (batch["true_fpir"] < 0.9)
+def fit_false_alarm_error(batch: Batch, outputs: AlarmOutputs) -> float:
+    """The factor on the networks' standard error at which FPIR's intervals cover as they should.
 
-    def where_usable(values: Array) -> Array:
-        return np.broadcast_to(values, usable.shape)[usable].astype(float)
-
-    tested, new = map(where_usable, alarm_hazards(batch, shift, log_shape, skew))
-    standard_error = where_usable(np.exp(log_error)[..., None])
-    true = where_usable(batch["true_fpir"])
+    It is at least 1. The allowance for the choice of people is generous at a low FPIR, but does not
+    widen a threshold's interval, or that of a count of false hits.
+    """
+    true = batch["true_fpir"]
+    usable = (true > 1e-3) & (true < 0.9)
+    standard_error = np.exp(outputs.log_error) * batch["reach"]
 
     def fpir(log_factor: Array) -> Array:
-        return -np.expm1(-tested - new * np.exp(log_factor))
+        return np.array(predicted_fpir(batch, outputs, log_factor), float)
 
-    predicted = fpir(0)
-    sampling = share_interval(predicted, where_usable(batch["people"][:, None]), LEVEL)
+    predicted = fpir(0.0)
+    sampling = share_interval(predicted, batch["people"][:, None], LEVEL)
 
     def excess_misses(factor: float) -> float:
-        margin = ndtri((1 + LEVEL) / 2) * factor * standard_error
+        margin = QUANTILE * factor * standard_error
         low, high = combine_fpir_bounds(predicted, sampling, (fpir(-margin), fpir(margin)))
-        return np.mean((true < low) | (true > high)) - (1 - LEVEL)
+        return np.mean((true < low) | (true > high), where=usable) - (1 - LEVEL)
 
-    print(f"FPIR: mean |ln ratio| {np.abs(np.log(predicted / true)).mean():.3f}")
-    return round(brentq(excess_misses, 0.1, 5, xtol=1e-4), 2)
+    error = np.abs(np.log(predicted[usable] / true[usable])).mean()
+    print(f"FPIR: mean |ln ratio| {error:.3f}, intervals miss {excess_misses(1) + 1 - LEVEL:.3f}")
+    if excess_misses(1) <= 0:
+        return 1.0
+    return round(brentq(excess_misses, 1, 100, xtol=1e-3), 2)

@@ -1,6 +1,6 @@
 """Fits ensembles of the networks in dperf.prediction.tail_model.networks, with JAX."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import jax
@@ -47,9 +47,9 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.pilots["case_count"])
 
-    def even_sample(self, cases: int, every: int = 1) -> Batch:
-        """One pilot in `every`, each with so many evenly spaced cases."""
-        rows = np.arange(0, len(self), every)
+    def even_sample(self, cases: int) -> Batch:
+        """Every pilot, with so many evenly spaced cases."""
+        rows = np.arange(len(self))
         return _batch(self.pilots, self.cases, rows, np.full((len(rows), cases), 0.5))
 
 
@@ -88,32 +88,16 @@ def mean_outputs(networks: Sequence[Network], batch: Batch) -> Array:
 
 
 def fit_ensemble(
-    training_set: TrainingSet,
-    loss: Callable[..., Array],
-    size: EnsembleSize,
-    *,
-    only: Collection[str] | None = None,
+    training_set: TrainingSet, loss: Callable[..., Array], size: EnsembleSize
 ) -> list[Network]:
-    """Each network minimises `loss(batch, *outputs)` with AdamW, from a start of its own.
-
-    If `only` names some features, the others get weights of zero.
-    """
+    """Each network minimises `loss(batch, *outputs)` with AdamW, from a start of its own."""
     case_names = training_set.case_inputs.names
     test_names = training_set.test_inputs.names
-    used = set(case_names + test_names if only is None else only)
-    unknown = used.difference(case_names, test_names)
-    if unknown:
-        raise ValueError(f"There are no features named {sorted(unknown)}.")
-    case_mask = np.array([name in used for name in case_names])
-    test_mask = np.array([name in used for name in test_names])
-
     schedule = optax.warmup_cosine_decay_schedule(0, 6e-3, size.steps // 30, size.steps)
     optimiser = optax.chain(optax.clip_by_global_norm(3), optax.adamw(schedule, weight_decay=0.1))
 
     def batch_loss(network, batch):
-        outputs = network.outputs(
-            batch["case_inputs"] * case_mask, batch["test_inputs"] * test_mask
-        )
+        outputs = network.outputs(batch["case_inputs"], batch["test_inputs"])
         return loss(batch, *jnp.moveaxis(outputs, -1, 0))
 
     def step(pilots, cases, state, draws):
@@ -135,7 +119,7 @@ def fit_ensemble(
     networks = []
     for seed in range(size.networks):
         rng = np.random.default_rng(seed)
-        start = _random_network(rng, len(case_names), len(test_names))
+        start = _random_network(rng, len(case_names), len(test_names), size.outputs)
         draws = {
             "rows": rng.integers(len(training_set), size=shape),
             "offsets": rng.random((*shape, size.cases), "f4"),
@@ -143,20 +127,20 @@ def fit_ensemble(
         }
         layers = all_steps(pilots, cases, start, draws)
         network = Network(*(np.array(layer, float) for layer in layers))
-        network.case_input[:-1][~case_mask] = 0
-        network.test_input[:-1][~test_mask] = 0
         networks.append(Network(*(layer.round(3) + 0 for layer in network)))  # + 0 mends -0.0
     return networks
 
 
-def _random_network(rng: np.random.Generator, case_inputs: int, test_inputs: int) -> Network:
+def _random_network(
+    rng: np.random.Generator, case_inputs: int, test_inputs: int, outputs: int
+) -> Network:
     def layer(inputs: int, outputs: int) -> Array:
         return rng.normal(0, 0.7 / inputs**0.5, (inputs + 1, outputs))
 
     return Network(
-        test_input=layer(test_inputs, 16),
-        test_hidden=layer(16, 32),
+        test_input=layer(test_inputs, 32),
+        test_hidden=layer(32, 32),
         case_input=layer(case_inputs, 32),
         hidden=layer(32, 24),
-        output=layer(24, 4) * 0.1,  # so that it starts with hardly any correction
+        output=layer(24, outputs) * 0.1,  # so that it starts with hardly any correction
     )

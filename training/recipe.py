@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import dperf
-from training.pilots import FIRST_VARIANT_SEED, MAX_REFERENCES, MAX_SEARCHES
 
-SeedRanges = tuple[tuple[int, int], ...]  # each is (start, stop), as for `range`
-SOURCE_FOLDERS = (Path(dperf.__file__).parent, Path(__file__).parent)
+# The code that decides the weights.
+SOURCE_FOLDERS = (Path(dperf.__file__).parent / "prediction" / "tail_model", Path(__file__).parent)
+# These only put the model's results together.
+_NOT_BEHIND_WEIGHTS = ("tail_model/__init__.py", "tail_model/queries.py", "tail_model/searches.py")
 
 
 @dataclass(frozen=True)
 class EnsembleSize:
     networks: int
+    outputs: int
     steps: int
     cases: int  # drawn from each pilot in each step
 
@@ -27,53 +29,56 @@ class Recipe:
     """What a run trains on, and for how long.
 
     Attributes:
-        rate_seeds: The matchers for the closed set.
-        alarm_seeds: The matchers for the open set. Only these include close variants of
-            identities, which made predicted rates too low.
-        max_searches: A limit on the rows of each matcher's score matrix.
-        max_references: A limit on its columns.
+        enumerated_matchers: How many matchers have their truth counted. Their seeds start at 0.
+        integrated_matchers: How many have it integrated. Their seeds start at 0 too.
+        held_out_every: One matcher in so many fits the intervals, and trains no network.
+        searches: The rows of an enumerated matcher's score matrix.
+        references: Its columns.
+        tall_from_seed: The enumerated matchers from this seed on have twice the rows.
     """
 
-    rate_seeds: SeedRanges
-    alarm_seeds: SeedRanges
-    max_searches: int
-    max_references: int
-    plain: EnsembleSize
-    rich: EnsembleSize
+    enumerated_matchers: int
+    integrated_matchers: int
+    held_out_every: int
+    searches: int
+    references: int
+    tall_from_seed: int
+    rates: EnsembleSize
     false_alarms: EnsembleSize
+
+    def is_held_out(self, seed: int) -> bool:
+        return seed % self.held_out_every == 0
 
 
 FULL = Recipe(
-    rate_seeds=((0, 2250),),
-    alarm_seeds=((1500, 2250), (FIRST_VARIANT_SEED + 700, FIRST_VARIANT_SEED + 1050)),
-    max_searches=MAX_SEARCHES,
-    max_references=MAX_REFERENCES,
-    plain=EnsembleSize(networks=4, steps=3000, cases=32),
-    rich=EnsembleSize(networks=6, steps=6000, cases=40),
-    false_alarms=EnsembleSize(networks=3, steps=7000, cases=20),
+    enumerated_matchers=1800,
+    integrated_matchers=1800,
+    held_out_every=10,
+    searches=1600,
+    references=16_001,
+    tall_from_seed=1500,
+    rates=EnsembleSize(networks=4, outputs=4, steps=6000, cases=32),
+    false_alarms=EnsembleSize(networks=3, outputs=6, steps=6000, cases=8),
 )
 TINY = Recipe(
-    rate_seeds=((2, 4),),
-    alarm_seeds=((2, 4), (FIRST_VARIANT_SEED, FIRST_VARIANT_SEED + 1)),
-    max_searches=300,
-    max_references=2001,
-    plain=EnsembleSize(networks=1, steps=30, cases=4),
-    rich=EnsembleSize(networks=2, steps=30, cases=4),
-    false_alarms=EnsembleSize(networks=1, steps=30, cases=4),
+    enumerated_matchers=2,
+    integrated_matchers=4,
+    held_out_every=2,
+    searches=300,
+    references=2001,
+    tall_from_seed=1,
+    rates=EnsembleSize(networks=2, outputs=4, steps=30, cases=4),
+    false_alarms=EnsembleSize(networks=1, outputs=6, steps=30, cases=4),
 )
-
-
-def seeds_in(ranges: SeedRanges) -> list[int]:
-    return [seed for start, stop in ranges for seed in range(start, stop)]
 
 
 def code_hash(*, without: Collection[str] = ()) -> str:
-    """The SHA-256 of the Python files of dperf and of this folder, but for those named."""
+    """The SHA-256 of the Python files of the tail model and of this folder, but for those named."""
     digest = hashlib.sha256()
     for folder in SOURCE_FOLDERS:
         for path in sorted(folder.rglob("*.py")):
             name = path.relative_to(folder.parent).as_posix()
-            if name not in without:
+            if name not in (*without, *_NOT_BEHIND_WEIGHTS):
                 digest.update(f"{name}\0{path.read_text(encoding='utf-8')}\0".encode())
     return digest.hexdigest()
 

@@ -5,91 +5,66 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dperf.prediction.tail_model.networks import Network
-from training.examples import ExampleSource
+from dperf.prediction.tail_model.open_set import AlarmOutputs
+from training.examples import Example, ExampleSource, MatcherExamples
 from training.intervals import fit_false_alarm_error, fit_rate_error
-from training.losses import closed_set_loss, open_set_loss, unbeaten_chance
-from training.matchers import is_simple
+from training.known import THRESHOLDS
+from training.losses import closed_set_loss, mean_over_searches, open_set_loss, unbeaten_chance
 from training.networks import TrainingSet, fit_ensemble, mean_outputs
-from training.recipe import Recipe, provenance, seeds_in
-
-# All that the "plain" ensemble sees: first of each search, and then of the whole test.
-PLAIN_FEATURES = [
-    "log_rarity",
-    "design_disagreement",
-    "margin",
-    "lead_in_pool",
-    "genuine_past_pool",
-    "flexible_exposure",
-    "stable_exposure",
-    "searches",
-    "pool_shape",
-    "frailty_shape",
-    "stable_frailty_shape",
-    "anchor_std",
-    "upper_over_lower_spacing",
-    "first_gap_variation",
-    "narrow_losses",
-    *(f"losses_from_{edge}" for edge in (1, 2, 4, 9)),
-    *(f"near_misses_below_{edge}" for edge in (1, 2, 3, 4.5, 6.5, 10, "inf")),
-]
+from training.recipe import Recipe, provenance
 
 
 def train(recipe: Recipe, cache: Path | None) -> dict[str, Any]:
     """The contents of weights.json, as `TrainedWeights.from_json` reads them."""
     made_by = provenance(recipe)  # now, in case the code is edited during a long run
     source = ExampleSource(recipe, cache)
-    closed_set_ensembles, rate_error = _train_closed_set(recipe, source)
-    false_alarms, false_alarm_error_factor = _train_open_set(recipe, source)
+    training = MatcherExamples([], [])
+    held_out = MatcherExamples([], [])
+    matchers = {"enumerated": recipe.enumerated_matchers, "integrated": recipe.integrated_matchers}
+    for family, count in matchers.items():
+        for seed in range(count):
+            examples = source.of_seed(family, seed)
+            part = held_out if recipe.is_held_out(seed) else training
+            part.closed_set.extend(examples.closed_set)
+            part.open_set.extend(examples.open_set)
+
+    rates, rate_error = train_closed_set(recipe, training.closed_set, held_out.closed_set)
+    false_alarms, error_factor = train_open_set(recipe, training.open_set, held_out.open_set)
     return {
         "provenance": made_by,
         "rate_error": rate_error,
-        "false_alarm_error_factor": false_alarm_error_factor,
-        "ensembles": {**closed_set_ensembles, "false_alarms": false_alarms},
+        "false_alarm_error_factor": error_factor,
+        "ensembles": {"rates": rates, "false_alarms": false_alarms},
     }
 
 
-def _train_closed_set(recipe: Recipe, source: ExampleSource) -> tuple[dict, dict]:
-    """The two ensembles of `auto`, and the coefficients of the intervals of `auto` and `tail`."""
-    examples = {seed: source.of_seed(seed).closed_set for seed in seeds_in(recipe.rate_seeds)}
-    all_matchers = TrainingSet([each for seed in examples for each in examples[seed]])
-    simple_matchers = TrainingSet(
-        [each for seed in examples if is_simple(seed) for each in examples[seed]],
-        scaled_like=all_matchers,
-    )
-    del examples  # the training sets hold copies
-    ensembles = {
-        "plain": fit_ensemble(simple_matchers, closed_set_loss, recipe.plain, only=PLAIN_FEATURES),
-        "rich": fit_ensemble(all_matchers, closed_set_loss, recipe.rich),
-    }
+def train_closed_set(
+    recipe: Recipe, training: list[Example], held_out: list[Example]
+) -> tuple[dict, dict]:
+    """The ensemble of `auto`, and the coefficients of the intervals of `auto` and `tail`."""
+    training_set = TrainingSet(training)
+    networks = fit_ensemble(training_set, closed_set_loss, recipe.rates)
 
-    batch = all_matchers.even_sample(cases=48, every=3)
-    chances = []
-    difficulties = []
-    for networks in ensembles.values():
-        shift, below, above, difficulty = mean_outputs(networks, batch)
-        chances.append(unbeaten_chance(batch, shift, below, above))
-        difficulties.append(difficulty)
-    ensembles_and_searches = (0, 2)
-    rate = np.mean(chances, axis=ensembles_and_searches) * batch["measured_rate"]
-    difficulty = np.mean(difficulties, axis=ensembles_and_searches)[:, None]
+    batch = TrainingSet(held_out, scaled_like=training_set).even_sample(cases=96)
+    shift, below, above, difficulty = mean_outputs(networks, batch)
+    chance = unbeaten_chance(batch, shift, below, above)
+    rate = mean_over_searches(batch, chance) * batch["measured_rate"]
     rate_error = {
-        "auto": fit_rate_error(batch, rate, difficulty),
+        "auto": fit_rate_error(batch, rate, mean_over_searches(batch, difficulty[..., None])),
         "tail": fit_rate_error(batch, batch["tail_rate"], difficulty=0),
     }
-    stored = {name: _as_json(all_matchers, networks) for name, networks in ensembles.items()}
-    return stored, rate_error
+    return _as_json(training_set, networks), rate_error
 
 
-def _train_open_set(recipe: Recipe, source: ExampleSource) -> tuple[dict, float]:
+def train_open_set(
+    recipe: Recipe, training: list[Example], held_out: list[Example]
+) -> tuple[dict, float]:
     """The ensemble for false alarms, and the factor on its standard error."""
-    seeds = seeds_in(recipe.alarm_seeds)
-    training_set = TrainingSet([each for seed in seeds for each in source.of_seed(seed).open_set])
+    training_set = TrainingSet(training)
     networks = fit_ensemble(training_set, open_set_loss, recipe.false_alarms)
-    batch = training_set.even_sample(cases=40)
-    error_factor = fit_false_alarm_error(batch, *mean_outputs(networks, batch))
+    batch = TrainingSet(held_out, scaled_like=training_set).even_sample(cases=THRESHOLDS)
+    error_factor = fit_false_alarm_error(batch, AlarmOutputs(*mean_outputs(networks, batch)))
     return _as_json(training_set, networks), error_factor
 
 

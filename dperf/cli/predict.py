@@ -29,6 +29,15 @@ GallerySizes = Annotated[list[float] | None, repeatable("People in the gallery, 
 Ranks = Annotated[list[int] | None, repeatable("The worst rank that succeeds.", default="1")]
 FpirTargets = Annotated[list[float] | None, repeatable("Find the threshold for this FPIR.")]
 OpenSetThresholds = Annotated[list[float] | None, repeatable("Give FPIR and FNIR at this score.")]
+ExcludeSuspects = Annotated[
+    bool, typer.Option("--exclude-suspects", help="Leave out suspected twins and wrong labels.")
+]
+TwinShare = Annotated[
+    float | None, typer.Option(help="The share of people with a twin or duplicate enrolled.")
+]
+ListSuspects = Annotated[
+    bool, typer.Option("--list-suspects", help="Add a table of suspected twins and wrong labels.")
+]
 Backtest = Annotated[bool, typer.Option(help="Also predict the tested gallery from a tenth of it.")]
 
 # The title of the table that holds each of these fields. It is filled from the result's attributes.
@@ -53,6 +62,9 @@ def predict(
     fpir: FpirTargets = None,
     threshold: OpenSetThresholds = None,
     min_rate: MinRate = None,
+    exclude_suspects: ExcludeSuspects = False,
+    twin_share: TwinShare = None,
+    list_suspects: ListSuspects = False,
     backtest: Backtest = True,
     confidence: Confidence = 0.95,
     seed: Seed = 0,
@@ -72,15 +84,20 @@ def predict(
             fpir=fpir,
             thresholds=threshold,
             min_rate=min_rate,
+            exclude_suspects=exclude_suspects,
+            twin_share=twin_share,
             backtest=backtest,
             confidence=confidence,
             seed=seed,
         )
+        printout = _printout(result)
+        if list_suspects:
+            printout = _with_suspects(printout, scores)
         if not plot:
-            return _printout(result), None
+            return printout, None
         from dperf.report.analyses import gallery_curves
 
-        return _printout(result), gallery_curves(scores, result, predictor)
+        return printout, gallery_curves(scores, result, predictor)
 
     analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)
 
@@ -97,6 +114,18 @@ def _printout(result: "xr.Dataset") -> Printout:
     )
     first = replace(first, title=first.title + failures(result))
     return replace(Printout.of(result), tables=[first, *others])
+
+
+def _with_suspects(printout: Printout, scores: "xr.Dataset") -> Printout:
+    """With a table of the suspect pairs, if there are any."""
+    import dperf
+
+    pairs = dperf.suspect_pairs(scores).dropna(axis="columns", how="all")
+    rows = [dict(zip(pairs.columns, row, strict=True)) for row in pairs.itertuples(index=False)]
+    if not rows:
+        return printout
+    table = TitledTable("Suspected twins, duplicates and wrong labels", rows)
+    return replace(printout, records=[*printout.records, *rows], tables=[*printout.tables, table])
 
 
 def _title(rows: Records, result: "xr.Dataset") -> str:

@@ -17,6 +17,7 @@ _IRREGULAR = {
     "dperf.deduplication": "dperf dedup",
     "dperf.plan_pilot": "dperf pilot",
     "dperf.save": "dperf import",
+    "dperf.suspect_pairs": "--list-suspects",
     "dperf.write_report": "dperf report",
 }
 

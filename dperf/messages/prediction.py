@@ -37,8 +37,8 @@ NOTHING_TO_PREDICT = Message(
 )
 CLOSED_SET_ONLY = Message(
     "closed-set-predictor",
-    "{predictor} predicts closed-set rates only. For FPIR, thresholds or the largest gallery, "
-    'use `predictors="auto"`.',
+    "{predictor} predicts closed-set rates only. For FPIR, thresholds, twins or the largest "
+    'gallery, use `predictors="auto"`.',
     public=["predictor"],
 )
 TOO_MANY_RATES = Message(

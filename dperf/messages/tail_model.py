@@ -15,6 +15,33 @@ IMPOSTOR_OUTLIERS = Message(
     "for mislabelled samples, people enrolled twice, and error codes (`failed_value`).",
     public=["searches", "least", "rest"],
 )
+SUSPECT_PAIRS = Message(
+    "suspect-pairs",
+    "{searches} impostor who scores far past all others, as a twin, a duplicate enrolment or a "
+    "wrong label does. {treatment} The most alike: {pairs}. `dperf.suspect_pairs` lists them all.",
+    public=["searches"],
+)
+SUSPECTS_KEPT = Message(
+    "suspects-kept",
+    "Such rivals count as the same share of people in any gallery. `exclude_suspects=True` leaves "
+    "them out, and `twin_share` gives the population's share.",
+)
+SUSPECTS_EXCLUDED = Message("suspects-excluded", "These pairs are left out.")
+SUSPECTS_REPLACED = Message(
+    "suspects-replaced",
+    "A share of {share:g} of the population is taken to have a rival like these.",
+    public=["share"],
+)
+TWINS_LIKE_MATES = Message(
+    "twins-like-mates",
+    "The test shows no twins. The share of {share:g} who have one are taken to score against them "
+    "as against their own mates, as duplicates do.",
+    public=["share"],
+)
+TWO_TWIN_OPTIONS = Message(
+    "two-twin-options",
+    "`exclude_suspects=True` means a `twin_share` of 0. Give only one of the two.",
+)
 TOO_FEW_IMPOSTORS_KEPT = Message(
     "too-few-impostors-kept-for-fpir",
     "FPIR among {rivals:,} rivals needs more of each search than the {top_k:,} best impostors "

@@ -14,7 +14,7 @@ from dperf.errors import DperfError
 from dperf.measure.ranks import success
 from dperf.prediction.method import Question
 from dperf.prediction.registry import Predictor
-from dperf.prediction.tail_model.hazard import TOP_K as MODEL_TOP_K
+from dperf.prediction.tail_model.pool import TOP_K as MODEL_TOP_K
 from dperf.prediction.validation import MIN_GALLERY
 from dperf.scan.identification import scan
 from dperf.scan.identification.summary import Trials

@@ -28,6 +28,7 @@ from dperf.prediction.registry import (
     as_predictors,
     require_reach,
 )
+from dperf.prediction.suspect_pairs import checked_twin_share, suspect_notes
 from dperf.prediction.tail_model.open_set import described_source
 from dperf.prediction.tail_model.queries import Extras
 from dperf.prediction.tasks import ScannedTrials, run_predictors, scan_trials
@@ -54,6 +55,8 @@ def predict(
     fpir: float | Iterable[float] | None = None,
     thresholds: float | Iterable[float] | None = None,
     min_rate: float | Iterable[float] | None = None,
+    exclude_suspects: bool = False,
+    twin_share: float | None = None,
     backtest: bool = False,
     confidence: float | None = 0.95,
     seed: int = 0,
@@ -73,6 +76,10 @@ def predict(
         fpir: False positive identification rates for which to find the threshold and the FNIR.
         thresholds: Thresholds, in the units of the scores, at which to predict FPIR and FNIR.
         min_rate: Identification rates for which to find the largest gallery that keeps them.
+        exclude_suspects: Whether to leave out the pairs that `suspect_pairs` lists. By default
+            they count as a share of people, who have one such rival in a gallery of any size.
+        twin_share: The share of the population who have a twin or a duplicate enrolled. It takes
+            the place of the suspects' share of the test.
         backtest: Whether also to predict the tested gallery from a tenth of it, as a check.
         confidence: The level of the two-sided intervals, or None for no intervals.
         seed: The seed of all random draws.
@@ -119,7 +126,8 @@ def predict(
     fpir_targets = target_rates(fpir, "fpir")
     thresholds = given_thresholds(thresholds)
     min_rates = target_rates(min_rate, "min_rate")
-    extras = Extras(confidence, fpir_targets, thresholds, min_rates)
+    twin_share = checked_twin_share(twin_share, exclude_suspects=exclude_suspects)
+    extras = Extras(confidence, fpir_targets, thresholds, min_rates, twin_share)
     _require_tail_model(predictors, extras)
     sizes = _checked_gallery_sizes(gallery_sizes, ranks, extras)
     open_set = bool(fpir_targets or thresholds)
@@ -168,6 +176,7 @@ def predict(
     notes += validation_notes(mated, sizes, fields.get("largest_gallery"))
     notes += threshold_notes
     notes += list_notes or coverage_notes(mated, plan.enrolled)
+    notes += suspect_notes(plan, scanned.suspects, twin_share)
     if scanned.outliers:
         notes.append(scanned.outliers.note(distance=distance))
     if backtest and plan.lists is not None:
@@ -194,6 +203,7 @@ def predict(
         "backtest_gallery_size": backtest_size,
         **scanned.summary.failures,
         "fpir_from": fpir_source,
+        "twin_share": twin_share,
         "confidence": confidence,
         "interval": None if confidence is None else _INTERVAL_DESCRIPTION,
         "seed": seed,
@@ -204,7 +214,8 @@ def predict(
 
 def _require_tail_model(predictors: list[Predictor], extras: Extras) -> None:
     """Refuse a question that only a tail model can answer, if no predictor is one."""
-    needs_tail_model = extras.targets or extras.thresholds or extras.min_rates
+    asked = extras.targets or extras.thresholds or extras.min_rates
+    needs_tail_model = asked or extras.twin_share is not None
     if needs_tail_model and not any(predictor.method.forecast for predictor in predictors):
         raise DperfError(messages.CLOSED_SET_ONLY(predictor=predictors[0].label))
 

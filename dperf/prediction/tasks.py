@@ -19,9 +19,11 @@ from dperf.messages import prediction as messages
 from dperf.prediction.method import Method, Question
 from dperf.prediction.registry import Predictor
 from dperf.prediction.support import require_support
+from dperf.prediction.suspect_pairs import SuspectScores
 from dperf.prediction.tail_model.censoring import Outliers, outliers
-from dperf.prediction.tail_model.hazard import TOP_K as MODEL_TOP_K
+from dperf.prediction.tail_model.pool import TOP_K as MODEL_TOP_K
 from dperf.prediction.tail_model.queries import Extras, answer
+from dperf.prediction.tail_model.suspects import find_suspects, without_suspects
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches
 from dperf.scan.identification.order import in_canonical_order
@@ -31,7 +33,7 @@ from dperf.scan.identification.summary import Trials
 # and at least MIN_TOP_K of them.
 KEPT_SCORES = 2**24
 MIN_TOP_K = 256
-# Each search takes about 5 kB while the tail model is fitted.
+# Each search takes about 1 kB while `auto` is fitted, and 5 kB for `tail`.
 MAX_MODELLED_SEARCHES = 4_000_000
 # The trials in one task of a divisible method.
 TRIALS_PER_PART = 4096
@@ -49,11 +51,13 @@ class ScannedTrials:
     Attributes:
         on_workers: The `Trials` with their impostor scores, in their canonical order.
         summary: Every search with its best impostor score alone, in the order of the scan.
-        outliers: Any impostor scores that lie far past all the others.
+        suspects: The impostor scores that look like those of twins or wrong labels.
+        outliers: Any other impostor scores that lie far past the rest.
     """
 
     on_workers: Delayed
     summary: Trials
+    suspects: SuspectScores
     outliers: Outliers | None
 
 
@@ -77,7 +81,7 @@ def scan_trials(
     top_k = _choose_top_k(searches, methods, min_top_k=min_top_k, rates_only=rates_only)
     moments = any(method.moments for method in methods)
     blocks = hold(scan.trial_blocks(searches, top_k=top_k, moments=moments), "Scanning scores")
-    summary, found_outliers = compute([task(_summarise, *blocks)], "Scanning scores")[0]
+    summary, suspects, found_outliers = compute([task(_summarise, *blocks)], "Scanning scores")[0]
     mated = summary.mated
     scan.require_searches(mated)
     require_support(summary, searches.scores)
@@ -87,7 +91,7 @@ def scan_trials(
     if mated.rivals.max() > top_k:
         for name in {method.pooled for method in methods if method.pooled}:
             shares[name] = scan.pooled_shares(searches, mated, tnorm=name == "tnorm_share")
-    return ScannedTrials(task(_join_blocks, *blocks, **shares), summary, found_outliers)
+    return ScannedTrials(task(_join_blocks, *blocks, **shares), summary, suspects, found_outliers)
 
 
 def _choose_top_k(
@@ -105,11 +109,13 @@ def _choose_top_k(
     return max(needed, affordable)
 
 
-def _summarise(*blocks: Trials) -> tuple[Trials, Outliers | None]:
-    """Every search with its best impostor score alone, and any outliers among the best scores."""
+def _summarise(*blocks: Trials) -> tuple[Trials, SuspectScores, Outliers | None]:
+    """Every search with its best impostor score alone, and any odd ones among the best scores."""
     trials = Trials.join([replace(block, top=block.top[:, :MODEL_TOP_K]) for block in blocks])
     summary = replace(trials, top=trials.top[:, :1].copy())
-    return summary, outliers(trials.top)
+    suspects = find_suspects(trials)
+    other_outliers = outliers(without_suspects(trials, suspects).top)
+    return summary, SuspectScores.of(trials, suspects), other_outliers
 
 
 def _join_blocks(*blocks: Trials, **shares: FloatArray) -> Trials:

@@ -113,7 +113,7 @@ def embedded(metric):
 @pytest.mark.parametrize(("metric", "past_perfect"), [("cosine", 1.001), ("euclidean", -0.001)])
 def test_a_threshold_that_no_score_can_reach_is_not_offered(metric, past_perfect):
     result = dperf.predict(
-        embedded(metric), gallery_sizes=[200, 1e12], fpir=0.1, thresholds=past_perfect
+        embedded(metric), gallery_sizes=[200, 1e12], fpir=1e-9, thresholds=past_perfect
     ).squeeze()
     assert result.usable.values.tolist() == [True, False]
     for field in ("threshold", "fpir", "fpir_high"):

@@ -13,9 +13,9 @@ import pytest
 
 import dperf
 from dperf.prediction.tail_model import auto, networks, open_set, tail
-from dperf.prediction.tail_model.hazard import HazardModel
+from dperf.prediction.tail_model.searches import SearchModel
 from training import examples, recipe
-from training.pilots import Population
+from training.integrated import integrated_pilots
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,10 +28,7 @@ def test_a_tiny_run_gives_weights_that_predict_can_use(tmp_path, monkeypatch):
     weights = networks.TrainedWeights.from_json(json.loads(out.read_text()))
     assert weights.provenance["code_sha256"] == recipe.code_hash()
     assert weights.provenance["libraries"]["jax"] == version("jax")
-    assert weights.provenance["recipe"]["rate_seeds"] == [[2, 4]]
-    plain = weights.ensembles["plain"].networks[0]
-    assert plain.case_input[:-1].any(axis=1).sum() == 7
-    assert plain.test_input[:-1].any(axis=1).sum() == 19
+    assert weights.provenance["recipe"]["enumerated_matchers"] == 2
 
     scores = dperf.synthetic(200, separation=4)
     usual = dperf.predict(scores, gallery_sizes=2000, fpir=0.1)
@@ -44,44 +41,46 @@ def test_a_tiny_run_gives_weights_that_predict_can_use(tmp_path, monkeypatch):
     assert found.low.item() < found.rate.item() < found.high.item()
 
 
-@pytest.mark.parametrize("make", [examples.closed_set_example, examples.open_set_example])
-def test_examples_are_fitted_with_the_cap_as_predictions_are(make, monkeypatch):
-    rng = np.random.default_rng(0)
-    scores = (rng.normal(size=(200, 1000)) + 4 * np.eye(200, 1000)).clip(max=3.2)
-    pilot = Population(scores).pilot(rng, 100, searches=200)
-    caps = []
-    fit = HazardModel.fit
+def test_examples_hold_the_features_that_a_prediction_uses(monkeypatch):
+    pilot = next(integrated_pilots(0))
+    closed_set, open_set = examples.examples_of([pilot], with_tail=False)
+    seen = []
+    predict = networks.Ensemble.predict
 
-    def recording_fit(*arguments, cap):
-        caps.append(cap)
-        return fit(*arguments, cap=cap)
+    def recording_predict(ensemble, features):
+        seen.append(features.of_test)
+        return predict(ensemble, features)
 
-    monkeypatch.setattr(HazardModel, "fit", recording_fit)
-    monkeypatch.setattr(examples, "_SHARE_WITH_FEW_MATES", 0)  # too few mates show no cap
-    make(pilot)
-    dperf.predict(dperf.from_trials(pilot.genuine, pilot.impostors), gallery_sizes=999, fpir=0.5)
-    assert caps == [3.2, 3.2, 3.2]
+    monkeypatch.setattr(networks.Ensemble, "predict", recording_predict)
+    model = SearchModel.fit(pilot.trials(), auto.AUTO.forecast, np.random.default_rng(0))
+    model.hits(10**6)
+    model.alarms(10**6)
+    for found, (example,) in zip(seen, (closed_set, open_set), strict=True):
+        expected = {name: float(value) for name, value in example.features.of_test.items()}
+        assert found == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_cache_is_used_until_the_code_or_the_sizes_change(tmp_path, monkeypatch):
-    folders = [tmp_path / "dperf", tmp_path / "training"]
+    folders = [tmp_path / "tail_model", tmp_path / "training"]
     for original, copy in zip(recipe.SOURCE_FOLDERS, folders, strict=True):
         shutil.copytree(original, copy, ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(recipe, "SOURCE_FOLDERS", folders)
     made = []
-    monkeypatch.setattr(examples.ExampleSource, "_make", lambda self, seed: made.append(seed))
+    monkeypatch.setattr(
+        examples.ExampleSource, "_make", lambda self, family, seed: made.append(seed)
+    )
 
     def is_made_again(sizes=recipe.TINY, *, edit=None):
         if edit:
             with (tmp_path / edit).open("a") as file:
                 file.write("CHANGED = True\n")
         made.clear()
-        examples.ExampleSource(sizes, tmp_path / "cache").of_seed(2)
+        examples.ExampleSource(sizes, tmp_path / "cache").of_seed("enumerated", 2)
         return bool(made)
 
     assert is_made_again()
     assert not is_made_again()
     assert not is_made_again(edit="training/losses.py")
-    assert is_made_again(edit="dperf/prediction/tail_model/features.py")
+    assert is_made_again(edit="tail_model/features.py")
     assert is_made_again(edit="training/matchers.py")
-    assert is_made_again(replace(recipe.TINY, max_searches=400))
+    assert is_made_again(replace(recipe.TINY, searches=400))

@@ -10,7 +10,7 @@ import xarray as xr
 
 import dperf
 from dperf.messages import tail_model as messages
-from dperf.prediction.tail_model import auto, features, networks, open_set
+from dperf.prediction.tail_model import features, networks
 
 PINNED = Path(__file__).with_name("pinned_predictions.json")
 SCALES = {
@@ -54,15 +54,10 @@ def test_predictions_are_as_pinned(scale):
 def change_features(monkeypatch, change):
     """Pass both dicts of features through `change`, in the closed set and in the open set."""
 
-    def changed(find_features):
-        def find(*arguments):
-            estimate, found = find_features(*arguments)
-            return estimate, networks.Features(change(found.of_cases), change(found.of_test))
+    def changed(of_cases, of_test):
+        return networks.Features(change(of_cases), change(of_test))
 
-        return find
-
-    monkeypatch.setattr(auto, "search_features", changed(features.search_features))
-    monkeypatch.setattr(open_set, "threshold_features", changed(features.threshold_features))
+    monkeypatch.setattr(features, "Features", changed)
 
 
 def swap_first_two(named):

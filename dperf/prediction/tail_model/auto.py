@@ -1,8 +1,7 @@
-"""Step 3 for `auto`: the hazard model, corrected for how it errs on synthetic matchers.
+"""Step 3 for `auto`: the posterior of each search's log rarity, from the networks.
 
-The model tells how often a rival beats the mate on average. It cannot see how unevenly that chance
-is spread over searches that look alike, and its far tail rests on a few scores. So each search's
-true log rarity is taken as logistic around the model's, and networks give the centre and scales.
+A first estimate takes each search's tail as exponential in the pooled rarity. Its true log rarity
+is taken as logistic around that estimate, and networks give the centre and the scales.
 """
 
 from types import ModuleType
@@ -11,15 +10,11 @@ import numpy as np
 from scipy.special import expit
 
 from dperf.prediction.tail_model.closed_set import RarityPosterior, unbeaten
-from dperf.prediction.tail_model.features import search_features
-from dperf.prediction.tail_model.hazard import HazardModel
-from dperf.prediction.tail_model.networks import EnsembleName, Tensor, trained_weights
+from dperf.prediction.tail_model.features import Description, row_blocks
+from dperf.prediction.tail_model.networks import Tensor, trained_weights
+from dperf.prediction.tail_model.pool import known_genuine
 from dperf.prediction.tail_model.tail import tail_model_method
 from dperf.scan.identification.summary import Trials
-
-# "plain" learnt a few features from simple matchers, and "rich" all features from all matchers.
-# Real matchers are like neither, and the two err in different ways, so they are mixed equally.
-_ENSEMBLES: tuple[EnsembleName, ...] = ("plain", "rich")
 
 # The standard logistic distribution on 15 nodes, each with the probability that is nearest to it.
 _NODES = np.sinh(np.linspace(-1.4, 1.4, 15)) * 3.2
@@ -51,23 +46,23 @@ def logistic_posterior(
     return values, weights / weights.sum(axis=-1, keepdims=True)
 
 
-def corrected_posterior(trials: Trials, model: HazardModel) -> RarityPosterior:
-    """The equal mixture of the ensembles' logistic posteriors."""
-    log_rarity, features = search_features(trials, model)
-    ensembles = trained_weights().ensembles
-    outputs = np.array([ensembles[name].predict(features) for name in _ENSEMBLES])
-    # Each output is over (searches, ensembles).
-    shift, log_scale_below, log_scale_above, difficulty = outputs.transpose(1, 2, 0)
-    values, weights = logistic_posterior(
-        log_rarity[:, None], shift, log_scale_below, log_scale_above
-    )
+def corrected_posterior(trials: Trials, rng: np.random.Generator) -> RarityPosterior:
+    """For the unbeaten searches, a block at a time. Nothing in it is random."""
+    description = Description(trials, known_genuine(trials))
+    ensemble = trained_weights().ensembles["rates"]
+    rows = np.flatnonzero(unbeaten(trials))
+    values = np.empty((len(rows), len(_NODES)))
+    weights = np.empty(values.shape)
+    difficulty = np.empty(len(rows))
+    for block in row_blocks(len(rows)):
+        log_rarity, features = description.search_features(trials[rows[block]])
+        shift, log_scale_below, log_scale_above, difficulty[block] = ensemble.predict(features)
+        values[block], weights[block] = logistic_posterior(
+            log_rarity, shift, log_scale_below, log_scale_above
+        )
     # The networks take each search as another person, so repeated searches flatter a test.
     repeat_penalty = np.log(len(trials) / trials.people) / 4
-    return RarityPosterior(
-        log_rarities=values.reshape(len(trials), -1),
-        weights=weights.reshape(len(trials), -1) / len(_ENSEMBLES),
-        difficulty=float(difficulty[unbeaten(trials)].mean() + repeat_penalty),
-    )
+    return RarityPosterior(values, weights, float(difficulty.mean() + repeat_penalty))
 
 
 AUTO = tail_model_method("auto", corrected_posterior)

@@ -41,9 +41,6 @@ class RarityPosterior:
     weights: FloatArray
     difficulty: float = 0.0
 
-    def select(self, searches: BoolArray) -> "RarityPosterior":
-        return RarityPosterior(self.log_rarities[searches], self.weights[searches], self.difficulty)
-
 
 @dataclass(frozen=True)
 class Forecast:

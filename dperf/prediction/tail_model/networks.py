@@ -1,6 +1,6 @@
 """The small neural networks that correct the tail model, and the file of their weights.
 
-A network gives four outputs for each case: a search in the closed set, or a threshold in the open
+A network gives a few outputs for each case: a search in the closed set, or a threshold in the open
 set. Its inputs are features of the case and features of the whole test. weights.json names the
 feature of each input, and features are bound to inputs by those names alone.
 
@@ -22,7 +22,7 @@ from dperf.messages import tail_model as messages
 
 WEIGHTS_FILE = files("dperf.prediction.tail_model") / "weights.json"
 
-EnsembleName = Literal["plain", "rich", "false_alarms"]
+EnsembleName = Literal["rates", "false_alarms"]
 Tensor = Any  # a NumPy array here, and a JAX array in training, which differentiates this code
 
 
@@ -100,7 +100,7 @@ class Ensemble:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Ensemble":
         networks = [
-            Network(**{name: np.array(layer) for name, layer in layers.items()})
+            Network(**{name: np.array(layer, np.float32) for name, layer in layers.items()})
             for layers in stored["networks"]
         ]
         case_inputs = NetworkInputs(**stored["case_inputs"])

@@ -1,12 +1,13 @@
-"""Step 5: FPIR at any gallery size and threshold.
+"""Step 5: each search's false alarms, at any gallery size and threshold.
 
-A search whose best impostor reaches the threshold stays a false alarm. How many such impostors the
-others would meet, and how unevenly, comes from the pooled tail and a learnt correction.
-`FalseAlarmModel` holds that for all gallery sizes, and `FpirCurve` for one.
+A search whose best impostor reaches the threshold stays a false alarm. How many such impostors it
+would meet among new rivals comes from the pooled curve, a learnt correction, and the level of its
+own impostors. `FalseAlarmModel` holds that for all gallery sizes, and `FpirCurve` for one.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import NamedTuple
 
@@ -21,192 +22,327 @@ from dperf.messages import Note
 from dperf.messages import tail_model as messages
 from dperf.prediction.method import UNLIMITED
 from dperf.prediction.published.neighbours import TRUNCATION_TOLERANCE
-from dperf.prediction.tail_model.censoring import find_cap, informative_mates
 from dperf.prediction.tail_model.closed_set import Values, log_extrapolation
-from dperf.prediction.tail_model.features import threshold_features
-from dperf.prediction.tail_model.hazard import TOP_K, HazardModel
+from dperf.prediction.tail_model.features import Description, Searches, row_blocks
 from dperf.prediction.tail_model.networks import Tensor, trained_weights
+from dperf.prediction.tail_model.pool import Pool
+from dperf.prediction.tail_model.pooled_curve import ANCHOR_RANK
 from dperf.prediction.validation import MIN_GALLERY, MIN_PEOPLE
 from dperf.scan.identification.summary import Trials
 
 # Chosen, not fitted: an error for each e-fold of extrapolation, as a real matcher is like none of
 # those on which the networks learnt their own error.
-_REAL_MATCHER_ERROR = 0.05
-_GRID_PAST_POOL = np.geomspace(3.5, 45, 24)  # exponential scores, above that of the best impostor
+_REAL_MATCHER_ERROR = 0.07
+# Searches are put in classes by their level. The highest raise most alarms, so theirs are small.
+_CLASS_EDGES = (0.08, 0.2, 0.33, 0.46, 0.58, 0.69, 0.78, 0.85, 0.9, 0.94, 0.967, 0.984, 0.994)
+_LEAST_TRAINED_LOG_COUNT = -12
+_LOG_COUNTS_PAST_POOL = -np.geomspace(4.5, 36, 20)
+
+
+class LevelClasses(NamedTuple):
+    """Searches grouped by the level of their impostors.
+
+    Attributes:
+        of_search: Each search's class.
+        shares: Each class's share of the searches.
+        levels: Its mean level, less that of all searches.
+    """
+
+    of_search: IntArray
+    shares: FloatArray
+    levels: FloatArray
+
+    @classmethod
+    def of(cls, trials: Trials, pool: Pool) -> "LevelClasses":
+        blocks = row_blocks(len(trials))
+        level = np.concatenate([Searches.of(trials[rows], pool).level for rows in blocks])
+        of_search = np.searchsorted(np.quantile(level, _CLASS_EDGES), level)
+        classes = len(_CLASS_EDGES) + 1
+        counts = np.bincount(of_search, minlength=classes)
+        totals = np.bincount(of_search, level - level.mean(), minlength=classes)
+        return cls(of_search, counts / len(level), totals / counts.clip(min=1))
+
+
+class AlarmOutputs(NamedTuple):
+    """What the networks give for each threshold.
+
+    Attributes:
+        shift: Of the log of the pooled count, in units of `reach`.
+        tilt: How fast the log of a search's alarms rises with its level, less 1.
+        bend: How much faster it rises at high levels.
+        log_shape: Of the frailty within a class. It is low if few searches have most alarms.
+        skew: Sets the frailty's power, between 0.02 (nearly gamma) and 0.98.
+        log_error: The log of the standard error of the log of the alarms, in units of `reach`.
+    """
+
+    shift: Tensor
+    tilt: Tensor
+    bend: Tensor
+    log_shape: Tensor
+    skew: Tensor
+    log_error: Tensor
+
+
+def reach(log_count: FloatArray) -> FloatArray:
+    """The unit of a correction. It grows with the distance past the counted part of the curve."""
+    return np.asarray(0.3 + 0.2 * (np.log(ANCHOR_RANK) - log_count).clip(min=0))
+
+
+def log_class_ratios(
+    outputs: AlarmOutputs, shares: Tensor, levels: Tensor, xp: ModuleType = np
+) -> Tensor:
+    """The log of each class's alarms over the mean of all, over (..., thresholds, classes)."""
+    levels = levels[..., None, :]
+    curvature = xp.sqrt(levels**2 + 0.25)
+    effects = (1 + outputs.tilt[..., None]) * levels + outputs.bend[..., None] * curvature
+    effects = effects.clip(-30, 30)
+    return effects - xp.log((shares[..., None, :] * xp.exp(effects)).sum(axis=-1, keepdims=True))
 
 
 def new_alarm_hazard(
     log_mean: Tensor, new_per_tested: Tensor, log_shape: Tensor, skew: Tensor, xp: ModuleType = np
 ) -> Tensor:
-    """-ln P(new rivals raise no alarm), with a frailty from Hougaard's family.
+    """-ln P(new rivals raise no alarm | the tested ones raised none).
 
-        (shape / power) * ((1 + mean * new_per_tested / shape) ^ power - 1)
+    With a frailty from Hougaard's family, of shape a and power b, and m alarms on average,
+
+        -ln P(no alarm) = (a / b) ((1 + m / a) ^ b - 1).
+
+    The result is that for the tested and new rivals together, less that for the tested ones.
 
     Args:
         log_mean: The log of the mean alarms of a search, among as many rivals as were tested.
         new_per_tested: The number of new rivals over the number tested.
-        log_shape: The log of the frailty's shape. It is low if few searches have most alarms.
-        skew: Sets the power, between 0.02 (nearly gamma) and 0.98. A half is inverse Gaussian.
+        log_shape: As in `AlarmOutputs`.
+        skew: Likewise.
         xp: NumPy, or `jax.numpy` in training.
     """
     shape = xp.exp(log_shape.clip(-6, 6))
     power = 0.02 + 0.48 * (1 + xp.tanh(skew / 2 - 0.75))
-    mean_over_shape = xp.exp(log_mean.clip(-80, 10)) * new_per_tested / shape
-    return shape / power * xp.expm1(power * xp.log1p(mean_over_shape))
-
-
-class OpenSetFit(NamedTuple):
-    """The hazard of the impostors alone, and what else the features need."""
-
-    hazard: HazardModel
-    genuine: FloatArray  # the scores that show where the impostors end
-    cap: float  # one that mates and impostors both reach, or infinity
-
-
-def fit_open_set(trials: Trials, genuine: FloatArray, rng: np.random.Generator) -> OpenSetFit:
-    """Fit the impostors of `trials`. `genuine` may come from other searches, or be empty.
-
-    Predicting and training both fit through this function, so that they cannot differ.
-    """
-    cap = find_cap(genuine)
-    if not (trials.top[:, 0] == cap).any():
-        cap = np.inf
-    hazard = HazardModel.fit(trials.top[:, :TOP_K], trials.rivals, None, rng, cap=cap)
-    return OpenSetFit(hazard, informative_mates(genuine, cap), cap)
+    tested = xp.exp(log_mean.clip(-60, 10)) / shape
+    growth = xp.expm1(power * xp.log1p(tested * new_per_tested / (1 + tested)))
+    return shape / power * (1 + tested) ** power * growth
 
 
 @dataclass(frozen=True)
 class FalseAlarmModel:
-    """The arguments of `new_alarm_hazard`, over a grid of thresholds.
+    """The alarms of each class of searches, over a grid of thresholds.
 
     Attributes:
         trials: The searches without a mate, or with the mate taken out.
-        fitted: The model of their impostors.
-        grid: The thresholds, as exponential scores. The other arrays are over it.
-        log_hazard_error: The standard error of the log of `new_alarm_hazard`.
+        pool: Their impostors.
+        classes: Their classes.
+        grid: The thresholds, as minus the log of the pooled count, in ascending order.
+        log_means: Over (grid, classes), the log of a search's mean alarms among the usual rivals.
+        outputs: The networks', over the grid.
+        log_error: Over the grid, the standard error of the log of the alarms.
     """
 
     trials: Trials
-    fitted: OpenSetFit
+    pool: Pool
+    classes: LevelClasses
     grid: FloatArray
-    log_mean: FloatArray
-    log_shape: FloatArray
-    skew: FloatArray
-    log_hazard_error: FloatArray
+    log_means: FloatArray
+    outputs: AlarmOutputs
+    log_error: FloatArray
 
     @classmethod
-    def fit(
-        cls, trials: Trials, genuine: FloatArray, rng: np.random.Generator
-    ) -> "FalseAlarmModel":
-        """Fit as `fit_open_set` does, and correct the result with the networks."""
-        fitted = fit_open_set(trials, genuine, rng)
-        pool = fitted.hazard.pool
-        lowest_z = fitted.hazard.impostor_z[:, 0].min()
-        best_z = np.log(pool.size)
-        grid = np.append(np.linspace(lowest_z, best_z + 3, 64), best_z + _GRID_PAST_POOL)
-        thresholds = pool.from_exponential(grid)
-        log_expected, features = threshold_features(fitted.hazard, fitted.genuine, thresholds)
-
+    def fit(cls, trials: Trials, description: Description) -> "FalseAlarmModel":
+        """Correct the pooled curve with the networks."""
+        pool = description.pool
+        thresholds = _threshold_grid(pool)
+        log_count = pool.curve.log_count(thresholds)
         weights = trained_weights()
-        shift, log_shape, skew, log_error = weights.ensembles["false_alarms"].predict(features)
-        # The correction fades at the end of the scale, so that some threshold keeps any target.
-        end_of_scale = pool.to_exponential(np.array(np.inf))
-        shift = shift.clip(max=(end_of_scale - grid) / 2)
-        error = weights.false_alarm_error_factor * np.exp(log_error)
-        return cls(trials, fitted, grid, log_expected + shift, log_shape, skew, error)
+        features = description.threshold_features(thresholds)
+        outputs = AlarmOutputs(*weights.ensembles["false_alarms"].predict(features).astype(float))
+
+        classes = LevelClasses.of(trials, pool)
+        # Past the rarest thresholds of the training, a correction may grow only slowly.
+        trained = log_count.clip(min=_LEAST_TRAINED_LOG_COUNT)
+        correction = outputs.shift.clip(-4, 4) * reach(trained)
+        correction += outputs.shift.clip(-1.5, 1.5) * (reach(log_count) - reach(trained))
+        log_mean = log_count - np.log(pool.searches) + correction
+        log_means = log_mean[:, None] + log_class_ratios(outputs, classes.shares, classes.levels)
+        error = weights.false_alarm_error_factor * np.exp(outputs.log_error) * reach(log_count)
+        return cls(trials, pool, classes, -log_count, log_means, outputs, error)
 
     def curve(self, rivals: int, as_tested: Trials) -> "FpirCurve":
-        """FPIR for searches that meet so many rivals. `as_tested` include any suspects."""
-        tested, searches = np.unique(self.trials.rivals, return_counts=True)
-        new_per_tested = (rivals - tested).clip(min=0) / self.trials.rivals.mean()
-        hazards = new_alarm_hazard(
-            self.log_mean[:, None], new_per_tested, self.log_shape[:, None], self.skew[:, None]
-        )
-        mean_chance = -np.expm1(-hazards) @ searches / searches.sum()
-        hazard = -np.log1p(-mean_chance.clip(max=1 - 1e-12))
-        real_matcher_error = _REAL_MATCHER_ERROR * log_extrapolation(self.trials, rivals + 1)
-        error = np.hypot(self.log_hazard_error, real_matcher_error)
-        return FpirCurve(self, as_tested, rivals, hazard, error)
+        """For searches that meet so many rivals. `as_tested` are `trials` with any suspects."""
+        return FpirCurve(self, as_tested, rivals)
+
+
+def _threshold_grid(pool: Pool) -> FloatArray:
+    """Evenly spaced in the log of the pooled count. On a coarse scale they are its values."""
+    within_pool = np.linspace(pool.curve.log_counts[0], -4, 72)
+    scores = pool.curve.score(np.append(within_pool, _LOG_COUNTS_PAST_POOL))
+    position = np.searchsorted(pool.ascending, scores)
+    next_value = pool.ascending.take(position, mode="clip")
+    is_tied = pool.reaching(next_value) - pool.reaching(np.nextafter(next_value, np.inf)) > 3
+    return np.unique(np.where(is_tied, np.maximum(scores, next_value), scores))
 
 
 @dataclass(frozen=True)
 class FpirCurve:
-    """FPIR against the threshold, for searches that meet so many `rivals`.
+    """False alarms against the threshold, for searches that meet so many `rivals`.
 
-    Attributes:
-        new_hazard: Over the model's grid, -ln P(the new rivals raise no alarm).
-        log_hazard_error: The standard error of its log.
+    `standard_errors` supposes that the true log of the alarms from new rivals is so many standard
+    errors above the model's.
     """
 
     model: FalseAlarmModel
     trials: Trials
     rivals: int
-    new_hazard: FloatArray
-    log_hazard_error: FloatArray
 
-    def fpir_function(self, weights: FloatArray) -> Callable[[float, float], float]:
-        """The weighted mean of `chances`."""
+    def chances(self, threshold: float, standard_errors: float = 0) -> FloatArray:
+        """Each search's chance of an alarm, from a tested rival or else from a new one."""
+        measured = self.measured_chances(threshold)
+        new_alarm = self._new_alarm_by_kind(threshold, standard_errors)[self._kinds.of_search]
+        return np.asarray(measured + (1 - measured) * new_alarm)
 
-        def fpir(threshold: float, standard_errors: float) -> float:
-            return float(weights @ self.chances(threshold, standard_errors) / weights.sum())
+    def fpir_function(self, weights: FloatArray | None = None) -> Callable[[float, float], float]:
+        """The weighted mean of `chances`, made quick enough to call many times."""
+        weights = np.ones(len(self.trials)) if weights is None else weights
+        kind = self._kinds.of_search
+        weight_of_kind = np.bincount(kind, weights, minlength=len(self._kinds.new_per_tested))
+        total = weights.sum()
+
+        def fpir(threshold: float, standard_errors: float = 0) -> float:
+            new_alarm = self._new_alarm_by_kind(threshold, standard_errors)
+            rows, measured = self._alarmed(threshold)
+            from_tested = (weights[rows] * measured * (1 - new_alarm[kind[rows]])).sum()
+            return float((weight_of_kind @ new_alarm + from_tested) / total)
 
         return fpir
 
     def rivals_past(self, threshold: float, standard_errors: float = 0) -> FloatArray:
         """Each search's expected number of rivals at or above the threshold."""
         trials = self.trials
-        rows = np.flatnonzero(trials.top[:, 0] >= np.float64(threshold))
+        rows = np.flatnonzero(self._best >= np.float64(threshold))
         share_enrolled = (self.rivals / trials.rivals[rows]).clip(max=1)
-        rivals = np.full(len(trials), self._new_hazard_at(threshold, standard_errors))
-        rivals[rows] += _count_reaching(trials.top, rows, threshold) * share_enrolled
-        return rivals
-
-    def require_enough_impostors(self, threshold: float) -> None:
-        """Refuse a threshold at which FPIR depends on impostors that the scan did not keep."""
-        most = self.measured_chances(threshold, worst_case=True)
-        least = self.measured_chances(threshold)
-        if (most - least).mean() > TRUNCATION_TOLERANCE:
-            top_k = self.model.trials.top.shape[1]
-            raise DperfError(messages.TOO_FEW_IMPOSTORS_KEPT(rivals=self.rivals, top_k=top_k))
-
-    def chances(self, threshold: float, standard_errors: float = 0) -> FloatArray:
-        """Each search's chance of an alarm, from a tested rival or else from a new one."""
-        measured = self.measured_chances(threshold)
-        new_alarm = -np.expm1(-self._new_hazard_at(threshold, standard_errors))
-        return np.asarray(measured + (1 - measured) * new_alarm)
-
-    def _new_hazard_at(self, threshold: float, standard_errors: float) -> float:
-        if threshold > self.model.fitted.cap or not self.new_hazard.any():
-            return 0.0
-        log_hazards = np.log(self.new_hazard + 1e-300) + standard_errors * self.log_hazard_error
-        # A stricter threshold must never give more alarms.
-        log_hazards = np.maximum.accumulate(log_hazards[::-1])[::-1]
-        log_hazard = np.interp(self._to_exponential(threshold), self.model.grid, log_hazards)
-        return float(np.exp(log_hazard.clip(max=10)))
-
-    def _to_exponential(self, threshold: float) -> float:
-        hazard = self.model.fitted.hazard
-        return float(hazard.pool.to_exponential(hazard.ties.spread_thresholds(np.array(threshold))))
+        tested = np.zeros(len(trials))
+        tested[rows] = _count_reaching(trials.top, rows, threshold) * share_enrolled
+        kinds = self._kinds
+        means = self._look_up(self.model.log_means, threshold, standard_errors)
+        return np.asarray(tested + (means[kinds.classes] * kinds.new_per_tested)[kinds.of_search])
 
     def measured_chances(self, threshold: float, *, worst_case: bool = False) -> FloatArray:
         """Each search's exact chance of an alarm from the rivals that it was tested against.
 
         In the `worst_case`, if all the kept impostors reach the threshold, so do all the others.
         """
+        rows, measured = self._alarmed(threshold, worst_case=worst_case)
+        chance = np.zeros(len(self.trials))
+        chance[rows] = measured
+        return chance
+
+    def require_enough_impostors(self, threshold: float) -> None:
+        """Refuse a threshold at which FPIR depends on impostors that the scan did not keep."""
+        most = self.measured_chances(threshold, worst_case=True)
+        least = self.measured_chances(threshold)
+        if (most - least).mean() > TRUNCATION_TOLERANCE:
+            top_k = self.trials.top.shape[1]
+            raise DperfError(messages.TOO_FEW_IMPOSTORS_KEPT(rivals=self.rivals, top_k=top_k))
+
+    @cached_property
+    def _best(self) -> FloatArray:
+        return self.trials.top[:, 0].copy()
+
+    @cached_property
+    def _kinds(self) -> "_Kinds":
+        return _Kinds.of(self.model, self.rivals)
+
+    @cached_property
+    def _usual_new_per_tested(self) -> float:
+        """The mean over the searches that have new rivals."""
+        new = self._kinds.new_per_tested[self._kinds.of_search]
+        return float(new[new > 0].mean()) if new.any() else 1.0
+
+    @cached_property
+    def _log_hazards(self) -> FloatArray:
+        """Over (grid, classes), the log of `new_alarm_hazard` for the usual new rivals."""
+        outputs = self.model.outputs
+        hazards = new_alarm_hazard(
+            self.model.log_means,
+            self._usual_new_per_tested,
+            outputs.log_shape[:, None],
+            outputs.skew[:, None],
+        )
+        return np.asarray(np.log(hazards))
+
+    @cached_property
+    def _log_error(self) -> FloatArray:
+        real_matcher_error = _REAL_MATCHER_ERROR * log_extrapolation(self.trials, self.rivals + 1)
+        return np.asarray(np.hypot(self.model.log_error, real_matcher_error))
+
+    def _look_up(self, log_table: FloatArray, threshold: float, errors: float) -> FloatArray:
+        """Each class's value at the threshold, from a table of logs over (grid, classes)."""
+        pool = self.model.pool
+        grid = self.model.grid
+        if threshold > pool.cap:
+            return np.zeros(log_table.shape[1])
+        scaled = pool.scaled_thresholds(np.array(threshold, float))
+        place = min(-pool.curve.log_count(scaled), grid[-1])
+        # Past the grid the alarms fall exponentially, so that some threshold keeps any target.
+        past_grid = max(scaled - pool.curve.score(-grid[-1:])[0], 0) / pool.curve.unit
+        # A stricter threshold must never give more alarms.
+        cell = max(int(np.searchsorted(grid, place)) - 1, 0)
+        stricter = log_table[cell:] + errors * self._log_error[cell:, None]
+        at_cell = stricter.max(axis=0)
+        at_next = stricter[1:].max(axis=0)
+        share_of_cell = np.interp(place, grid, np.arange(len(grid))) - cell
+        log_value = at_cell + share_of_cell * (at_next - at_cell) - past_grid
+        return np.asarray(np.exp(log_value.clip(max=50)))
+
+    def _new_alarm_by_kind(self, threshold: float, standard_errors: float) -> FloatArray:
+        kinds = self._kinds
+        if not kinds.new_per_tested.any():
+            return np.zeros(len(kinds.classes))
+        hazards = self._look_up(self._log_hazards, threshold, standard_errors)[kinds.classes]
+        return np.asarray(-np.expm1(-hazards * kinds.new_per_tested / self._usual_new_per_tested))
+
+    def _alarmed(
+        self, threshold: float, *, worst_case: bool = False
+    ) -> tuple[IntArray, FloatArray]:
+        """The rows with a tested impostor at or above the threshold, and their chance of one."""
         trials = self.trials
-        alarmed = np.flatnonzero(trials.top[:, 0] >= np.float64(threshold))
-        chance = np.zeros(len(trials))
-        chance[alarmed] = 1
+        alarmed = np.flatnonzero(self._best >= np.float64(threshold))
+        chance = np.ones(len(alarmed))
         # A gallery smaller than the one tested may hold none of the rivals that raised the alarm.
-        rows = alarmed[trials.rivals[alarmed] > self.rivals]
+        is_larger = trials.rivals[alarmed] > self.rivals
+        if not is_larger.any():
+            return alarmed, chance
+        rows = alarmed[is_larger]
         reaching = _count_reaching(trials.top, rows, threshold)
         if worst_case:
             reaching = np.where(reaching == trials.top.shape[1], trials.rivals[rows], reaching)
         none_drawn = rank_probability(
             trials.rivals[rows], reaching, rivals=self.rivals, ranks=np.ones(1, int)
         )
-        chance[rows] -= none_drawn[:, 0]
-        return chance
+        chance[is_larger] -= none_drawn[:, 0]
+        return alarmed, chance
+
+
+class _Kinds(NamedTuple):
+    """Searches of one class that met as many rivals have the same new alarms.
+
+    Attributes:
+        of_search: Each search's kind.
+        classes: Each kind's class.
+        new_per_tested: Its new rivals, over the usual number tested.
+    """
+
+    of_search: IntArray
+    classes: IntArray
+    new_per_tested: FloatArray
+
+    @classmethod
+    def of(cls, model: FalseAlarmModel, rivals: int) -> "_Kinds":
+        tested = model.trials.rivals.astype(np.int64)
+        class_count = len(model.classes.shares)
+        codes = tested * class_count + model.classes.of_search
+        distinct = np.unique(codes)
+        new_per_tested = (rivals - distinct // class_count).clip(min=0) / tested.mean()
+        return cls(np.searchsorted(distinct, codes), distinct % class_count, new_per_tested)
 
 
 def combine_fpir_bounds(

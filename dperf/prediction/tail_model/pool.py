@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dperf._typing import FloatArray, IntArray
-from dperf.prediction.tail_model.censoring import find_cap
+from dperf.prediction.tail_model.censoring import find_cap, winsorise_stray_scores
 from dperf.prediction.tail_model.pooled_curve import PooledCounts, PooledCurve, TailFit
-from dperf.prediction.tail_model.pooled_tail import Ties, bounded
+from dperf.prediction.tail_model.pooled_tail import EXTREMES, Ties, bounded
 from dperf.prediction.tail_model.squeezing import Stretch, find_stretch
 from dperf.scan.identification.summary import LISTED_IMPOSTORS, Trials
 
@@ -37,7 +37,7 @@ class Pool:
 
     Attributes:
         stretch: From the matcher's scores to those here.
-        ascending: The `top_k` best impostor scores of every search, but for failed ones.
+        ascending: The `top_k` best impostor scores of every search, but for failed and stray ones.
         mates: The genuine scores, in ascending order. There may be none.
         top_k: How many impostors each search gives.
         searches: How many searches there are.
@@ -60,7 +60,10 @@ class Pool:
         """Pool the impostors of `trials`. `genuine` may come from other searches, or be empty."""
         top_k = min(modelled_top_k(trials.rivals), trials.top.shape[1])
         scores = np.sort(trials.top[:, :top_k], axis=None)
-        scores = bounded(scores[np.searchsorted(scores, -np.inf, "right") :])
+        highest_rows = np.argsort(trials.top[:, 0])[-EXTREMES:]
+        plausible = winsorise_stray_scores(trials.top[highest_rows, :top_k]).max()
+        start, stop = np.searchsorted(scores, np.array([-np.inf, plausible], scores.dtype), "right")
+        scores = bounded(scores[start:stop])
         mates = np.sort(bounded(genuine[genuine > -np.inf]))
         if not len(scores):  # every comparison failed, so any score below the mates will do
             lowest = mates.min(initial=0)

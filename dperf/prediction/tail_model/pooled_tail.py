@@ -1,4 +1,4 @@
-"""Step 1: one scale for any matcher, from the pooled best impostors of all searches.
+"""The scale on which `tail` works, from the pooled best impostors of all searches.
 
 `Ties` makes the pooled scores distinct. `PooledTail` then maps a score to its exponential score,
 -ln(the share of the pool at or above it), with a `ParetoTail` for the highest scores.

@@ -46,15 +46,20 @@ from dperf.measure.intervals import Bounds, rate_interval, share_interval
 from dperf.measure.threshold_doubt import allowed_errors, gallery_effect
 from dperf.prediction.method import Forecaster
 from dperf.prediction.tail_model.closed_set import Forecast, combine_rate_bounds
-from dperf.prediction.tail_model.listing import as_listed
+from dperf.prediction.tail_model.features import Description
 from dperf.prediction.tail_model.open_set import (
     FalseAlarmModel,
     FpirCurve,
     combine_fpir_bounds,
     largest_gallery_from_unmated,
 )
+from dperf.prediction.tail_model.pool import known_genuine
 from dperf.prediction.tail_model.suspects import Twins, find_suspects, without_suspects
 from dperf.scan.identification.summary import Trials
+
+# Chosen, not fitted: the standard error of the log of a group's new alarms over everyone's, as a
+# share of that log.
+_CONTRAST_ERROR = 0.3
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ class SearchModel:
                 is that of the suspects in the test, and 0 leaves them out.
         """
         suspects = find_suspects(trials)
-        twins = None if twin_share is None else Twins.like(trials, suspects, twin_share)
+        twins = None if twin_share is None else Twins.like(trials, suspects.rows, twin_share)
         return cls(trials, without_suspects(trials, suspects), twins, forecaster, rng)
 
     def alarms(self, gallery_size: int, *, rivals: int | None = None) -> "Alarms":
@@ -144,8 +149,8 @@ class SearchModel:
         return self._fit_alarms(self.ordinary[~self._has_mate])
 
     def _fit_alarms(self, searches: Trials) -> FalseAlarmModel:
-        genuine = as_listed(self.ordinary).genuine[self._has_mate]
-        return FalseAlarmModel.fit(searches, genuine, np.random.default_rng(0))
+        genuine = known_genuine(self.ordinary)[self._has_mate]
+        return FalseAlarmModel.fit(searches, Description(searches, genuine))
 
 
 @dataclass(frozen=True)
@@ -195,6 +200,8 @@ class Alarms:
         fpir = self._fpir_function(weights)
         quantile = _quantile(level)
         model = (fpir(threshold, -quantile), fpir(threshold, quantile))
+        if weights is not None:
+            model = self._with_contrast_error(model, threshold, quantile, weights)
         low, high = combine_fpir_bounds(fpir(threshold, 0), sampling, model)
         return float(low), float(high)
 
@@ -273,6 +280,21 @@ class Alarms:
     def require_enough_impostors(self, threshold: float) -> None:
         """Refuse a threshold at which FPIR depends on impostors that the scan did not keep."""
         self.curve.require_enough_impostors(threshold)
+
+    def _with_contrast_error(
+        self, bounds: Bounds, threshold: float, quantile: float, weights: AnyArray
+    ) -> Bounds:
+        """How far a group's new alarms are from everyone's is extrapolated too, and so in doubt."""
+        chances = self.curve.chances(threshold)
+        new = chances - self.curve.measured_chances(threshold)
+        of_group = np.average(new, weights=_weights_of(self.takes_part, weights))
+        if not of_group:
+            return bounds
+        factor = np.exp(quantile * _CONTRAST_ERROR * abs(np.log(of_group / new.mean())))
+        centre = self.fpir(threshold, weights=weights)
+        contrast = (centre - of_group * (1 - 1 / factor), centre + of_group * (factor - 1))
+        low, high = combine_fpir_bounds(centre, contrast, bounds)
+        return float(low), float(high)
 
     def _twin_alarm(self, threshold: float) -> float:
         return 0.0 if self.twins is None else self.twins.alarm_chance(threshold)
@@ -403,8 +425,23 @@ def _sampling_interval(
     """
     used = weights > 0
     if np.ptp(weights[used]) == 0:
-        return rate_interval(chances[used], person[used], level, seen=measured[used])
+        return _unweighted_interval(chances[used], measured[used], person[used], level)
     by_person = np.bincount(person, weights)
     people = by_person.sum() ** 2 / (by_person**2).sum()
     low, high = share_interval(np.average(chances, weights=weights), people, level)
     return float(low), float(high)
+
+
+def _unweighted_interval(
+    chances: FloatArray, measured: FloatArray, person: AnyArray, level: float
+) -> Bounds:
+    """At the size tested it is the measured interval, and new rivals never improve on that."""
+    low, high = rate_interval(chances, person, level, seen=measured)
+    if not np.array_equal(measured, measured.round()):
+        return low, high
+    counted_low, counted_high = Tally.of_attempts(measured > 0, person).bounds((1 - level) / 2)
+    if np.array_equal(chances, measured):
+        return counted_low, counted_high
+    if chances.mean() > measured.mean():
+        return low, max(high, counted_high)
+    return min(low, counted_low), high

@@ -9,7 +9,7 @@ are stretched by a logarithm at each crowded end,
 which turns a logistic probability back into its log odds. Other scores are left as they are.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -27,7 +27,8 @@ _FLOOR_GAPS = np.geomspace(1e-3, 3, 12)  # below the lowest knot, in gaps to the
 _CROWDED = 0.12
 # A stretch must leave under a third of the pool's misfit to a normal tail, less an allowance.
 _MISFIT_RATIO = 3.0
-_MISFIT_ALLOWANCE = 0.06
+_MISFIT_ALLOWANCE = 0.11
+_ZERO_ALLOWANCE = 0.05  # how much more misfit a floor at 0 may leave than the best floor
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,14 @@ def find_stretch(pool: FloatArray, comparisons: int, genuine: FloatArray) -> Str
     misfits = [misfit(stretch) for stretch in stretches]
     best = int(np.argmin(misfits))
     is_plain = is_crowded or misfits[0] > _MISFIT_RATIO * misfits[best] + _MISFIT_ALLOWANCE
-    return stretches[best] if is_plain else Stretch()
+    if not is_plain:
+        return Stretch()
+    # The best floor also straightens the matcher's own curve, which one at 0 keeps.
+    if stretches[best].floor_gap and pool[0] > 0:
+        from_zero = replace(stretches[best], lowest=float(pool[0]), floor_gap=float(pool[0]))
+        if misfit(from_zero) < misfits[best] + _ZERO_ALLOWANCE:
+            return from_zero
+    return stretches[best]
 
 
 def _crowd_against(genuine: FloatArray, highest: float) -> bool:
