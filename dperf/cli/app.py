@@ -13,6 +13,7 @@ from dperf.cli.options import Verb
 from dperf.cli.output import forget_readings
 from dperf.cli.text import DEFAULT_WIDTH, wrapped
 from dperf.errors import DperfError
+from dperf.messages.common import OUT_OF_MEMORY
 from dperf.version import __version__
 
 USER_ERROR_STATUS = 2
@@ -79,6 +80,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="dperf")
     except DperfError as error:
         _exit_with_error(error.note.for_shell)
+    except MemoryError:
+        _exit_with_error(OUT_OF_MEMORY().for_shell)
     except OSError as error:
         _exit_with_error(str(error))
 

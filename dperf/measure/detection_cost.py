@@ -18,8 +18,9 @@ import numpy as np
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.measure.thresholds import in_own_units, target_rates
-from dperf.measure.tradeoff import Tradeoff
+from dperf.measure.tradeoff import Tradeoff, without_failures
 from dperf.messages import measure as messages
+from dperf.scan.verification.pieces import distinct
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ class DetectionCosts:
         """minDCF for each prior, with its threshold and rates, by the names of their fields."""
         # Raising a threshold as far as the next genuine score adds no miss. So the least cost is at
         # a genuine score, or else past every score.
-        genuine = tradeoff.genuine.values
-        thresholds = np.append(genuine[genuine > -np.inf], genuine.dtype.type(np.inf))
-        fmr = tradeoff.false_matches(thresholds) / tradeoff.impostors
-        fnmr = tradeoff.false_non_matches(thresholds) / tradeoff.genuine.total
+        genuine = without_failures(tradeoff.genuine)
+        thresholds = np.append(distinct(genuine), genuine.dtype.type(np.inf))
+        fmr = tradeoff.fmr(thresholds)
+        fnmr = tradeoff.fnmr(thresholds)
 
         least_costs = []
         best = []

@@ -50,7 +50,7 @@ def verification_by_group(scores: xr.Dataset, by: str, overall: xr.Dataset) -> x
     for code, name in enumerate(names):
         try:
             own_scores = attributes.select(scores, np.flatnonzero(group_of_probe == code))
-            result = verification_result(own_scores, [], thresholds, options)
+            result = verification_result(own_scores, [], thresholds, options, with_curve=False)
         except DperfError as error:
             notes.append(messages.GROUP_VERIFICATION_LEFT_OUT(by=by, group=name, reason=error.note))
         else:

@@ -15,7 +15,7 @@ import numpy as np
 from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.measure.thresholds import as_scores, errors_allowed, just_above
-from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, genuine_steps
+from dperf.measure.tradeoff import OutsideWindowsError, Tradeoff, with_genuine_steps
 from dperf.measure.windows import choose_windows
 from dperf.messages import measure as messages
 from dperf.scan.verification.blocks import Comparisons
@@ -82,12 +82,11 @@ def _after_first_pass(
     plan: Comparisons, first: FirstPass, targets: list[float], given: FloatArray, *, by_person: bool
 ) -> OperatingPoints:
     """Choose the windows, run the second pass, and read the exact thresholds from it."""
-    genuine = Frequencies.of(first.genuine)
     windows = choose_windows(first, targets)
     # A (low, high) range for every operating point. That of a given threshold has no width.
     ranges = np.concatenate([windows, np.column_stack([given, given])])
     infinity = np.full(1, np.inf, ranges.dtype)
-    thresholds = np.unique(np.concatenate([genuine_steps(genuine), ranges.ravel(), infinity]))
+    thresholds = with_genuine_steps(first.genuine, np.append(ranges, infinity))
 
     range_tops = ranges[:, 1]
     if by_person:
@@ -102,10 +101,11 @@ def _after_first_pass(
     else:
         second = second_pass(plan, first, thresholds, windows=windows)
     # Loading refuses infinite scores, but arithmetic on loaded ones can make them.
-    if second.bucket_counts[-1] or genuine.values[-1] == np.inf:
+    impostors_below = second.bucket_counts.running_sums()
+    if impostors_below[-1] > impostors_below[-2] or first.genuine[-1] == np.inf:
         raise DperfError(messages.INFINITE_SCORE())
 
-    tradeoff = Tradeoff(genuine, thresholds, second.bucket_counts, second.window_scores)
+    tradeoff = Tradeoff(first.genuine, thresholds, impostors_below, second.window_scores)
     allowed = errors_allowed(targets, tradeoff.impostors)
     exact = np.concatenate(
         [tradeoff.equal_error_threshold(), tradeoff.most_lenient(allowed), given]

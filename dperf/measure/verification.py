@@ -22,11 +22,12 @@ from dperf.measure.thresholds import (
     target_rates,
     unresolved_notes,
 )
-from dperf.measure.tradeoff import genuine_steps
+from dperf.measure.tradeoff import with_genuine_steps, without_failures
 from dperf.measure.verification_intervals import VerificationIntervals
 from dperf.results import make_result
 from dperf.scan.verification.blocks import Comparisons
 from dperf.scan.verification.layouts import comparisons
+from dperf.scan.verification.pieces import pieces
 from dperf.scores import roles
 from dperf.scores.checks import is_distance
 
@@ -105,6 +106,8 @@ def verification_result(
     given: list[float],
     options: IntervalOptions | None,
     costs: DetectionCosts | None = None,
+    *,
+    with_curve: bool = True,
 ) -> xr.Dataset:
     """The result of `verification`, from checked options. A given threshold may be infinite."""
     plan = comparisons(scores)
@@ -113,6 +116,7 @@ def verification_result(
     fields = _fields(plan, points, targets, given, intervals)
     settings = _settings(plan, points, options)
 
+    optional_fields: dict[str, Any] = {}
     coords: dict[str, Any] = {}
     if targets:
         coords["fmr_target"] = targets
@@ -120,16 +124,19 @@ def verification_result(
         coords["given_threshold"] = given
     if costs and costs.priors:
         coords["prior"] = costs.priors
-        fields |= costs.fields(points.tradeoff, negate=is_distance(plan.scores))
+        optional_fields |= costs.fields(points.tradeoff, negate=is_distance(plan.scores))
         settings |= {"miss_cost": costs.miss_cost, "false_match_cost": costs.false_match_cost}
     attacks = roles.attacks(plan.scores)
     if attacks is not None:
         coords["species"] = attacks.names
-        fields |= attack_fields(attacks, points.thresholds, len(targets), intervals)
+        optional_fields |= attack_fields(attacks, points.thresholds, len(targets), intervals)
     impostors = points.tradeoff.impostors
     notes = unresolved_notes("FMR", targets, impostors, counted(impostors, "impostor score"))
     if intervals:
         notes += intervals.notes()
+    if with_curve:  # last, as it takes more memory than all the rest
+        fields |= _curve_fields(points, negate=is_distance(plan.scores))
+    fields |= optional_fields
     return make_result("verification", fields, coords, settings=settings, notes=notes)
 
 
@@ -168,12 +175,18 @@ def _fields(
     if given:
         for name, values in rates.items():
             fields[str(FIELDS["verification"][name].at_given_threshold)] = values[at_given]
-
-    corners = np.unique(np.concatenate([genuine_steps(tradeoff.genuine), points.thresholds]))
-    fields["curve_threshold"] = in_own_units(corners, negate=negate)
-    fields["curve_fmr"] = tradeoff.false_matches(corners) / tradeoff.impostors
-    fields["curve_fnmr"] = tradeoff.false_non_matches(corners) / tradeoff.genuine.total
     return fields
+
+
+def _curve_fields(points: OperatingPoints, *, negate: bool) -> dict[str, FloatArray]:
+    """The DET curve, at each of its corners and at the operating points."""
+    corners = with_genuine_steps(points.tradeoff.genuine, points.thresholds)
+    fmr = points.tradeoff.fmr(corners)
+    fnmr = points.tradeoff.fnmr(corners)
+    thresholds = corners.astype(np.float64, copy=False)
+    for piece in pieces(thresholds):
+        piece[:] = in_own_units(piece, negate=negate)
+    return {"curve_threshold": thresholds, "curve_fmr": fmr, "curve_fnmr": fnmr}
 
 
 def _rates(points: OperatingPoints) -> dict[str, AnyArray]:
@@ -183,7 +196,7 @@ def _rates(points: OperatingPoints) -> dict[str, AnyArray]:
     false_non_matches = tradeoff.false_non_matches(points.thresholds)
     return {
         "fmr": false_matches / tradeoff.impostors,
-        "fnmr": false_non_matches / tradeoff.genuine.total,
+        "fnmr": false_non_matches / len(tradeoff.genuine),
         "false_matches": false_matches,
         "false_non_matches": false_non_matches,
     }
@@ -191,7 +204,7 @@ def _rates(points: OperatingPoints) -> dict[str, AnyArray]:
 
 def _d_prime(genuine: FloatArray, impostor_mean: float, impostor_variance: float) -> float:
     """d' = (genuine mean - impostor mean) / sqrt((genuine variance + impostor variance) / 2)."""
-    scores = np.sort(genuine[genuine > -np.inf])
+    scores = without_failures(genuine)
     if not len(scores):
         return np.nan
     median = float(scores[len(scores) // 2])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dperf._typing import AnyArray, FloatArray, IntArray
+from dperf._typing import AnyArray, FloatArray
 from dperf.measure.bounds import FalseMatches, RateBounds, Tally
 from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.operating_points import OperatingPoints, operating_points
@@ -55,7 +55,7 @@ class VerificationIntervals:
 
     def fnmr_bounds_at_targets(self, at_targets: dict[str, AnyArray]) -> dict[str, AnyArray]:
         """FNMR's bounds in `at_targets`, widened for the doubt about the threshold."""
-        at_ends = [self._fnmr_if_allowing(false_matches) for false_matches in self._allowed]
+        at_ends = [self.points.tradeoff.fnmr_allowing(allowed) for allowed in self._allowed]
         return widened_fields(at_targets, "fnmr", at_ends)
 
     def plausible_thresholds(self) -> ThresholdRange:
@@ -83,24 +83,16 @@ class VerificationIntervals:
         impostors = self.points.tradeoff.impostors
         return allowed_errors(self.targets, impostors, self.design_effects, self.options.risk)
 
-    def _fnmr_if_allowing(self, false_matches: IntArray) -> FloatArray:
-        """FNMR at the most lenient threshold that allows each number of false matches."""
-        tradeoff = self.points.tradeoff
-        has_score = tradeoff.genuine.values > -np.inf
-        best_first = tradeoff.genuine.values[has_score][::-1]
-        accepted = np.append(0, np.cumsum(tradeoff.genuine.counts[has_score][::-1]))
-        # A genuine score is accepted if no more than the allowed impostors reach it.
-        scores_accepted = tradeoff.false_matches(best_first).searchsorted(false_matches, "right")
-        misses = tradeoff.genuine.total - accepted[scores_accepted]
-        return np.asarray(misses / tradeoff.genuine.total)
-
     def _fnmr_bounds(self) -> list[RateBounds]:
-        first = self.points.first
-        bounds = []
-        for threshold in self.points.thresholds:
-            missed = (first.genuine < threshold) | (first.genuine == -np.inf)
-            bounds.append(Tally.of_attempts(missed, first.genuine_person).bounds(self.options.risk))
-        return bounds
+        risk = self.options.risk
+        scores, person, _ = self.points.first.mated
+        totals = self.points.tradeoff.false_non_matches(self.points.thresholds)
+        if person is None:
+            return [Tally.of_independent(total, len(scores)).bounds(risk) for total in totals]
+        attempts = np.bincount(person)
+        # The scores rise, so the misses come first.
+        misses = (np.bincount(person[:total], minlength=len(attempts)) for total in totals)
+        return [Tally.of(errors, attempts).bounds(risk) for errors in misses]
 
     def _fmr_bounds(self) -> list[RateBounds]:
         risk = self.options.risk

@@ -47,4 +47,9 @@ WORKERS_DIED = Message(
     "Workers died again and again on one task. They most likely ran out of memory: give each at "
     "least 2 GB a thread.",
 )
+OUT_OF_MEMORY = Message(
+    "out-of-memory",
+    "Memory ran out. Give the command more, or use fewer scores. A large file takes less once "
+    "`dperf import` has made a store of it.",
+)
 WORK_DROPPED = Message("work-dropped", "The cluster dropped the work: {reason}")

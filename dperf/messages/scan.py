@@ -12,6 +12,13 @@ TOO_MANY_PERSON_COUNTS = Message(
     shell="Intervals at {thresholds:,} thresholds for {people:,} people are past the limit of "
     "{limit:,} counts. Ask for fewer.",
 )
+TOO_MANY_GENUINE_PAIRS = Message(
+    "too-many-genuine-pairs",
+    "Verification holds every genuine score in memory. These {pairs:,} mated pairs need "
+    "{needed:.1f} GB, and {place} has {free:.1f} GB free, which is enough for {limit:,}. Give it "
+    "more memory, or keep fewer samples of each person.",
+    public=["pairs", "needed", "place", "free", "limit"],
+)
 SCORES_TOO_CROWDED = Message(
     "scores-too-crowded",
     "More than {limit:,} different scores agree with a threshold to four digits. Subtract their "

@@ -1,8 +1,8 @@
 """Exact verification error rates from two passes over the scores, without sorting the impostors.
 
-Genuine scores are few, and fit in memory. Impostor scores may number 10^12, so they can only be
-counted as they go by. Counting answers "how many reach this threshold?". But a target FMR asks the
-reverse, "which score is the kth best?", and that takes two passes.
+Genuine scores are fewer, and must fit in memory (`genuine`, `memory`). Impostor scores may number
+10^12, so they can only be counted as they go by. Counting answers "how many reach this threshold?".
+But a target FMR asks the reverse, "which score is the kth best?", and that takes two passes.
 
 Throughout, larger is better (distances are negated), and a score *reaches* a threshold if it is at
 or above it.
@@ -49,7 +49,7 @@ Three people are compared with each other. The genuine scores are on the diagona
     >>> plan = comparisons(scores)
     >>> first = first_pass(plan, by_person=False)
     >>> first.genuine.tolist(), first.impostor_attempts
-    ([9.0, 5.0, 8.0], 6)
+    ([5.0, 8.0, 9.0], 6)
 
 A target FMR of 0.2 allows floor(0.2 x 6) = 1 false match, so the second best impostor decides the
 threshold. Say that the histogram puts it in the window from 3.5 to 4.5. Leaving out the floats just
@@ -61,7 +61,7 @@ above the genuine scores, for brevity, the second pass finds:
 
     >>> thresholds = np.array([3.5, 4.5, 5, 8, 9])
     >>> second = second_pass(plan, first, thresholds, windows=np.array([[3.5, 4.5]]))
-    >>> second.bucket_counts.tolist(), second.window_scores.values.tolist()
+    >>> second.bucket_counts.as_array().tolist(), second.window_scores.values.tolist()
     ([4, 1, 0, 1, 0, 0], [4.0])
 
 Counting down from the top, the best impostor is in bucket 3 and the second best in bucket 1. That

@@ -3,6 +3,7 @@
 `layouts` makes them from each layout of scores.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.scan.embeddings.products import Products
 from dperf.scan.engine import ScanPlan
 from dperf.scan.orientation import oriented
+from dperf.scan.verification.genuine import Genuine
 from dperf.scores.chunks import ScatteredRows
 
 _RUNS_PER_ROW = 2
@@ -32,9 +34,7 @@ class ComparisonBlock:
         mates: The positions of the mated pairs, rising.
         dropped: True where a pair was never compared, or is counted in its other direction.
         not_compared: How many pairs were never compared.
-        genuine: The scores of the mated pairs that count, and -inf for those that failed.
-        genuine_person: The person of each, or None without subject ids.
-        genuine_pair: In one set against itself, a key that both directions of a pair share.
+        read_genuine: Gives the scores of the mated pairs that count. Only the first pass asks.
         probe_person: A column, or for a table a row, that broadcasts to `scores`; or None.
         reference_person: A row that broadcasts to `scores`, or None.
     """
@@ -45,9 +45,7 @@ class ComparisonBlock:
     mates: IntArray
     dropped: BoolArray | None = None
     not_compared: int = 0
-    genuine: FloatArray
-    genuine_person: IntArray | None
-    genuine_pair: IntArray | None = None
+    read_genuine: Callable[[], Genuine]
     probe_person: IntArray | None
     reference_person: IntArray | None = None
 
@@ -127,6 +125,7 @@ class Comparisons(ScanPlan):
 
     Attributes:
         size: The number of scores, mated or not.
+        count_genuine: Counts the mated pairs, without reading a score.
         people: The number of codes for people, or 0 without subject ids.
         crossed: Whether the references' people are known, so that a score counts for two people.
         pair_repeats: sum(n^2) / sum(n), where n is the number of comparisons between two people.
@@ -138,6 +137,7 @@ class Comparisons(ScanPlan):
     """
 
     size: int
+    count_genuine: Callable[[], int]
     people: int
     crossed: bool
     pair_repeats: float | None = None

@@ -21,7 +21,7 @@ from dperf.messages import Note
 from dperf.messages import scan as messages
 from dperf.scan.verification import layouts
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
-from dperf.scan.verification.summary import concatenated, one_direction
+from dperf.scan.verification.genuine import Genuine
 from dperf.scores import ids
 from dperf.scores.checks import checked_scores, is_distance
 
@@ -48,12 +48,6 @@ class _ScoredPairs(NamedTuple):
 
     probe: IntArray
     reference: IntArray
-    score: FloatArray
-
-
-class _GenuineOfBlock(NamedTuple):
-    person: IntArray | None
-    pair: IntArray | None
     score: FloatArray
 
 
@@ -202,19 +196,13 @@ def _take_from_run(
 
 
 def _mated_pairs(plan: Comparisons) -> _ScoredPairs:
-    parts = _from_each_block(plan, _genuine_of)
-    score = np.concatenate([part.score for part in parts])
-    pair = concatenated([part.pair for part in parts])
-    person = concatenated([part.person for part in parts])
+    score, person, _ = Genuine.joined(_from_each_block(plan, _genuine_of)).each_pair_once()
     assert person is not None  # see `_require_people`
-    kept = np.sort(one_direction(score, pair))
-    person = person[kept]
-    score = score[kept]
     return _ScoredPairs(person, person, np.where(np.isneginf(score), np.nan, score))
 
 
-def _genuine_of(block: ComparisonBlock) -> _GenuineOfBlock:
-    return _GenuineOfBlock(block.genuine_person, block.genuine_pair, block.genuine)
+def _genuine_of(block: ComparisonBlock) -> Genuine:
+    return block.read_genuine()
 
 
 def _non_mated_pairs(plan: Comparisons) -> _ScoredPairs:

@@ -12,6 +12,7 @@ from dperf.scan.cache import shared
 from dperf.scan.engine import RowBlocks, combined
 from dperf.scan.verification import kernels
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
+from dperf.scan.verification.memory import release_freed_memory, require_room
 from dperf.scan.verification.summary import FirstPass, Frequencies, pair_keys
 from dperf.scores.chunks import ScatteredRows
 
@@ -33,7 +34,11 @@ def first_pass(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> F
         by_person: Whether intervals are wanted, which need to know how often each two people met.
         sampled: Whether the histogram holds a sample of the impostors, or all of them. A sample
             depends on the chunks, so it may steer the work but must never decide a result.
+
+    Raises:
+        DperfError: If the genuine scores would not fit in memory.
     """
+    require_room(plan.size, plan.count_genuine)
     stride = _sampling_stride(plan.size) if sampled else 1
     count_pairs = by_person and plan.pair_repeats is None
 
@@ -44,7 +49,10 @@ def first_pass(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> F
         return combined(tasks, FirstPass.joined)
 
     tasks = shared(plan.scores, ("first pass", stride, count_pairs), make_tasks)
-    return FirstPass.joined(compute(tasks, "Scanning scores")).with_each_pair_once()
+    first = FirstPass.joined(compute(tasks, "Scanning scores"))
+    release_freed_memory(len(first.genuine))
+    first = replace(first, mated=first.mated.each_pair_once())
+    return replace(first, mated=first.mated.in_rising_order())
 
 
 def _sparing_reads(plan: Comparisons, stride: int) -> Comparisons:
@@ -86,9 +94,7 @@ def _all_but_the_histogram(block: ComparisonBlock, stride: int, count_pairs: boo
         impostor_probes = Frequencies.of(np.flatnonzero(np.bincount(probe)))
         impostor_references = Frequencies.of(np.flatnonzero(np.bincount(reference)))
     return FirstPass(
-        genuine=block.genuine,
-        genuine_person=block.genuine_person,
-        genuine_pair=block.genuine_pair,
+        mated=block.read_genuine().compact(),
         impostor_bins=nothing,
         stride=stride,
         design_effect=_DESIGN_EFFECT_OF_RUNS if isinstance(block.scores, ScatteredRows) else 1,

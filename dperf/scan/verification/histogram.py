@@ -43,7 +43,7 @@ def histogram(scores: xr.Dataset) -> Histogram:
 
     low, high = _range_to_show(plan, first, genuine)
     edges = np.unique(_even_edges(low, high, genuine).astype(genuine.dtype))
-    impostor_counts = second_pass(plan, first, edges).bucket_counts
+    impostor_counts = second_pass(plan, first, edges).bucket_counts.as_array()
     genuine_buckets = np.searchsorted(edges, genuine, side="right")
     genuine_counts = np.bincount(genuine_buckets, minlength=len(edges) + 1)
     if is_distance(plan.scores):

@@ -254,15 +254,14 @@ def _flagged_indices(flags: AnyArray, length: int, scratch: AnyArray) -> AnyArra
 
 
 @kernel
-def count_in_buckets(
+def find_buckets(
     scores: FloatArray,
     grid: FloatArray,
     thresholds: FloatArray,
     thresholds_before: IntArray,
-    bucket_counts: IntArray,
     buckets: AnyArray,
 ) -> None:
-    """Put in `buckets` how many `thresholds` each score reaches, and add it to `bucket_counts`.
+    """Put in `buckets` how many `thresholds` each score reaches.
 
     A score reaches the `thresholds_before` its cell, so the binary search is only of those in it.
     """
@@ -278,8 +277,20 @@ def count_in_buckets(
             reaches_half = thresholds[np.uint64(reached + half - 1)] <= scores[j]
             reached += half * reaches_half
             undecided -= half
-        bucket_counts[np.uint64(reached)] += 1
         buckets[j] = reached
+
+
+@kernel
+def add_to_buckets(buckets: AnyArray, counts: AnyArray) -> IntArray:
+    """Add 1 to the unsigned count of each of `buckets`. Returns those that wrapped round to 0."""
+    wrapped = np.empty(len(buckets), np.int64)
+    wraps = 0
+    for bucket in buckets:
+        counts[bucket] += 1
+        if counts[bucket] == 0:
+            wrapped[wraps] = bucket
+            wraps += 1
+    return wrapped[:wraps].copy()
 
 
 # Counts by person, and joining the counts of tasks

@@ -5,7 +5,7 @@ parts, inside a task.
 
 Where one set of samples met itself, a sample's comparison with itself is left out, and each pair
 counts once. For an impostor pair the ids choose the direction, here. A mated pair keeps both
-directions, under one key, until `summary.one_direction` chooses.
+directions, under one key, until `Genuine.each_pair_once` chooses.
 """
 
 from dataclasses import dataclass, replace
@@ -17,19 +17,24 @@ import pandas as pd
 import xarray as xr
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
+from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.messages.candidates import NO_VERIFICATION
 from dperf.scan.embeddings import products
 from dperf.scan.embeddings.products import Products
-from dperf.scan.engine import BlockRecipe, BlockSeries, ListedBlocks, RowBlocks
+from dperf.scan.engine import BlockRecipe, BlockSeries, ListedBlocks, RowBlocks, ScanPlan
 from dperf.scan.orientation import as_genuine
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
-from dperf.scan.verification.summary import pair_keys
+from dperf.scan.verification.genuine import Genuine
+from dperf.scan.verification.memory import ALWAYS_FIT
 from dperf.scores import ids, roles
 from dperf.scores.candidates import is_candidate_lists
 from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.chunks import (
+    NumpyOrDask,
     ScatteredRows,
+    block_heights,
+    cut,
     is_well_tiled,
     own_tiles,
 )
@@ -55,6 +60,20 @@ def _as_floats(values: AnyArray, *others: AnyArray) -> FloatArray:
 def _sorted_places(labels: AnyArray) -> IntArray:
     """Each label's place in sorted order, which does not depend on the order of rows."""
     return np.argsort(np.argsort(labels))
+
+
+def _sample_pair_keys(first: IntArray, second: IntArray) -> IntArray:
+    """One number for each two samples, whichever is first. For 2^16 samples, it has 31 bits."""
+    larger = np.maximum(first, second).astype(np.int64)
+    keys: IntArray = larger * (larger - 1) // 2 + np.minimum(first, second)
+    return keys
+
+
+def _count_true(mask: NumpyOrDask) -> int:
+    if isinstance(mask, np.ndarray):
+        return int(np.count_nonzero(mask))
+    counts = [task(np.count_nonzero, block) for block in cut(mask, block_heights(mask))]
+    return int(sum(compute(counts, "Counting mated pairs")))
 
 
 # A matrix of probes by references
@@ -131,12 +150,39 @@ def _matrix_plan(scores: xr.Dataset) -> Comparisons:
         scores,
         blocks,
         size=values.size,
+        count_genuine=partial(_count_mated, probes, references, compared),
         people=len(subjects),
         crossed=True,
         pair_repeats=max(1.0, repeats),
-        people_on_smaller_side=min(len(np.unique(probe_person)), len(np.unique(reference_person))),
+        people_on_smaller_side=min(_people_among(probe_person), _people_among(reference_person)),
         tolerance=products.cosine_tolerance(embeddings) if embeddings else 0.0,
     )
+
+
+def _people_among(person: IntArray) -> int:
+    return int(np.count_nonzero(np.bincount(person)))
+
+
+def _count_mated(probes: _MatrixAxis, references: _MatrixAxis, compared: NumpyOrDask | None) -> int:
+    """The mated pairs that count. In one set with a mask, each is taken to be there both ways."""
+    people = int(max(probes.person.max(), references.person.max())) + 1
+    pairs = int(np.bincount(references.person, minlength=people)[probes.person].sum())
+    if compared is not None and pairs > ALWAYS_FIT:
+        rows = RowBlocks((compared,), _mates_compared, [references], {"probes": probes})
+        counts = ScanPlan(xr.Dataset(), rows).map(sum)
+        pairs = int(sum(compute(counts, "Counting mated pairs")))
+        return pairs if probes.samples is None else pairs // 2
+    if probes.samples is None:
+        return pairs
+    # Among n samples on both sides, n^2 comparisons are only n (n - 1) / 2 pairs.
+    on_both_sides = np.bincount(probes.person[probes.samples.on_both_sides])
+    return pairs - int(np.sum(on_both_sides * (on_both_sides + 1) // 2))
+
+
+def _mates_compared(
+    compared: BoolArray, references: _MatrixAxis, *, rows: slice, probes: _MatrixAxis
+) -> int:
+    return int(np.count_nonzero(compared[references.gallery.mates(probes.person)]))
 
 
 def _pair_repeats(probe_person: IntArray, reference_person: IntArray, people: int) -> float:
@@ -150,9 +196,9 @@ def _pair_repeats(probe_person: IntArray, reference_person: IntArray, people: in
     probes = np.bincount(probe_person, minlength=people).astype(float)
     references = np.bincount(reference_person, minlength=people).astype(float)
     mated = probes * references
-    mated_total = probes @ references
+    mated_total = mated.sum()
     impostor_total = probes.sum() * references.sum() - mated_total
-    squares = (probes @ probes) * (references @ references) + mated_total**2 - 2 * mated @ mated
+    squares = np.sum(probes**2) * np.sum(references**2) + mated_total**2 - 2 * np.sum(mated**2)
     return float(squares / max(impostor_total, 1))
 
 
@@ -205,22 +251,27 @@ def _matrix_block(
     mate_row, mate_column = references.gallery.mates(probes.person)
     mates = mate_row * scores.shape[1] + mate_column
 
-    is_genuine = np.ones(len(mates), bool)
     dropped = None
     not_compared = 0
     if compared is not None:
-        is_genuine = compared[mate_row, mate_column]
         dropped = ~compared
         not_compared = int(np.count_nonzero(dropped))
-
-    genuine_pair = None
     if probes.samples is not None and references.samples is not None:
-        probe_sample = probes.samples.sample[mate_row]
-        reference_sample = references.samples.sample[mate_column]
-        is_genuine &= probe_sample != reference_sample
-        genuine_pair = pair_keys(probe_sample, reference_sample)[is_genuine]
         duplicate = _counted_in_reverse(probes.samples, references.samples, reverse_compared)
         dropped = duplicate if dropped is None else duplicate | dropped
+
+    def read_genuine() -> Genuine:
+        is_genuine = (
+            np.ones(len(mates), bool) if compared is None else compared[mate_row, mate_column]
+        )
+        pair = None
+        if probes.samples is not None and references.samples is not None:
+            probe_sample = probes.samples.sample[mate_row]
+            reference_sample = references.samples.sample[mate_column]
+            is_genuine &= probe_sample != reference_sample
+            pair = _sample_pair_keys(probe_sample, reference_sample)[is_genuine]
+        genuine = as_genuine(scores.take(mates[is_genuine]), negate)
+        return Genuine(genuine, probes.person[mate_row[is_genuine]], pair)
 
     return ComparisonBlock(
         scores=scores,
@@ -229,9 +280,7 @@ def _matrix_block(
         mates=mates,
         dropped=None if dropped is None else np.ascontiguousarray(dropped),
         not_compared=not_compared,
-        genuine=as_genuine(scores.take(mates[is_genuine]), negate),
-        genuine_person=probes.person[mate_row[is_genuine]],
-        genuine_pair=genuine_pair,
+        read_genuine=read_genuine,
         probe_person=probes.person[:, None],
         reference_person=references.person[None, :],
     )
@@ -261,6 +310,7 @@ def _trials_plan(scores: xr.Dataset) -> Comparisons:
         scores,
         RowBlocks(arrays, build, by_row={"person": person}),
         size=scores["impostor"].size,
+        count_genuine=lambda: len(person),
         people=len(subjects),
         crossed=False,
     )
@@ -284,8 +334,7 @@ def _trials_block(
         mates=np.empty(0, np.int64),
         dropped=dropped,
         not_compared=0 if dropped is None else int(np.count_nonzero(dropped)),
-        genuine=as_genuine(genuine.astype(scores.dtype), negate),
-        genuine_person=person,
+        read_genuine=lambda: Genuine(as_genuine(genuine.astype(scores.dtype), negate), person),
         probe_person=person[:, None],
     )
 
@@ -313,12 +362,17 @@ def _pairs_plan(scores: xr.Dataset) -> Comparisons:
             reference_to_person, probe_to_person, _ = ids.common_codes(reference, probe)
             to_person = [probe_to_person, reference_to_person]
 
+    def count_genuine() -> int:
+        rows = _count_true(table["mated"].data)
+        return rows if pair is None else rows // 2  # each may be there in both directions
+
     arrays = (table["score"].data, table["mated"].data, pair, probe_codes, reference_codes)
     build = partial(_pairs_block, negate=is_distance(scores))
     return Comparisons(
         scores,
         RowBlocks(arrays, build, shared=[to_person]),
         size=table.sizes["pair"],
+        count_genuine=count_genuine,
         people=max((int(lookup.max()) + 1 for lookup in to_person), default=0),
         crossed=reference_codes is not None,
     )
@@ -341,7 +395,7 @@ def _each_pair_once(scores: xr.Dataset) -> tuple[xr.Dataset, IntArray]:
     counted_in_reverse = (probe > reference) & pairs.has_reverse() & ~scores["mated"].values
     kept = np.flatnonzero((probe != reference) & ~counted_in_reverse)
     small_codes, _ = pd.factorize(np.concatenate([probe[kept], reference[kept]]))
-    return scores.isel(pair=kept), pair_keys(*np.split(small_codes, 2))
+    return scores.isel(pair=kept), _sample_pair_keys(*np.split(small_codes, 2))
 
 
 def _pairs_block(
@@ -359,14 +413,20 @@ def _pairs_block(
     mates = np.flatnonzero(mated)
     probe = None if probe_codes is None else to_person[0].take(probe_codes)
     reference = None if reference_codes is None else to_person[1].take(reference_codes)
+
+    def read_genuine() -> Genuine:
+        return Genuine(
+            as_genuine(scores[mates], negate),
+            person=None if probe is None else probe[mates],
+            pair=None if pair is None else pair[mates],
+        )
+
     return ComparisonBlock(
         scores=scores[None, :],
         negate=negate,
         corner=(0, rows.start),
         mates=mates,
-        genuine=as_genuine(scores[mates], negate),
-        genuine_person=None if probe is None else probe[mates],
-        genuine_pair=None if pair is None else pair[mates],
+        read_genuine=read_genuine,
         probe_person=None if probe is None else probe[None, :],
         reference_person=None if reference is None else reference[None, :],
     )

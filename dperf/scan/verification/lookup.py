@@ -18,12 +18,14 @@ enough for them too. The cells are numbered: the ordinary ones, the exact ones, 
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.scan.verification import kernels
 from dperf.scan.verification.first_pass import bin_bounds
+from dperf.scan.verification.pieces import pieces
 from dperf.scan.verification.summary import Frequencies
 
 _CELLS_PER_THRESHOLD = 8
@@ -103,23 +105,35 @@ class BucketLookup:
             is_flagged=is_flagged,
         )
 
-    def from_unflagged_cells(self, cell_counts: AnyArray) -> tuple[IntArray, Frequencies]:
+    @cached_property
+    def records_any(self) -> bool:
+        """Whether any score is kept with its people."""
+        return bool(self.is_recorded.any())
+
+    def from_unflagged_cells(self, cell_counts: AnyArray) -> tuple[Frequencies, Frequencies]:
         """What the unflagged cells add to the counts of the buckets, and to the windows' scores."""
         cells = _cell_count(self.grid)
         cell_counts = np.where(self.is_flagged, 0, cell_counts)
         ordinary_counts = cell_counts[:cells]
         exact_counts = cell_counts[cells:-1]
-        bucket_counts = np.bincount(
-            self.thresholds_before[:-1], weights=ordinary_counts, minlength=len(self.thresholds) + 1
-        ).astype(np.int64)
+        occupied = np.flatnonzero(ordinary_counts != 0)
+        ordinary = _totals(self.thresholds_before[occupied], ordinary_counts[occupied])
 
         occupied = np.flatnonzero(exact_counts != 0)
         values = _lower_edges(occupied, self.grid)
         counts = exact_counts[occupied].astype(np.int64)
         buckets = np.searchsorted(self.thresholds, values, side="right")
-        np.add.at(bucket_counts, buckets, counts)
+        bucket_counts = Frequencies.joined([ordinary, _totals(buckets, counts)])
         in_window = self.in_window[buckets]
         return bucket_counts, Frequencies(values[in_window], counts[in_window])
+
+
+def _totals(buckets: IntArray, counts: AnyArray) -> Frequencies:
+    """The sum of the `counts` of each of `buckets`, which never fall."""
+    starts = np.flatnonzero(np.diff(buckets, prepend=-1))
+    return Frequencies(
+        buckets[starts].astype(np.int64), np.add.reduceat(counts, starts, dtype=np.int64)
+    )
 
 
 def _quantile_bounds(bins: Frequencies, share: float) -> tuple[float, float]:
@@ -167,22 +181,24 @@ def _lower_edges(cells: IntArray, grid: FloatArray) -> FloatArray:
         return np.asarray((cells.astype(grid.dtype) + grid[kernels.ORIGIN]) * grid[kernels.WIDTH])
 
 
-def _count_in_earlier_cells(values: FloatArray, grid: FloatArray) -> IntArray:
-    """For each ordinary cell, and for one past the last, how many `values` lie before it."""
-    next_cells = _ordinary_cells(values, grid) + 1
-    return np.cumsum(np.bincount(next_cells, minlength=_cell_count(grid) + 1), dtype=np.int32)
+def _count_in_earlier_cells(values: FloatArray, grid: FloatArray, shift: float = 0) -> IntArray:
+    """For each ordinary cell, and for one past the last, how many `values` + `shift` lie before."""
+    counts = np.zeros(_cell_count(grid) + 1, np.int64)
+    for piece in pieces(values):
+        counts += np.bincount(_ordinary_cells(piece + shift, grid) + 1, minlength=len(counts))
+    return np.cumsum(counts, dtype=np.int32)
 
 
 def _near_a_threshold(thresholds: FloatArray, grid: FloatArray, tolerance: float) -> BoolArray:
     """Whether each ordinary cell overlaps any range of `tolerance` either side of a threshold."""
-    begun_by_its_end = _count_in_earlier_cells(thresholds - tolerance, grid)[1:]
-    ended_before_it = _count_in_earlier_cells(thresholds + tolerance, grid)[:-1]
+    begun_by_its_end = _count_in_earlier_cells(thresholds, grid, -tolerance)[1:]
+    ended_before_it = _count_in_earlier_cells(thresholds, grid, tolerance)[:-1]
     return begun_by_its_end > ended_before_it
 
 
 def _buckets_within(thresholds: FloatArray, ranges: FloatArray) -> BoolArray:
     """Whether each bucket lies in any of the (low, high) `ranges`, whose ends are thresholds."""
     within = np.zeros(len(thresholds) + 1, bool)
-    for first, stop in np.searchsorted(thresholds, ranges) + 1:
+    for first, stop in np.searchsorted(thresholds, ranges.astype(thresholds.dtype)) + 1:
         within[first:stop] = True
     return within

@@ -21,11 +21,21 @@ from dperf.scan.verification import kernels
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
 from dperf.scan.verification.first_pass import bin_bounds
 from dperf.scan.verification.lookup import BucketLookup
-from dperf.scan.verification.summary import FirstPass, Frequencies, ImpostorRecords, SecondPass
+from dperf.scan.verification.memory import release_freed_memory
+from dperf.scan.verification.summary import (
+    BucketCounts,
+    FirstPass,
+    Frequencies,
+    ImpostorRecords,
+    SecondPass,
+)
 
 MAX_DISTINCT_SCORES = 2**27  # inside the windows
 MAX_PERSON_COUNTS = 2**25  # people times person thresholds
 _MAX_UNSORTED = 2**22  # scores in windows that a task holds before it merges their ties
+_MAX_TALLIED = 2**31 - 1  # scores that one cell of a tally can count
+_MIN_BUCKETS_TO_NARROW = 2**20
+_MIN_BUCKETS_PER_WRAP = 16  # a count that wraps round takes 16 bytes more
 _MIN_SPREAD_TO_PREFILTER = 1e-3  # interquartile range of cosines; under it, float32 would blur d'
 
 _NO_RANGES = np.empty((0, 2))
@@ -79,8 +89,21 @@ def second_pass(
         constant(lookup),
         person_thresholds=np.asarray(person_thresholds, thresholds.dtype),
         people=plan.people,
+        count_type=_count_type(len(thresholds), first.impostor_attempts),
     )
-    return _join_within_limit(compute(combined(tasks, _join_within_limit), "Counting errors"))
+    second = _join_within_limit(compute(combined(tasks, _join_within_limit), "Counting errors"))
+    release_freed_memory(len(first.genuine))
+    return second
+
+
+def _count_type(buckets: int, impostors: int) -> type[np.integer]:
+    """The narrowest type in which few of the buckets' counts can wrap round."""
+    if buckets >= _MIN_BUCKETS_TO_NARROW:
+        for narrow in (np.uint8, np.uint16):
+            most_wraps = impostors >> np.iinfo(narrow).bits
+            if most_wraps * _MIN_BUCKETS_PER_WRAP <= buckets:
+                return narrow
+    return np.uint32
 
 
 def _interquartile_range(bins: Frequencies) -> float:
@@ -101,9 +124,10 @@ def _count_run(
     *,
     person_thresholds: FloatArray,
     people: int,
+    count_type: type[np.integer],
 ) -> SecondPass:
     """One task's share."""
-    counter = _ImpostorCounter(lookup, person_thresholds, people)
+    counter = _ImpostorCounter(lookup, person_thresholds, people, count_type)
     for block in blocks:
         counter.add(block)
     return counter.result()
@@ -112,7 +136,13 @@ def _count_run(
 class _ImpostorCounter:
     """The running counts of one task."""
 
-    def __init__(self, lookup: BucketLookup, person_thresholds: FloatArray, people: int) -> None:
+    def __init__(
+        self,
+        lookup: BucketLookup,
+        person_thresholds: FloatArray,
+        people: int,
+        count_type: type[np.integer],
+    ) -> None:
         self.lookup = lookup
         self.person_thresholds = person_thresholds
         # The first stage compares in the precision of the scores that it reads.
@@ -121,7 +151,10 @@ class _ImpostorCounter:
             self.first_stage_thresholds = person_thresholds.astype(dtype)
 
         self.tally = lookup.is_flagged.astype(np.uint32)  # by cell: 2 x count + flag
-        self.bucket_counts = np.zeros(len(lookup.thresholds) + 1, np.int64)  # of flagged cells
+        self.tallied = 0  # scores
+        self.bucket_counts = np.zeros(len(lookup.thresholds) + 1, count_type)  # of flagged cells
+        self.wrapped_buckets: list[IntArray] = []
+        self.unflagged_counts: list[Frequencies] = []  # by bucket
         self.by_person = np.zeros((len(person_thresholds), people), np.int64)
         self.moments = np.zeros(2)
         self.records: list[ImpostorRecords] = []
@@ -135,6 +168,9 @@ class _ImpostorCounter:
         """Count the impostors of one more block."""
         if not block.impostor_attempts:  # as in half the blocks of one set against itself
             return
+        if self.tallied + block.size > _MAX_TALLIED:
+            self._empty_tally()
+        self.tallied += block.size
         positions, scores = self._count_in_cells(block)
         if self.lookup.tolerance:
             approximate = scores
@@ -144,17 +180,27 @@ class _ImpostorCounter:
 
     def result(self) -> SecondPass:
         """The counts of all the blocks that were added."""
-        bucket_counts, window_scores = self.lookup.from_unflagged_cells(self.tally >> 1)
+        self._empty_tally()
         self._tabulate_window_scores()
         people_seen = np.flatnonzero(self.by_person[:1].any(axis=0))
         return SecondPass(
-            bucket_counts=self.bucket_counts + bucket_counts,
-            window_scores=Frequencies.joined([*self.window_tables, window_scores]),
+            bucket_counts=BucketCounts.of(
+                self.bucket_counts, self.wrapped_buckets, self.unflagged_counts
+            ),
+            window_scores=Frequencies.joined(self.window_tables),
             by_person=Frequencies(people_seen, self.by_person.take(people_seen, axis=1).T.copy()),
             records=self.records,
             centre=self.lookup.centre,
             moments=self.moments,
         )
+
+    def _empty_tally(self) -> None:
+        """Move the counts of the unflagged cells to their buckets and windows."""
+        bucket_counts, window_scores = self.lookup.from_unflagged_cells(self.tally >> 1)
+        self.unflagged_counts.append(bucket_counts)
+        self.window_tables.append(window_scores)
+        self.tally &= 1
+        self.tallied = 0
 
     def _count_in_cells(self, block: ComparisonBlock) -> tuple[AnyArray, FloatArray]:
         """The first stage. Returns the positions and the scores that fell in flagged cells."""
@@ -227,18 +273,18 @@ class _ImpostorCounter:
         """The second stage: count each score in its bucket, and keep those that are wanted."""
         lookup = self.lookup
         buckets: IntArray = np.empty(len(scores), np.uint32)
-        kernels.count_in_buckets(
+        kernels.find_buckets(
             scores=scores,
             grid=lookup.grid,
             thresholds=lookup.thresholds,
             thresholds_before=lookup.thresholds_before,
-            bucket_counts=self.bucket_counts,
             buckets=buckets,
         )
+        self.wrapped_buckets.append(kernels.add_to_buckets(buckets, self.bucket_counts))
         self.unsorted_window_scores.append(scores.compress(lookup.in_window.take(buckets)))
         if sum(map(len, self.unsorted_window_scores)) > _MAX_UNSORTED:
             self._tabulate_window_scores()
-        if lookup.is_recorded.any():
+        if lookup.records_any:
             recorded = np.flatnonzero(lookup.is_recorded.take(buckets))
             people = np.array(block.people_at(positions.take(recorded)), np.int32)
             self.records.append(ImpostorRecords(people, scores.take(recorded)))

@@ -1,7 +1,7 @@
 """What the two passes keep, and how the results of two tasks are joined. Larger is better."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.scan.verification import kernels
+from dperf.scan.verification.genuine import Genuine
 
 
 @dataclass(frozen=True)
@@ -64,20 +65,12 @@ def pair_keys(first: IntArray, second: IntArray) -> IntArray:
     return keys
 
 
-def concatenated(pieces: Sequence[IntArray | None]) -> IntArray | None:
-    """The pieces of an optional array, end to end. Either all are None, or none is."""
-    present = [piece for piece in pieces if piece is not None]
-    return np.concatenate(present) if present else None
-
-
 @dataclass(frozen=True)
 class FirstPass:
     """Every genuine score, and a histogram of a sample of the impostor scores.
 
     Attributes:
-        genuine: -inf where the comparison failed.
-        genuine_person: The code of each one's person, or None without subject ids.
-        genuine_pair: In one set against itself, a key that both directions of a pair share.
+        mated: The genuine scores. Once the pass is over, they rise, and no pair is there twice.
         impostor_bins: How many of the sample lie in each bin: see `kernels.add_to_bins`.
         stride: The sample holds one in so many of the impostor scores.
         design_effect: The variance of a count in the sample, over that of a Poisson count.
@@ -88,9 +81,7 @@ class FirstPass:
         impostor_references: The same for the reference.
     """
 
-    genuine: FloatArray
-    genuine_person: IntArray | None
-    genuine_pair: IntArray | None
+    mated: Genuine
     impostor_bins: Frequencies
     stride: int
     design_effect: int
@@ -104,9 +95,7 @@ class FirstPass:
     def joined(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
         """The result for all the blocks of `parts`."""
         return cls(
-            genuine=np.concatenate([part.genuine for part in parts]),
-            genuine_person=concatenated([part.genuine_person for part in parts]),
-            genuine_pair=concatenated([part.genuine_pair for part in parts]),
+            mated=Genuine.joined([part.mated for part in parts]),
             impostor_bins=Frequencies.joined([part.impostor_bins for part in parts]),
             stride=parts[0].stride,
             design_effect=parts[0].design_effect,
@@ -118,11 +107,16 @@ class FirstPass:
         )
 
     @property
+    def genuine(self) -> FloatArray:
+        """The scores of `mated`."""
+        return self.mated.scores
+
+    @property
     def people(self) -> int | None:
         """How many have a mated pair, if there are subject ids."""
-        if self.genuine_person is None:
+        if self.mated.person is None:
             return None
-        return int(np.count_nonzero(np.bincount(self.genuine_person)))
+        return int(np.count_nonzero(np.bincount(self.mated.person)))
 
     def totals(self, impostors: int) -> dict[str, int]:
         """The counts of comparisons that results report, given how many impostors have a score."""
@@ -134,26 +128,55 @@ class FirstPass:
             "not_compared": self.not_compared,
         }
 
-    def with_each_pair_once(self) -> "FirstPass":
-        """The same, but a mated pair that was compared both ways keeps only one score."""
-        kept = one_direction(self.genuine, self.genuine_pair)
-        person = None if self.genuine_person is None else self.genuine_person[kept]
-        return replace(self, genuine=self.genuine[kept], genuine_person=person, genuine_pair=None)
 
+@dataclass(frozen=True)
+class BucketCounts:
+    """A count for each bucket, in few bytes: buckets can be millions, and each task has its own.
 
-def one_direction(genuine: FloatArray, pair: IntArray | None) -> IntArray:
-    """The position of one score for each key in `pair`; of every score if there are no keys."""
-    if pair is None or not len(genuine):
-        return np.arange(len(genuine))
-    order = np.lexsort((genuine, pair))
-    starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
-    stops = np.append(starts[1:], len(order))
-    worse = order[starts]
-    better = order[stops - 1]
-    # Neither the order of rows nor leniency may decide, so the scores' own bits toss a coin.
-    bits = np.abs(genuine).astype(np.float64).view(np.uint64)
-    coin = np.bitwise_count(bits[worse] ^ bits[better]) % 2
-    return np.where(coin, worse, better)
+    Attributes:
+        low: Unsigned counts, which wrap round to 0 when they outgrow their type.
+        rest: By bucket, all that is not in `low`.
+    """
+
+    low: AnyArray
+    rest: Frequencies
+
+    @classmethod
+    def of(
+        cls, low: AnyArray, wrapped: Sequence[IntArray], others: Sequence[Frequencies]
+    ) -> "BucketCounts":
+        """From `low`, a bucket for each time that its count `wrapped`, and further counts."""
+        wraps = Frequencies.of(np.concatenate([np.empty(0, np.int64), *wrapped]))
+        lost = Frequencies(wraps.values, wraps.counts << 8 * low.itemsize)
+        return cls(low, Frequencies.joined([lost, *others]))
+
+    @classmethod
+    def joined(cls, parts: Sequence["BucketCounts"]) -> "BucketCounts":
+        """The sum of several."""
+        if len(parts) == 1:
+            return parts[0]
+        low = parts[0].low.copy()
+        wrapped = []
+        for part in parts[1:]:
+            low += part.low
+            wrapped.append(np.flatnonzero(low < part.low))
+        return cls.of(low, wrapped, [part.rest for part in parts])
+
+    @cached_property
+    def total(self) -> int:
+        """The sum over all buckets."""
+        return int(self.low.sum(dtype=np.int64)) + self.rest.total
+
+    def as_array(self, dtype: type[np.integer] = np.int64) -> IntArray:
+        """Each bucket's count."""
+        counts = self.low.astype(dtype)
+        counts[self.rest.values] += self.rest.counts
+        return counts
+
+    def running_sums(self) -> IntArray:
+        """The count of each bucket and all before it."""
+        counts = self.as_array(np.int32 if self.total < 2**31 else np.int64)
+        return np.cumsum(counts, dtype=counts.dtype, out=counts)
 
 
 class ImpostorRecords(NamedTuple):
@@ -168,7 +191,7 @@ class SecondPass:
     """Exact counts of the impostor scores.
 
     Attributes:
-        bucket_counts: Element i is the number that reach exactly i of the thresholds.
+        bucket_counts: Bucket i holds the scores that reach exactly i of the thresholds.
         window_scores: The scores inside the windows.
         by_person: For each person, a row of how many of their scores, as probe or as reference,
             reach each of the person thresholds. Those who reach not even the first are left out.
@@ -177,7 +200,7 @@ class SecondPass:
         moments: The sum of the scores' deviations from `centre`, and the sum of their squares.
     """
 
-    bucket_counts: IntArray
+    bucket_counts: BucketCounts
     window_scores: Frequencies
     by_person: Frequencies
     records: list[ImpostorRecords]
@@ -188,7 +211,7 @@ class SecondPass:
     def joined(cls, parts: Sequence["SecondPass"]) -> "SecondPass":
         """The result for all the blocks of `parts`."""
         return cls(
-            bucket_counts=sum((part.bucket_counts for part in parts[1:]), parts[0].bucket_counts),
+            bucket_counts=BucketCounts.joined([part.bucket_counts for part in parts]),
             window_scores=Frequencies.joined([part.window_scores for part in parts]),
             by_person=Frequencies.joined([part.by_person for part in parts]),
             records=[piece for part in parts for piece in part.records],
@@ -199,7 +222,7 @@ class SecondPass:
     @property
     def mean_and_variance(self) -> tuple[float, float]:
         """Of all the impostor scores."""
-        mean_deviation, mean_square = (self.moments / self.bucket_counts.sum()).tolist()
+        mean_deviation, mean_square = (self.moments / self.bucket_counts.total).tolist()
         variance = mean_square - mean_deviation * mean_deviation
         # Equal scores leave a trace of rounding, which would depend on the blocks.
         if variance < 1e-11 * mean_square:
