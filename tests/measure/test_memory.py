@@ -66,7 +66,8 @@ def test_counts_that_outgrow_a_byte_are_exact(monkeypatch):
     # Every impostor is so near a genuine score that it is counted on its own.
     genuine = rng.choice([0.3, 0.7], 300)
     impostors = rng.choice([0.3, 0.7], (300, 40)) + rng.choice([-1e-9, 0, 1e-9], (300, 40))
-    scores = dperf.from_trials(genuine, impostors, polarity="similarity").chunk(probe=45)
+    scores = dperf.from_trials(genuine, impostors, polarity="similarity", failed_value=np.nan)
+    scores = scores.chunk(probe=45)
     result = dperf.verification(scores)
     expected = [(impostors >= threshold).mean() for threshold in result.curve_threshold.values]
     assert result.curve_fmr.values.tolist() == expected

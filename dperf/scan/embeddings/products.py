@@ -28,24 +28,38 @@ _MAX_REFERENCE_BLOCKS = 4
 
 
 @dataclass(frozen=True)
+class Strip:
+    """The vectors of some rows or columns. Their tiles share the forms that are worked out."""
+
+    exact: FixedPoint
+
+    @cached_property
+    def unit(self) -> FloatArray:
+        """The vectors in float32, with a length of 1."""
+        vectors, squares = self.exact
+        unit = np.empty(vectors.shape, np.float32)
+        return np.multiply(vectors, 1 / np.sqrt(squares)[:, None], out=unit)
+
+
+@dataclass(frozen=True)
 class Products:
     """Stands in for the array of the exact scores of some probes against some references."""
 
-    probes: FixedPoint
-    references: FixedPoint
+    probes: Strip
+    references: Strip
     metric: str
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.probes.vectors), len(self.references.vectors)
+        return len(self.probes.exact.vectors), len(self.references.exact.vectors)
 
     def __array__(self, dtype: object = None, copy: object = None) -> FloatArray:
-        return compare(self.probes, self.references, metric=self.metric)
+        return compare(self.probes.exact, self.references.exact, metric=self.metric)
 
     @property
     def kernel_arguments(self) -> tuple[kernels.RoundedVectors, kernels.RoundedVectors, int]:
         """The probes, the references and the metric, as kernels take them."""
-        return (*self.probes,), (*self.references,), metric_code(self.metric)
+        return (*self.probes.exact,), (*self.references.exact,), metric_code(self.metric)
 
     def take(self, positions: IntArray) -> FloatArray:
         """The exact scores at some flat positions."""
@@ -57,7 +71,7 @@ class Products:
     def float32_cosines(self) -> FloatArray:
         """The cosines of all pairs, each within `rounding_error` of the exact one."""
         with np.errstate(all="ignore"):
-            return np.asarray(_unit_vectors(self.probes) @ _unit_vectors(self.references).T)
+            return np.asarray(self.probes.unit @ self.references.unit.T)
 
 
 @dataclass(frozen=True)
@@ -135,9 +149,9 @@ def _tiles(
     reference_facts: Any,
 ) -> Iterator[Any]:
     row_strips = even_parts(len(probes), math.ceil(len(probes) / tile_shape[0]))
-    rounded_probes = [fixed_point(probes[rows]) for rows in row_strips]
+    rounded_probes = [Strip(fixed_point(probes[rows])) for rows in row_strips]
     for columns in even_parts(len(references), math.ceil(len(references) / tile_shape[1])):
-        rounded_references = fixed_point(references[columns])
+        rounded_references = Strip(fixed_point(references[columns]))
         for rows, rounded in zip(row_strips, rounded_probes, strict=True):
             yield build(
                 Products(rounded, rounded_references, metric),
@@ -161,8 +175,3 @@ def rounding_error(dimensions: int) -> float:
     No partial sum is larger than 1, and each addition loses 2^-24 of one.
     """
     return 2.0**-23 * (dimensions + 4)
-
-
-def _unit_vectors(side: FixedPoint) -> FloatArray:
-    unit = np.empty(side.vectors.shape, np.float32)
-    return np.multiply(side.vectors, 1 / np.sqrt(side.squares)[:, None], out=unit)

@@ -24,7 +24,7 @@ from dperf.scan.embeddings.prefilter import (
     prepare_references,
     search_references,
 )
-from dperf.scan.embeddings.products import Products
+from dperf.scan.embeddings.products import Products, Strip
 from dperf.scan.identification.blocks import Searches, own_columns, rival_counts
 from dperf.scan.identification.summary import Trials
 from dperf.scan.orientation import as_genuine
@@ -152,7 +152,7 @@ def _score_mates(
     """The searches before they have met any rival. Until they are merged, `top` holds min-heaps."""
     genuine = np.full(len(probes), np.nan)
     if mates is not None:
-        products = Products(fixed_point(probes), fixed_point(mates), metric)
+        products = Products(Strip(fixed_point(probes)), Strip(fixed_point(mates)), metric)
         scores = products.take(pairs.probe * len(mates) + pairs.mate)
         np.fmax.at(genuine, pairs.probe, as_genuine(scores, METRICS[metric] == "distance"))
     heaps = np.full((len(probes), max(1, top_k)), -np.inf)

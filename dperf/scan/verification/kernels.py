@@ -46,6 +46,7 @@ LAST_CELL = 3  # of the ordinary ones
 
 _SEGMENT = 2048  # scores that stay in the nearest cache while several loops go over them
 _PREVIEW = 128  # of those, enough to choose how to tally them all
+_RARE = 8  # scores are rare if under one in so many: going to each is then quicker than a sweep
 _LOWEST_BIT_OF_EACH_BYTE = np.uint64(0x0101010101010101)
 
 
@@ -87,10 +88,15 @@ def count_block(
     """
     height, width = scores.shape
     segment_buffer = np.empty(_SEGMENT, scores.dtype)
+    high_buffer = np.empty(_SEGMENT, scores.dtype)
+    every_place = np.arange(_SEGMENT).astype(np.uint32)
+    place_scratch = np.empty(2 * _SEGMENT, np.uint32)
     cells = np.empty(_SEGMENT, np.uint32)
     flags = np.empty(_SEGMENT + 8, np.uint8)
     scratch = np.empty(2 * _SEGMENT, np.uint32)
     next_mate = np.searchsorted(mates, np.arange(height) * width)  # for each row
+    floor = _inside_lowest_cell(grid)
+    lowest_is_flagged = tally[0] & 1
     flagged = np.uint64(0)
     deviations = 0.0
     squares = 0.0
@@ -118,15 +124,32 @@ def count_block(
             deviations += more_deviations
             squares += more_squares
 
+            # A good matcher's impostors are nearly all in the lowest cell, below every threshold.
+            # Where many are, they are counted at once, and only the `high` ones are looked at.
+            high = segment
+            places = every_place
+            low_in_preview = _flag_reaching(segment[:_PREVIEW], floor, flags)
+            if 3 * low_in_preview > _PREVIEW and not lowest_is_flagged:
+                tally[0] += 2 * _flag_reaching(segment, floor, flags)
+                places = _flagged_indices(flags, len(segment), place_scratch)
+                high = high_buffer[: len(places)]
+                for k in range(len(high)):
+                    high[k] = segment[places[k]]
+
+            high_are_rare = _RARE * len(high) < len(segment)
             for index, threshold in enumerate(thresholds):
                 columns = by_column[index, start:stop]
-                by_row[index, row] += _count_reaching(segment, threshold, columns)
+                if high_are_rare and threshold >= floor:
+                    by_row[index, row] += _count_reaching_at(high, places, threshold, columns)
+                else:
+                    by_row[index, row] += _count_reaching(segment, threshold, columns)
 
-            find_cells(segment, grid, cells)
-            _tally_cells(cells[: len(segment)], tally, flags, scratch)
-            for j in _flagged_indices(flags, len(segment), scratch):
-                flagged_positions[flagged] = first_position + j
-                flagged_scores[flagged] = segment[j]
+            find_cells(high, grid, cells)
+            for k in range(len(high)):
+                flags[k] = _add_to_cell(tally, cells[k])
+            for k in _flagged_indices(flags, len(high), scratch):
+                flagged_positions[flagged] = first_position + places[k]
+                flagged_scores[flagged] = high[k]
                 flagged += np.uint64(1)
     return int(flagged), deviations, squares
 
@@ -179,27 +202,25 @@ def _count_reaching(scores: FloatArray, threshold: float, by_column: IntArray) -
 
 
 @kernel
-def _tally_cells(cells: AnyArray, tally: AnyArray, flags: AnyArray, scratch: AnyArray) -> None:
-    """Count `cells` in `tally`, and make `flags` odd for those that are flagged.
+def _count_reaching_at(
+    scores: FloatArray, columns: AnyArray, threshold: float, by_column: IntArray
+) -> int:
+    """`_count_reaching`, for the scores of only some `columns`."""
+    count = np.int32(0)
+    for k in range(len(scores)):
+        count = np.int32(count + (scores[k] >= threshold))
+    if count:
+        for k in range(len(scores)):
+            by_column[columns[k]] += scores[k] >= threshold
+    return int(count)
 
-    Additions to one cell wait for each other, and a good matcher's impostors are nearly all in the
-    lowest cell, below every threshold. Where many are, they are added at once. Without this,
-    `verification` of such a matcher takes about a third longer.
-    """
-    nan_cell = np.uint32(len(tally) - 1)
-    preview = cells[:_PREVIEW]
-    _, above_lowest = _flag_above_lowest(preview, nan_cell, flags)
-    mostly_above_lowest = 3 * above_lowest > 2 * len(preview)
-    lowest_is_flagged = tally[0] & 1
-    if mostly_above_lowest or lowest_is_flagged:
-        for j in range(len(cells)):
-            flags[j] = _add_to_cell(tally, cells[j])
-        return
 
-    in_lowest, _ = _flag_above_lowest(cells, nan_cell, flags)
-    tally[0] += 2 * in_lowest
-    for j in _flagged_indices(flags, len(cells), scratch):
-        flags[j] = _add_to_cell(tally, cells[j])
+@kernel
+def _inside_lowest_cell(grid: FloatArray) -> float:
+    """The middle of cell 0, in the precision of the scores. All that is lower is in that cell."""
+    middle = np.empty(1, grid.dtype)
+    middle[0] = (grid[ORIGIN] + 0.5) / grid[SCALE]
+    return middle[0]  # type: ignore[no-any-return]
 
 
 @kernel
@@ -211,16 +232,13 @@ def _add_to_cell(tally: AnyArray, cell: int) -> np.uint8:
 
 
 @kernel
-def _flag_above_lowest(cells: AnyArray, nan_cell: np.uint32, flags: AnyArray) -> tuple[int, int]:
-    """Set `flags` for the scores above the lowest cell. Returns how many are in it, and above."""
-    in_lowest = np.int32(0)
-    above_lowest = np.int32(0)
-    for j in range(len(cells)):
-        is_above = (cells[j] != 0) & (cells[j] != nan_cell)
-        flags[j] = is_above
-        in_lowest = np.int32(in_lowest + (cells[j] == 0))
-        above_lowest = np.int32(above_lowest + is_above)
-    return int(in_lowest), int(above_lowest)
+def _flag_reaching(scores: FloatArray, threshold: float, flags: AnyArray) -> int:
+    """Set `flags` for the scores that reach `threshold`. Returns how many are below it."""
+    below = np.int32(0)
+    for j in range(len(scores)):
+        flags[j] = scores[j] >= threshold
+        below = np.int32(below + (scores[j] < threshold))
+    return int(below)
 
 
 @kernel
