@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from dperf.measure.evaluate import evaluate
     from dperf.measure.identification import identification
     from dperf.measure.verification import verification
+    from dperf.prediction.deduplication import deduplication
+    from dperf.prediction.pilot import plan_pilot
     from dperf.prediction.predict import predict
     from dperf.prediction.registry import Predictor
     from dperf.prediction.study import study
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Predictor": "prediction.registry",
     "certify": "certification.certify",
+    "deduplication": "prediction.deduplication",
     "evaluate": "measure.evaluate",
     "from_candidates": "scores.candidate_arrays",
     "from_embeddings": "scores.embeddings",
@@ -41,6 +44,7 @@ _HOMES = {
     "identification": "measure.identification",
     "load": "readers.load",
     "permute_impostors": "scan.identification.permutation",
+    "plan_pilot": "prediction.pilot",
     "predict": "prediction.predict",
     "read_log": "logs.sources",
     "run": "sweep.run",
@@ -61,6 +65,7 @@ __all__ = [
     "__version__",
     "certify",
     "cluster",
+    "deduplication",
     "evaluate",
     "from_candidates",
     "from_embeddings",
@@ -70,6 +75,7 @@ __all__ = [
     "identification",
     "load",
     "permute_impostors",
+    "plan_pilot",
     "plot",
     "predict",
     "read_log",

@@ -63,6 +63,7 @@ COORDINATES = [
     Field("acceptable", "The error rate of a device that should pass."),
     Field("counted", "What is counted, such as people or transactions."),
     Field("crew_group", "An attribute of the crew, and one of its values."),
+    Field("design", "One size of pilot: its probes and its enrolled people."),
     Field("device", "A device of some quality, for which a plan is sized."),
     Field("fmr_target", "The FMR that the threshold is to keep.", style="target"),
     Field("fpir_target", "The FPIR that the threshold is to keep.", style="target"),
@@ -71,6 +72,7 @@ COORDINATES = [
     Field("group", "A value of the attribute that `by` names."),
     Field("instances", "The fingers or eyes that each person gives."),
     Field("iteration", "One random split of a study."),
+    Field("max_fnir", "The FNIR that a gallery is to keep.", style="target"),
     Field("max_rank", "A search succeeds if its mate is at this rank or better."),
     Field("min_rate", "The identification rate that a gallery is to keep."),
     Field("predictor", "The label of a prediction method."),
@@ -79,6 +81,7 @@ COORDINATES = [
     Field("run", "One simulated test."),
     Field("species", "What a presentation attack was made with, such as a print."),
     Field("test", "The name of a sequential test."),
+    Field("threshold", "The score that a match must reach, in your units.", style="threshold"),
     Field("true_rate", "The error rate of the simulated device."),
 ]
 
@@ -244,7 +247,41 @@ _PREDICT = [
         Field("usable", "Whether any genuine score that was tested reaches the threshold."),
         topic="answers",
     ),
-    *_at_thresholds("predictor gallery_size", "fpir_target", _FPIR, _FNIR, topic="answers"),
+    *_at_thresholds(
+        "predictor gallery_size",
+        "fpir_target",
+        _FPIR,
+        _FNIR,
+        _estimate("selectivity", "The people that a search without a mate returns, on average."),
+        topic="answers",
+    ),
+    *_at_thresholds(
+        "predictor gallery_size max_rank",
+        "fpir_target",
+        _estimate("rank_fnir", "The share of mates below the threshold, or outside the rank."),
+        topic="ranks",
+    ),
+    *_at_thresholds(
+        "predictor gallery_size group",
+        "fpir_target",
+        _estimate("group_fpir", "The FPIR of a group's searches, at the shared threshold."),
+        _estimate("group_fnir", "Their FNIR at rank 1."),
+        _estimate("group_fpir_ratio", "`group_fpir` over that of the reference group.", "ratio"),
+        _estimate("group_fnir_ratio", "`group_fnir` over that of the reference group.", "ratio"),
+        topic="groups",
+    ),
+    *_over(
+        "predictor max_fnir max_rank fpir_target",
+        _estimate("largest_gallery_at_fnir", "The largest gallery that keeps `max_fnir`."),
+        topic="capacity",
+    ),
+    *_over(
+        "predictor gallery_size curve_point",
+        _CURVE_THRESHOLD,
+        Field("curve_fpir", "FPIR at each point of the open-set curve."),
+        Field("curve_fnir", "FNIR at each point of the open-set curve."),
+        topic=None,
+    ),
     *_MAX_GALLERY_SIZE,
     *_over(
         "predictor max_rank",
@@ -254,6 +291,24 @@ _PREDICT = [
     ),
     *_over("max_rank", Field("backtest_measured", "The tested gallery's rate."), topic="backtest"),
 ]
+_DEDUPLICATION = _over(
+    "threshold",
+    Field("fpir_target", "The FPIR that the threshold keeps in the full gallery.", style="target"),
+    _estimate("false_hits", "The enrolments of a new person that return somebody."),
+    _estimate("candidates", "The wrong people returned, who must be adjudicated."),
+    _estimate("missed_duplicates", "The second enrolments that do not return the first."),
+    _FPIR,
+    _FNIR,
+)
+_PILOT = _over(
+    "design",
+    Field("role", '"tested", "cheapest", or "option" for any other design.'),
+    Field("probes", "The people who give a probe."),
+    Field("enrolled", "The people enrolled, with those who give a probe."),
+    Field("cost", "The cost of the design, where one person's probes cost 1."),
+    _estimate("fnir_width", "The expected upper bound of the predicted FNIR, less its lower one."),
+    Field("fpir_factor", "The expected upper bound of FPIR over its lower one.", style="ratio"),
+)
 _STUDY = [
     *_over("predictor iteration", Field("predicted", "The rate predicted from one half.")),
     *_over("iteration", Field("true", "The rate measured on the other half.")),
@@ -404,6 +459,8 @@ FIELDS: Mapping[str, Mapping[str, Field]] = {
         "identification": _IDENTIFICATION,
         "identification_by_group": _IDENTIFICATION_BY_GROUP,
         "predict": _PREDICT,
+        "deduplication": _DEDUPLICATION,
+        "pilot": _PILOT,
         "study": _STUDY,
         "sequential-plan": _SEQUENTIAL_PLAN,
         "sequential-simulate": _SEQUENTIAL_SIMULATE,

@@ -36,6 +36,10 @@ _HEADINGS = {
     "extrapolation": "times the tested gallery",
     "resolved": "target resolved",
     "fixed_size": "fixed size n*",
+    "rank_fnir": "FNIR within the rank",
+    "given_rank_fnir": "FNIR within the rank",
+    "max_fnir": "FNIR to keep",
+    "largest_gallery_at_fnir": "largest gallery",
 }
 _ACRONYMS = {"fmr", "fnmr", "fta", "fte", "iapar", "fpir", "fnir", "eer", "auc", "rmse"}
 

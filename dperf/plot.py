@@ -4,6 +4,13 @@ Several matchers share a plot when they come as a dict by name: `det({"ours": a,
 The tree from `evaluate` or `run` serves wherever it holds a result of the right kind.
 """
 
+from dperf.plotting.bids import (
+    deduplication,
+    fnir_by_size,
+    pilot,
+    predicted_groups,
+    predicted_open_set,
+)
 from dperf.plotting.certification import requirements
 from dperf.plotting.measured import cmc, det, distributions, groups, open_set
 from dperf.plotting.prediction import binomial_effect, gallery, methods
@@ -14,14 +21,19 @@ __all__ = [
     "binomial_effect",
     "cmc",
     "crew_sizes",
+    "deduplication",
     "det",
     "distributions",
+    "fnir_by_size",
     "gallery",
     "groups",
     "methods",
     "open_set",
     "pass_chance",
+    "pilot",
     "planned_sizes",
+    "predicted_groups",
+    "predicted_open_set",
     "requirements",
     "stopping_times",
     "trace",

@@ -7,7 +7,19 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dperf.cli import certify, demo, evaluate, predict, report, run, sequential, store, study
+from dperf.cli import (
+    certify,
+    dedup,
+    demo,
+    evaluate,
+    pilot,
+    predict,
+    report,
+    run,
+    sequential,
+    store,
+    study,
+)
 from dperf.cli.help import VerbHelp, VerbListHelp
 from dperf.cli.options import Verb
 from dperf.cli.output import forget_readings
@@ -26,6 +38,8 @@ VERBS: dict[str, dict[str, Verb]] = {
     "Measure and compare matchers": {"evaluate": evaluate.evaluate},
     "Predict a larger gallery": {
         "predict": predict.predict,
+        "dedup": dedup.dedup,
+        "pilot": pilot.pilot,
         "study": study.study,
     },
     _CERTIFY: {"certify": certify.certify},

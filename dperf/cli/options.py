@@ -72,7 +72,7 @@ Fmr = Annotated[
 Fpir = Annotated[list[float] | None, repeatable("A target FPIR.", "RATE", default="0.1, 0.01")]
 Thresholds = Annotated[
     list[TypedThreshold] | None,
-    repeatable(f"Give FMR and FNMR at this threshold: {THRESHOLD_SPELLING}.", "THRESHOLD"),
+    repeatable(f"Give the error rates at this threshold: {THRESHOLD_SPELLING}.", "THRESHOLD"),
 ]
 MinRate = Annotated[
     list[float] | None,

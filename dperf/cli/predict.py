@@ -8,6 +8,7 @@ import typer
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
+    By,
     Compare,
     Confidence,
     Json,
@@ -15,25 +16,46 @@ from dperf.cli.options import (
     Plot,
     Predictors,
     Seed,
+    Thresholds,
+    flag,
     repeatable,
     runs_on_dask,
     takes_scores,
 )
 from dperf.cli.output import Printout, Records, TitledTable
+from dperf.cli.values import thresholds_on
+from dperf.errors import DperfError
+from dperf.fields import FIELDS
 from dperf.formatting import exact_percent
+from dperf.messages import bids as messages
 
 if TYPE_CHECKING:
     import xarray as xr
 
-GallerySizes = Annotated[list[float] | None, repeatable("People in the gallery, such as 1e5.")]
-Ranks = Annotated[list[int] | None, repeatable("The worst rank that succeeds.", default="1")]
-FpirTargets = Annotated[list[float] | None, repeatable("Find the threshold for this FPIR.")]
-OpenSetThresholds = Annotated[list[float] | None, repeatable("Give FPIR and FNIR at this score.")]
+GallerySizes = Annotated[
+    list[float] | None, repeatable("People in the gallery, such as 30M.", "SIZE")
+]
+Ranks = Annotated[list[int] | None, repeatable("The worst rank that succeeds.", "N", default="1")]
+FpirTargets = Annotated[
+    list[float] | None,
+    repeatable("Find the threshold and FNIR for this FPIR.", "RATE", default="0.01, in tables"),
+]
+MaxFnir = Annotated[
+    list[float] | None,
+    repeatable("Find the largest gallery that keeps this FNIR at each --fpir.", "RATE"),
+]
+ReferenceGroup = Annotated[
+    str | None, flag("NAME", "The group that ratios divide by.", default="the largest")
+]
+GroupShares = Annotated[
+    list[str] | None,
+    repeatable("A group's share of the customer's searches, such as north=0.6.", "NAME=SHARE"),
+]
 ExcludeSuspects = Annotated[
     bool, typer.Option("--exclude-suspects", help="Leave out suspected twins and wrong labels.")
 ]
 TwinShare = Annotated[
-    float | None, typer.Option(help="The share of people with a twin or duplicate enrolled.")
+    float | None, flag("SHARE", "The share of people with a twin or duplicate enrolled.")
 ]
 ListSuspects = Annotated[
     bool, typer.Option("--list-suspects", help="Add a table of suspected twins and wrong labels.")
@@ -41,15 +63,23 @@ ListSuspects = Annotated[
 Backtest = Annotated[bool, typer.Option(help="Also predict the tested gallery from a tenth of it.")]
 
 # The title of the table that holds each of these fields. It is filled from the result's attributes.
+# The tables are printed in this order.
 TITLES = {
+    "threshold": "FNIR at the threshold for each target FPIR, which is from {fpir_from}",
+    "given_fpir": "Errors at the given thresholds; FPIR is from {fpir_from}",
+    "rank_fnir": "FNIR within each rank, at the threshold for each target FPIR",
+    "given_rank_fnir": "FNIR within each rank, at the given thresholds",
+    "group_fpir": "By {by}, at the thresholds that all share; ratios are to {reference_group}",
+    "given_group_fpir": "By {by}, at the given thresholds; ratios are to {reference_group}",
+    "largest_gallery_at_fnir": "The largest gallery that keeps the FNIR at the FPIR",
     "rate": "Identification rate, from {searches:,} searches by {people:,} people in a gallery of "
     "{tested_gallery_size:,}, with two-sided {level} intervals",
-    "threshold": "The threshold for each target FPIR, which is from {fpir_from}",
-    "given_fpir": "Errors at the given thresholds; FPIR is from {fpir_from}",
     "largest_gallery": "The largest gallery that keeps the rate",
     "backtest_rmse": "Backtest: the tested gallery of {tested_gallery_size:,}, predicted from "
     "random galleries of {backtest_gallery_size:,}",
 }
+# In JSON these have records of their own, which do not repeat the identification rates.
+_SEPARATE_TOPICS = ("ranks", "groups", "capacity")
 
 
 @runs_on_dask
@@ -60,8 +90,12 @@ def predict(
     predictor: Predictors = None,
     rank: Ranks = None,
     fpir: FpirTargets = None,
-    threshold: OpenSetThresholds = None,
+    threshold: Thresholds = None,
     min_rate: MinRate = None,
+    max_fnir: MaxFnir = None,
+    by: By = None,
+    reference_group: ReferenceGroup = None,
+    group_share: GroupShares = None,
     exclude_suspects: ExcludeSuspects = False,
     twin_share: TwinShare = None,
     list_suspects: ListSuspects = False,
@@ -72,8 +106,14 @@ def predict(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Predict identification accuracy in a larger gallery."""
+    """Predict FNIR at an FPIR, and identification rates, in a larger gallery."""
     import dperf
+    from dperf.prediction.gallery import HEADLINE_FPIR
+
+    group_shares = parsed_shares(group_share)
+    # A reader gets the figure that contracts state. A program gets only what it asked for.
+    if gallery_size and not (fpir or threshold or max_fnir or predictor or as_json):
+        fpir = [HEADLINE_FPIR]
 
     def analyse(scores: "xr.Dataset") -> tuple[Printout, object]:
         result = dperf.predict(
@@ -82,8 +122,12 @@ def predict(
             predictors=predictor,
             ranks=rank or [1],
             fpir=fpir,
-            thresholds=threshold,
+            thresholds=thresholds_on(threshold, scores),
             min_rate=min_rate,
+            max_fnir=max_fnir,
+            by=by,
+            reference_group=reference_group,
+            group_shares=group_shares,
             exclude_suspects=exclude_suspects,
             twin_share=twin_share,
             backtest=backtest,
@@ -97,9 +141,24 @@ def predict(
             return printout, None
         from dperf.report.analyses import gallery_curves
 
-        return printout, gallery_curves(scores, result, predictor)
+        return printout, [result, *gallery_curves(scores, result, predictor)]
 
     analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)
+
+
+def parsed_shares(flags: list[str] | None) -> dict[str, float] | None:
+    """The values of --group-share, by group."""
+    shares: dict[str, float] = {}
+    for given in flags or ():
+        name, _, share = given.rpartition("=")
+        try:
+            number = float(share)
+        except ValueError:
+            number = None
+        if number is None or not name or name in shares:
+            raise DperfError(messages.BAD_GROUP_SHARE_FLAG(given=given))
+        shares[name] = number
+    return shares or None
 
 
 def _printout(result: "xr.Dataset") -> Printout:
@@ -107,13 +166,21 @@ def _printout(result: "xr.Dataset") -> Printout:
     from dperf.report.description import failures
     from dperf.results import pieces, tables
 
+    by_field = {_titled_field(rows): rows for piece in pieces(result) for rows in tables(piece)}
+    level = exact_percent(result.attrs["confidence"])
     first, *others = (
-        TitledTable(_title(rows, result), rows)
-        for piece in pieces(result)
-        for rows in tables(piece)
+        TitledTable(title.format(**result.attrs, level=level), by_field[field])
+        for field, title in TITLES.items()
+        if field in by_field
     )
     first = replace(first, title=first.title + failures(result))
-    return replace(Printout.of(result), tables=[first, *others])
+
+    result = result.drop_dims("curve_point", errors="ignore")
+    known = FIELDS["predict"]
+    separate = [name for name in result.data_vars if known[str(name)].topic in _SEPARATE_TOPICS]
+    printout = Printout.of(result.drop_vars(separate))
+    further = [row for piece in pieces(result[separate]) for rows in tables(piece) for row in rows]
+    return replace(printout, records=[*printout.records, *further], tables=[first, *others])
 
 
 def _with_suspects(printout: Printout, scores: "xr.Dataset") -> Printout:
@@ -128,6 +195,5 @@ def _with_suspects(printout: Printout, scores: "xr.Dataset") -> Printout:
     return replace(printout, records=[*printout.records, *rows], tables=[*printout.tables, table])
 
 
-def _title(rows: Records, result: "xr.Dataset") -> str:
-    template = next(title for field, title in TITLES.items() if field in rows[0])
-    return template.format(**result.attrs, level=exact_percent(result.attrs["confidence"]))
+def _titled_field(rows: Records) -> str:
+    return next(field for field in TITLES if field in rows[0])

@@ -28,6 +28,7 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
+from dperf.cli.predict import GroupShares, MaxFnir, parsed_shares
 from dperf.cli.values import thresholds_on
 from dperf.errors import DperfError
 from dperf.messages import cli as messages
@@ -50,7 +51,9 @@ def report(
     output: Output = DEFAULT_OUTPUT,
     gallery_size: GallerySizes = None,
     min_rate: MinRate = None,
+    max_fnir: MaxFnir = None,
     by: By = None,
+    group_share: GroupShares = None,
     fmr: Fmr = None,
     threshold: Thresholds = None,
     fpir: Fpir = None,
@@ -83,7 +86,9 @@ def report(
         facts=facts,
         gallery_sizes=gallery_size,
         min_rate=min_rate,
+        max_fnir=max_fnir,
         by=by,
+        group_shares=parsed_shares(group_share),
         fmr=fmr,
         thresholds=thresholds_on(threshold, *matchers),
         fpir=fpir,

@@ -64,8 +64,9 @@ def evaluate(
             DataFrame, a file, or what `dperf.read_log` gave. A log takes only `by` and the options
             of the intervals.
         fmr: Target false match rates, for verification.
-        thresholds: Thresholds, in the units of the scores, for verification only. Candidate lists
-            give no verification, and get FPIR and FNIR there instead.
+        thresholds: Thresholds, in the units of the scores, at which to give FMR and FNMR. They
+            give FPIR and FNIR too, if all searches met the same number of people and the
+            `decision` is by score.
         ranks: For identification. The default is 1, 5 and 10, where the gallery is larger.
         gallery_sizes: For identification. The default is the largest that every search reaches.
         fpir: Target false positive identification rates. The default is 0.1 and 0.01, if all
@@ -137,6 +138,8 @@ def evaluate(
         notes.append(VERIFICATION_LEFT_OUT(reason=NO_VERIFICATION()))
         options = replace(options, given_thresholds=given)
     else:
+        if options.decision == "score":  # a margin is not on the scale of the scores
+            options = replace(options, given_thresholds=given)
         overall = verification_result(scores, fmr_targets, given, intervals, costs)
         results.append(overall)
         if by is not None:
@@ -204,6 +207,7 @@ def _identification_if_possible(
         elif _met_one_gallery(trials):
             options = replace(options, fpir_targets=list(DEFAULT_FPIR))
         else:
+            options = replace(options, given_thresholds=[])
             notes.append(messages.OPEN_SET_LEFT_OUT())
     overall = identification_result(plan, trials, options)
 

@@ -142,8 +142,8 @@ def _identification_fields(
     ranks = overall["max_rank"].values.tolist()
     fields: _GroupFields = {"searches": len(trials.mated)}
     fields.update(closed_set_fields(trials.mated, sizes, ranks, options))
+    negate = overall.attrs["polarity"] == "distance" and overall.attrs.get("decision") == "score"
     if "fpir_target" in overall.dims:
-        negate = overall.attrs["polarity"] == "distance" and overall.attrs["decision"] == "score"
         for_targets = overall["threshold"].values.tolist()
         fields |= _open_set(trials, overall).fields(
             as_scores(for_targets, trials.genuine.dtype, negate=negate),
@@ -152,6 +152,15 @@ def _identification_fields(
             plausible,
             uncertain_rates=("fpir", "fnir"),
         )
+    if "given_threshold" in overall.dims:
+        given = overall["given_threshold"].values.tolist()
+        at_given = _open_set(trials, overall).fields(
+            as_scores(given, trials.genuine.dtype, negate=negate),
+            overall.attrs["enrolled_share"],
+            options,
+        )
+        for name, values in at_given.items():
+            fields[str(FIELDS["identification"][name].at_given_threshold)] = values
     return fields
 
 

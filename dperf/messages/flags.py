@@ -10,6 +10,7 @@ _IRREGULAR = {
     "polarity": "--distance or --similarity",
     "columns": "--column",
     "gallery_sizes": "--gallery-size",
+    "group_shares": "--group-share",
     "predictors": "--predictor",
     "ranks": "--rank",
     "thresholds": "--threshold",

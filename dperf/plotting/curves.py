@@ -76,16 +76,25 @@ def predicted_curve(
     """`prediction` again, with more sizes on the way from the tested gallery to its own."""
     tested = prediction.attrs["tested_gallery_size"]
     sizes = prediction["gallery_size"].values.tolist()
-    if "largest_gallery" in prediction:
-        largest = int(prediction["largest_gallery"].fillna(2).max())
+    for name in prediction.keys() & {"largest_gallery", "largest_gallery_at_fnir"}:
+        largest = int(prediction[name].fillna(2).max())
         sizes.append(min(largest, MAX_EXTRAPOLATION * tested))
     larger_sizes = [size for size in sizes if size > tested]
     on_the_way = log_spaced(tested, max(larger_sizes, default=tested), PREDICTED_POINTS)
+    settings = prediction.attrs
+    group_shares = None
+    if "group_shares" in settings:
+        names = prediction["group"].values.tolist()
+        group_shares = dict(zip(names, settings["group_shares"], strict=True))
     return predict(
         scores,
         gallery_sizes=sorted({*on_the_way, *larger_sizes}),
         predictors=predictors,
         ranks=ranks,
-        confidence=prediction.attrs.get("confidence"),
-        seed=prediction.attrs["seed"],
+        fpir=prediction.get("fpir_target"),
+        by=settings["by"] if group_shares else None,
+        group_shares=group_shares,
+        twin_share=settings.get("twin_share"),
+        confidence=settings.get("confidence"),
+        seed=settings["seed"],
     )

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from dperf.formatting import exact_percent
 from dperf.messages import Note
 from dperf.messages import plotting as messages
-from dperf.plotting import axes, certification, measured, prediction, sequential, sizing
+from dperf.plotting import axes, bids, certification, measured, prediction, sequential, sizing
 from dperf.plotting.inputs import (
     CERTIFICATION,
     CERTIFICATION_SIZE,
@@ -119,6 +119,55 @@ def _gallery_panels(inputs: PanelInputs) -> Iterator[Panel]:
     )
 
 
+def _predicted_open_set_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    by_size = _with_several(inputs.of_kind("predict", for_plot="gallery"), "gallery_size")
+    yield Panel(
+        "FNIR against gallery size",
+        "Missed searches for enrolled people, with the threshold set anew at each size to keep the "
+        "FPIR. Bands are {level} intervals.",
+        bids.fnir_by_size,
+        [each for each in by_size if "fnir" in each.result],
+    )
+    predictions = inputs.of_kind("predict")
+    yield Panel(
+        "Predicted open-set identification",
+        "As the threshold changes, missed searches for enrolled people (FNIR) trade against "
+        "candidates returned for strangers (FPIR). Bars are {level} intervals.",
+        bids.predicted_open_set,
+        [each for each in predictions if "curve_fpir" in each.result],
+    )
+    by_group = [each for each in predictions if "group" in each.result.coords]
+    rates: tuple[bids.OpenSetRate, ...] = ("fpir", "fnir")
+    for rate in rates if by_group else ():
+        yield Panel(
+            f"Predicted {rate.upper()} by {by_group[0].settings['by']}",
+            "All groups share the gallery and the thresholds. Bars are {level} intervals.",
+            partial(bids.predicted_groups, field=rate),
+            by_group,
+        )
+
+
+def _bid_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    # Matchers' thresholds are in different units, so each has a panel to itself.
+    for each in inputs.of_kind("deduplication"):
+        yield Panel(
+            comma_joined("De-duplication", each.name),
+            "A stricter threshold leaves fewer false hits to review, and misses more duplicates. "
+            "Bands and bars are {level} intervals.",
+            bids.deduplication,
+            [replace(each, labels={})],
+        )
+    widths: dict[bids.PilotWidth, str] = {"fnir_width": "FNIR", "fpir_factor": "FPIR"}
+    for each in inputs.of_kind("pilot"):
+        for field, rate in widths.items():
+            yield Panel(
+                comma_joined(f"Precision of {rate} by size of pilot", each.name),
+                "The expected width of {level} intervals. Lower is more precise.",
+                partial(bids.pilot, field=field),
+                [replace(each, labels={})],
+            )
+
+
 def _measurements_behind(
     predictions: list[NamedResult], sweep: list[NamedResult]
 ) -> list[NamedResult]:
@@ -181,7 +230,7 @@ def _distributions_panel(histogram: NamedResult, verifications: list[NamedResult
 
 
 def _group_panels(inputs: PanelInputs) -> Iterator[Panel]:
-    fields: tuple[measured.GroupField, ...] = ("fnmr", "fmr", "rate")
+    fields: tuple[measured.GroupField, ...] = ("fnmr", "fmr", "rate", "fpir")
     for field in fields:
         by_group = inputs.of_kind(measured.KIND_BY_GROUP[field])
         results = [each for each in by_group if field in each.result]
@@ -270,6 +319,8 @@ def _certification_panels(inputs: PanelInputs) -> Iterator[Panel]:
 PANEL_MAKERS: tuple[Callable[[PanelInputs], Iterator[Panel]], ...] = (
     _certification_panels,
     _gallery_panels,
+    _predicted_open_set_panels,
+    _bid_panels,
     _identification_panels,
     _verification_panels,
     _group_panels,

@@ -28,6 +28,8 @@ MADE_BY = {
     "verification_by_group": "dperf.evaluate with by=",
     "identification_by_group": "dperf.evaluate with by=",
     "predict": "dperf.predict",
+    "deduplication": "dperf.deduplication",
+    "pilot": "dperf.plan_pilot",
     "study": "dperf.study",
     CERTIFICATION: "dperf.certify",
     CERTIFICATION_SIZE: "dperf.size_test",

@@ -227,8 +227,8 @@ def groups(results: Results, ax: Axes | None = None, *, field: GroupField = "fnm
     ax = axes.labelled_axes(ax, AXIS_TITLES[name], "")
     series = [dots for each in by_group for dots in _group_series(each, name)]
     axes.dot_plot(ax, series)
-    if name == "fmr":
-        _log_scale_if_far_apart(ax, np.concatenate([each.rates for each in series]))
+    if name in ("fmr", "fpir"):
+        log_scale_if_far_apart(ax, np.concatenate([each.rates for each in series]))
     return ax
 
 
@@ -247,7 +247,7 @@ def _group_series(named: NamedResult, field: str) -> Iterator[axes.DotSeries]:
         yield axes.DotSeries(label, rows, point[field].values, axes.error_bars(point, field))
 
 
-def _log_scale_if_far_apart(ax: Axes, rates: FloatArray) -> None:
+def log_scale_if_far_apart(ax: Axes, rates: FloatArray) -> None:
     """Rates that are decades apart get a log scale, with a linear stretch for rates of 0."""
     least_positive = float(rates[rates > 0].min(initial=1))
     if rates.max() > 30 * least_positive:

@@ -104,12 +104,12 @@ def _segments(named: NamedResult, ranks: list[int]) -> Iterator[_LineSegment]:
                 continue
             rank_label = f"rank {rank}" if len(ranks) > 1 else ""
             name = comma_joined(named.name, predictor, rank_label)
-            parts = _split_at_validated_range(line) if is_prediction else {MEASURED: line}
+            parts = split_at_validated_range(line) if is_prediction else {MEASURED: line}
             for basis, rates in parts.items():
                 yield _LineSegment(name, basis, rates, line.sizes["gallery_size"])
 
 
-def _split_at_validated_range(line: xr.Dataset) -> dict[str, xr.Dataset]:
+def split_at_validated_range(line: xr.Dataset) -> dict[str, xr.Dataset]:
     """The validated sizes and the rest. They share a point, so that the line has no gap."""
     validated = int(line["validated"].sum())
     parts = {}

@@ -20,6 +20,7 @@ _LABELS: dict[str, Callable[[Any], str]] = {
     "fmr_target": lambda rate: f"FMR {exact_percent(rate)}",
     "fpir_target": lambda rate: f"FPIR {exact_percent(rate)}",
     "gallery_size": lambda size: f"gallery of {size:,}",
+    "given_threshold": lambda threshold: f"threshold {threshold:g}",
     "max_rank": lambda rank: f"rank {rank}",
     "predictor": str,
 }
@@ -36,11 +37,13 @@ def slices_along(result: xr.Dataset, dim: str) -> list[xr.Dataset]:
     return [result.isel({dim: index}) for index in range(result.sizes[dim])]
 
 
-def labelled_slices(result: xr.Dataset, dim: str) -> Iterator[tuple[str, xr.Dataset]]:
-    """Each slice along `dim` after its label for a legend. A lone slice needs no label."""
+def labelled_slices(
+    result: xr.Dataset, dim: str, *, always: bool = False
+) -> Iterator[tuple[str, xr.Dataset]]:
+    """Each slice along `dim` after its label for a legend. A lone one has none, unless `always`."""
     slices = slices_along(result, dim)
     for part in slices:
-        label = _LABELS[dim](part[dim].item()) if len(slices) > 1 else ""
+        label = _LABELS[dim](part[dim].item()) if always or len(slices) > 1 else ""
         yield label, part
 
 

@@ -17,9 +17,12 @@ from dperf.fields import FIELDS, interval_names
 from dperf.measure.identification import MAX_RATES, coverage_notes
 from dperf.measure.thresholds import given_thresholds, in_own_units, target_rates
 from dperf.messages import Note
+from dperf.messages import bids as bid_messages
 from dperf.messages import candidates as list_messages
 from dperf.messages import prediction as messages
 from dperf.prediction.backtest import BACKTEST_TOP_K, backtest_rivals, run_backtest
+from dperf.prediction.gallery import HEADLINE_FPIR
+from dperf.prediction.groups import Grouping, check_group_options
 from dperf.prediction.method import UNLIMITED, Question
 from dperf.prediction.registry import (
     DEFAULT_PREDICTOR,
@@ -31,7 +34,13 @@ from dperf.prediction.registry import (
 from dperf.prediction.suspect_pairs import checked_twin_share, suspect_notes
 from dperf.prediction.tail_model.open_set import described_source
 from dperf.prediction.tail_model.queries import Extras
-from dperf.prediction.tasks import ScannedTrials, run_predictors, scan_trials
+from dperf.prediction.tasks import (
+    INTERVAL_DESCRIPTION,
+    TOP_K_PER_RANK,
+    ScannedTrials,
+    run_predictors,
+    scan_trials,
+)
 from dperf.prediction.threshold_limits import apply_threshold_limits
 from dperf.prediction.validation import is_validated, validation_notes
 from dperf.results import make_result
@@ -39,11 +48,12 @@ from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 from dperf.scan.identification.lists import CandidateLists
 from dperf.scan.identification.summary import Trials
-from dperf.scores.checks import is_distance
+from dperf.scores import attributes, repeats
+from dperf.scores.checks import checked_scores, is_distance
 
+_LARGEST_GALLERIES = ("largest_gallery", "largest_gallery_at_fnir")
 MAX_SOLUTIONS = 10_000  # thresholds and largest galleries, each of which takes a bisection
-_TOP_K_PER_RANK = 4  # best impostor scores kept of each search, for each rank asked for
-_INTERVAL_DESCRIPTION = "two-sided, with people as the independent units"
+_SOLUTIONS_PER_FNIR = 100  # the thresholds behind one largest gallery for an FNIR
 
 
 def predict(
@@ -55,27 +65,37 @@ def predict(
     fpir: float | Iterable[float] | None = None,
     thresholds: float | Iterable[float] | None = None,
     min_rate: float | Iterable[float] | None = None,
+    max_fnir: float | Iterable[float] | None = None,
+    by: str | None = None,
+    reference_group: str | None = None,
+    group_shares: Mapping[str, float] | None = None,
     exclude_suspects: bool = False,
     twin_share: float | None = None,
     backtest: bool = False,
     confidence: float | None = 0.95,
     seed: int = 0,
 ) -> xr.Dataset:
-    """Predict identification rates in galleries larger than the one tested.
+    """Predict FNIR at an FPIR, and identification rates, in galleries larger than the one tested.
 
-    Only the predictors "auto" and "tail" answer `fpir`, `thresholds` and `min_rate`. Their
-    intervals cover both the choice of people and the error of extrapolating. The intervals of the
-    other predictors cover the choice of people alone.
+    Only the predictors "auto" and "tail" give more than identification rates. Their intervals
+    cover both the choice of people and the error of extrapolating. The intervals of the other
+    predictors cover the choice of people alone.
 
     Args:
         scores: The scores of a test, from `load` or one of the `from_` functions.
-        gallery_sizes: The numbers of people enrolled, the mate included. With `min_rate` they may
-            be left out, and the tested size is used.
+        gallery_sizes: The numbers of people enrolled, the mate included. With `min_rate` or
+            `max_fnir` they may be left out, and the tested size is used.
         predictors: One or more names or `Predictor` objects. The default is "auto".
         ranks: A search succeeds if its mate is at the rank or better.
         fpir: False positive identification rates for which to find the threshold and the FNIR.
         thresholds: Thresholds, in the units of the scores, at which to predict FPIR and FNIR.
         min_rate: Identification rates for which to find the largest gallery that keeps them.
+        max_fnir: FNIRs for which to find the largest gallery that keeps them at each `fpir`.
+        by: An attribute of the probes. Each of its groups gets its own FPIR and FNIR, at the
+            thresholds that all share. With no `fpir` or `thresholds`, the FPIR is 0.01.
+        reference_group: The group that the ratios divide by. By default, the largest.
+        group_shares: Each group's share of the customer's searches, by name. The thresholds and
+            the overall rates are then for that mix. The gallery keeps the mix that was tested.
         exclude_suspects: Whether to leave out the pairs that `suspect_pairs` lists. By default
             they count as a share of people, who have one such rival in a gallery of any size.
         twin_share: The share of the population who have a twin or a duplicate enrolled. It takes
@@ -96,6 +116,13 @@ def predict(
           threshold. A threshold that no score could reach, such as a cosine above 1, is NaN.
         - For `thresholds`: `given_fpir` and `given_fnir` over (predictor, gallery_size,
           given_threshold).
+        - For both: `selectivity`, the wrong people that a search returns on average; `rank_fnir`
+          over max_rank too, if there are other ranks than 1; and `curve_threshold`, `curve_fpir`
+          and `curve_fnir` over (predictor, gallery_size, curve_point).
+        - For `by`: `group_fpir`, `group_fnir`, `group_fpir_ratio` and `group_fnir_ratio`, over
+          group too. At `thresholds` the names start with `given_`, as in `given_group_fpir`.
+        - For `max_fnir`: `largest_gallery_at_fnir` over (predictor, max_fnir, max_rank,
+          fpir_target).
         - For `min_rate`: `largest_gallery` over (predictor, min_rate, max_rank).
         - For `backtest`: `backtest_predicted` and `backtest_rmse` over (predictor, max_rank), and
           `backtest_measured` over max_rank.
@@ -127,16 +154,29 @@ def predict(
     thresholds = given_thresholds(thresholds)
     min_rates = target_rates(min_rate, "min_rate")
     twin_share = checked_twin_share(twin_share, exclude_suspects=exclude_suspects)
-    extras = Extras(confidence, fpir_targets, thresholds, min_rates, twin_share)
-    _require_tail_model(predictors, extras)
+    max_fnirs = target_rates(max_fnir, "max_fnir")
+    if max_fnirs and not fpir_targets:
+        raise DperfError(bid_messages.FNIR_NEEDS_FPIR())
+    check_group_options(by, reference_group, group_shares)
+    if by is not None and not (fpir_targets or thresholds):
+        fpir_targets = [HEADLINE_FPIR]
+    extras = Extras(confidence, fpir_targets, thresholds, min_rates, twin_share, max_fnirs)
+    _require_tail_model(predictors, extras, reweighted=group_shares is not None)
     sizes = _checked_gallery_sizes(gallery_sizes, ranks, extras)
     open_set = bool(fpir_targets or thresholds)
 
     # Scan the scores.
+    if by is not None:
+        scores = repeats.pooled(checked_scores(scores), by=by)
     plan = searches(scores, or_lists=True)
+    if by is not None:
+        group_of_probe, names = attributes.groups(plan.scores, by)
+        group_of_search = plan.of_each_search(group_of_probe)
+        grouping = Grouping.of(by, names, group_of_search, reference_group, group_shares)
+        extras = replace(extras, grouping=grouping)
     if plan.lists is not None:
         _require_decided(plan.lists, predictors, sizes, ranks)
-    min_top_k = _TOP_K_PER_RANK * max(ranks)
+    min_top_k = TOP_K_PER_RANK * max(ranks)
     if backtest:
         min_top_k = max(min_top_k, BACKTEST_TOP_K)
     rates_only = not (backtest or open_set)
@@ -173,7 +213,12 @@ def predict(
     if open_set:
         fpir_source, source_notes = described_source(scanned.summary, max(sizes))
         notes += source_notes
-    notes += validation_notes(mated, sizes, fields.get("largest_gallery"))
+    largest = [fields[name].ravel() for name in _LARGEST_GALLERIES if name in fields]
+    notes += validation_notes(mated, sizes, np.concatenate(largest) if largest else None)
+    notes += _undecided_notes(fields, predictors)
+    if extras.grouping is not None:
+        notes += extras.grouping.notes(_of_tail_models(fields, predictors))
+        notes += attributes.spelling_notes(plan.scores, extras.grouping.by)
     notes += threshold_notes
     notes += list_notes or coverage_notes(mated, plan.enrolled)
     notes += suspect_notes(plan, scanned.suspects, twin_share)
@@ -191,6 +236,8 @@ def predict(
         "fpir_target": fpir_targets,
         "given_threshold": thresholds,
         "min_rate": min_rates,
+        "max_fnir": max_fnirs,
+        "group": extras.grouping.names if extras.grouping else [],
     }
     settings = {
         "predictors": [predictor.description for predictor in predictors],
@@ -204,20 +251,45 @@ def predict(
         **scanned.summary.failures,
         "fpir_from": fpir_source,
         "twin_share": twin_share,
+        **(extras.grouping.settings() if extras.grouping else {}),
         "confidence": confidence,
-        "interval": None if confidence is None else _INTERVAL_DESCRIPTION,
+        "interval": None if confidence is None else INTERVAL_DESCRIPTION,
         "seed": seed,
     }
     used_coords = {name: labels for name, labels in coords.items() if labels}
     return make_result("predict", fields, used_coords, settings=settings, notes=notes)
 
 
-def _require_tail_model(predictors: list[Predictor], extras: Extras) -> None:
+def _require_tail_model(predictors: list[Predictor], extras: Extras, *, reweighted: bool) -> None:
     """Refuse a question that only a tail model can answer, if no predictor is one."""
     asked = extras.targets or extras.thresholds or extras.min_rates
     needs_tail_model = asked or extras.twin_share is not None
     if needs_tail_model and not any(predictor.method.forecast for predictor in predictors):
         raise DperfError(messages.CLOSED_SET_ONLY(predictor=predictors[0].label))
+    for predictor in predictors:
+        if reweighted and not predictor.method.forecast:
+            raise DperfError(bid_messages.SHARES_NEED_TAIL_MODEL(predictor=predictor.label))
+
+
+def _of_tail_models(
+    fields: Mapping[str, AnyArray], predictors: list[Predictor]
+) -> dict[str, AnyArray]:
+    """The predictors' fields, without the rows of those that give only rates."""
+    is_tail_model = [bool(predictor.method.forecast) for predictor in predictors]
+    table = FIELDS["predict"]
+    return {name: fields[name][is_tail_model] for name in fields if "predictor" in table[name].dims}
+
+
+def _undecided_notes(fields: Mapping[str, AnyArray], predictors: list[Predictor]) -> list[Note]:
+    """Notes on the answers that depend on more impostors than were kept of each search."""
+    answers = _of_tail_models(fields, predictors)
+    notes = []
+    for fpir, selectivity in (("fpir", "selectivity"), ("given_fpir", "given_selectivity")):
+        if fpir in answers and (np.isnan(answers[selectivity]) & ~np.isnan(answers[fpir])).any():
+            notes = [bid_messages.SELECTIVITY_UNKNOWN()]
+    if np.isnan(answers.get("largest_gallery_at_fnir", 0)).any():
+        notes.append(bid_messages.SMALL_GALLERY_UNKNOWN())
+    return notes
 
 
 def _require_decided(
@@ -236,7 +308,8 @@ def _require_decided(
 def _drop_smaller_galleries(fields: dict[str, AnyArray], tested_size: int) -> list[Note]:
     """Set to NaN, in place, each largest gallery below that of the candidate lists, and say so."""
     notes = []
-    for name in fields.keys() & {"largest_gallery", *interval_names("largest_gallery")}:
+    names = {each for name in _LARGEST_GALLERIES for each in (name, *interval_names(name))}
+    for name in fields.keys() & names:
         is_smaller = fields[name] < tested_size
         if is_smaller.any():
             fields[name] = np.where(is_smaller, np.nan, fields[name])
@@ -250,7 +323,7 @@ def _checked_gallery_sizes(
     """The sizes in the order given, if the answers that they call for are not too many."""
     if gallery_sizes is not None:
         sizes = whole_numbers(gallery_sizes, "gallery_sizes", least=2, most=UNLIMITED)
-    elif extras.min_rates:
+    elif extras.min_rates or extras.max_fnirs:
         sizes = []
     else:
         raise DperfError(messages.NOTHING_TO_PREDICT())
@@ -259,6 +332,9 @@ def _checked_gallery_sizes(
         raise DperfError(messages.TOO_MANY_RATES(limit=MAX_RATES))
     operating_points = len(sizes) * (len(extras.targets) + len(extras.thresholds))
     largest_galleries = len(ranks) * len(extras.min_rates)
+    largest_galleries += (
+        _SOLUTIONS_PER_FNIR * len(ranks) * len(extras.max_fnirs) * len(extras.targets)
+    )
     if operating_points + largest_galleries > MAX_SOLUTIONS:
         raise DperfError(messages.TOO_MANY_SOLUTIONS(limit=MAX_SOLUTIONS))
     return sizes
@@ -284,8 +360,8 @@ def _predicted_fields(
         best_genuine=float(scanned.summary.mated.genuine.max()),
         metric=scores.attrs.get("metric", ""),
     )
-    if "threshold" in fields:
-        fields["threshold"] = in_own_units(fields["threshold"], negate=distance)
+    for name in fields.keys() & {"threshold", "curve_threshold"}:
+        fields[name] = in_own_units(fields[name], negate=distance)
     return fields, notes
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from dask.delayed import Delayed
 
-from dperf._typing import FloatArray
+from dperf._typing import FloatArray, IntArray
 from dperf.cluster import compute, hold, task
 from dperf.errors import DperfError
 from dperf.fields import interval_names
@@ -26,19 +26,21 @@ from dperf.prediction.tail_model.queries import Extras, answer
 from dperf.prediction.tail_model.suspects import find_suspects, without_suspects
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches
-from dperf.scan.identification.order import in_canonical_order
+from dperf.scan.identification.order import canonical_order, in_canonical_order
 from dperf.scan.identification.summary import Trials
 
 # Searches are kept whole up to this many scores in all. Past it each keeps its best impostors,
 # and at least MIN_TOP_K of them.
 KEPT_SCORES = 2**24
 MIN_TOP_K = 256
+TOP_K_PER_RANK = 4  # best impostor scores kept of each search, for each rank asked for
 # Each search takes about 1 kB while `auto` is fitted, and 5 kB for `tail`.
 MAX_MODELLED_SEARCHES = 4_000_000
 # The trials in one task of a divisible method.
 TRIALS_PER_PART = 4096
 # The random splits of the people behind the interval of a method that has none of its own.
 HALF_SAMPLE_SPLITS = 32
+INTERVAL_DESCRIPTION = "two-sided, with people as the independent units"
 
 
 # The scan
@@ -50,12 +52,14 @@ class ScannedTrials:
 
     Attributes:
         on_workers: The `Trials` with their impostor scores, in their canonical order.
+        scan_positions: Where each of those is in the order of the scan.
         summary: Every search with its best impostor score alone, in the order of the scan.
         suspects: The impostor scores that look like those of twins or wrong labels.
         outliers: Any other impostor scores that lie far past the rest.
     """
 
     on_workers: Delayed
+    scan_positions: Delayed
     summary: Trials
     suspects: SuspectScores
     outliers: Outliers | None
@@ -91,7 +95,9 @@ def scan_trials(
     if mated.rivals.max() > top_k:
         for name in {method.pooled for method in methods if method.pooled}:
             shares[name] = scan.pooled_shares(searches, mated, tnorm=name == "tnorm_share")
-    return ScannedTrials(task(_join_blocks, *blocks, **shares), summary, suspects, found_outliers)
+    on_workers = task(_join_blocks, *blocks, **shares)
+    positions = task(_scan_positions, *blocks)
+    return ScannedTrials(on_workers, positions, summary, suspects, found_outliers)
 
 
 def _choose_top_k(
@@ -127,6 +133,13 @@ def _join_blocks(*blocks: Trials, **shares: FloatArray) -> Trials:
     return in_canonical_order(Trials.join([mated, *unmated]))
 
 
+def _scan_positions(*blocks: Trials) -> IntArray:
+    """Where the scan had each search of `_join_blocks`, which drops those that met nobody."""
+    trials = Trials.join(blocks)
+    kept = np.flatnonzero(~np.isnan(trials.genuine) | (trials.rivals > 0))
+    return kept[canonical_order(trials[kept])]
+
+
 # The predictors
 
 
@@ -146,8 +159,9 @@ def run_predictors(
 
     # A tail model answers everything in one task.
     trials = scanned.on_workers
+    inputs = [trials] if extras.grouping is None else [trials, scanned.scan_positions]
     tasks = [
-        task(answer, trials, forecaster=model.method.forecast, question=question, extras=extras)
+        task(answer, *inputs, forecaster=model.method.forecast, question=question, extras=extras)
         for model in tail_models
     ]
     # Any other method gives rates alone, in one task or several...

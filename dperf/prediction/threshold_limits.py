@@ -7,17 +7,18 @@ tested genuine scores did.
 Scores and thresholds here are as the scan gives them: larger is better, and distances are negated.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from dperf._typing import AnyArray
-from dperf.fields import interval_names
+from dperf.fields import FIELDS, interval_names
 from dperf.messages import Message, Note
 from dperf.messages import prediction as messages
 
 _ROUNDING_ERROR = 1e-6
+_FALSE_ALARM_FIELDS = ("fpir", "selectivity", "group_fpir")
 
 
 class _PerfectMatch(NamedTuple):
@@ -53,18 +54,24 @@ def apply_threshold_limits(
     Returns:
         The fields, with `usable` added after any `threshold`, and notes that explain them.
     """
-    best_possible = _best_possible_score(metric, best_genuine)
+    best_possible = best_possible_score(metric, best_genuine)
     limited = dict(fields)
 
     reachable = np.array(given_thresholds) <= best_possible
-    for name in fields.keys() & {"given_fpir", *interval_names("given_fpir")}:
+    for name in fields.keys() & _with_bounds(f"given_{each}" for each in _FALSE_ALARM_FIELDS):
         limited[name] = fields[name] * reachable
+    for name in fields.keys() & _with_bounds(["given_group_fpir_ratio"]):
+        limited[name] = np.where(reachable, fields[name], np.nan)
     if "threshold" not in fields:
         return limited, []
 
     impossible = fields["threshold"] > best_possible
-    for name in fields.keys() & {"threshold", "fpir", *interval_names("fpir")}:
-        limited[name] = np.where(impossible, np.nan, fields[name])
+    for name in fields.keys() & _with_bounds(
+        ["threshold", *_FALSE_ALARM_FIELDS, "group_fpir_ratio"]
+    ):
+        is_by_group = "group" in FIELDS["predict"][name].dims
+        unknown = np.expand_dims(impossible, -2) if is_by_group else impossible
+        limited[name] = np.where(unknown, np.nan, fields[name])
 
     notes = []
     if impossible.any():
@@ -83,7 +90,11 @@ def apply_threshold_limits(
     return ordered, notes
 
 
-def _best_possible_score(metric: str, best_genuine: float) -> float:
+def _with_bounds(names: Iterable[str]) -> set[str]:
+    return {each for name in names for each in (name, *interval_names(name))}
+
+
+def best_possible_score(metric: str, best_genuine: float) -> float:
     """The end of the scale of scores, or infinity if it is unknown."""
     if metric not in _PERFECT_MATCH:
         return np.inf

@@ -23,6 +23,8 @@ from dperf.scores.repeats import pooled
 
 DEFAULT_EXTRAPOLATIONS = (10, 100)  # times the tested gallery, where no size is asked for
 
+_ONLY_FOR_PREDICTION = {"predictors", "min_rate", "max_fnir", "group_shares"}
+
 
 @dataclass(frozen=True)
 class AnalysisOptions:
@@ -37,7 +39,7 @@ class AnalysisOptions:
     @property
     def ask_for_prediction(self) -> bool:
         """If so, the user must get a prediction or an error. Otherwise it may be left out."""
-        return bool(self.gallery_sizes or self.for_predict.keys() & {"predictors", "min_rate"})
+        return bool(self.gallery_sizes or self.for_predict.keys() & _ONLY_FOR_PREDICTION)
 
 
 def analysed(scores: xr.Dataset, options: AnalysisOptions) -> list[NamedResult]:
@@ -118,6 +120,11 @@ def _prediction(
         keywords["fpir"] = None  # none of them predicts an FPIR
     elif min(sizes) >= tested:
         keywords.setdefault("fpir", _headline_fpir(measured))
+        if "given_threshold" in measured.dims:
+            keywords["thresholds"] = measured["given_threshold"].values
+    has_threshold = any(keywords.get(name) is not None for name in ("fpir", "thresholds"))
+    if "group_shares" in keywords or (has_threshold and "identification_by_group" in evaluation):
+        keywords["by"] = options.for_evaluate.get("by")
 
     prediction = predict(
         scores,

@@ -6,7 +6,7 @@ from typing import Any
 
 from dperf.plotting.inputs import CERTIFICATION_SIZE, DECISION, PLAN, SIMULATION
 from dperf.report.description import describe
-from dperf.report.sentences import decisions, measured, prediction, sequential, sizing
+from dperf.report.sentences import bids, decisions, measured, prediction, sequential, sizing
 from dperf.report.sentences.phrases import Sentences, SummaryCells
 
 
@@ -59,6 +59,10 @@ KINDS = {
         prediction.prediction,
         summary_cells=prediction.prediction_cells,
     ),
+    "deduplication": ResultKind(
+        "De-duplication", "Enrolling a whole population", bids.deduplication
+    ),
+    "pilot": ResultKind("Size of a pilot", "The size of the pilot", bids.pilot),
     "verification": ResultKind(
         "Verification",
         "Checking a claimed identity",

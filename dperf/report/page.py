@@ -45,7 +45,9 @@ def write_report(
     facts: Mapping[str, object] | None = None,
     gallery_sizes: float | Iterable[float] | None = None,
     min_rate: float | Iterable[float] | None = None,
+    max_fnir: float | Iterable[float] | None = None,
     by: str | None = None,
+    group_shares: Mapping[str, float] | None = None,
     fmr: float | Iterable[float] | None = None,
     thresholds: float | Iterable[float] | None = None,
     fpir: float | Iterable[float] | None = None,
@@ -74,9 +76,11 @@ def write_report(
         facts: Further lines for the auditor, such as `{"Device": "Reader 2"}`.
         gallery_sizes: The galleries to predict. By default, about 10 and 100 times the tested one.
         min_rate: Also find the largest gallery that keeps this identification rate.
-        by: A probe attribute by which to break down the measured rates.
+        max_fnir: Also find the largest gallery that keeps this FNIR at the target FPIR.
+        by: A probe attribute by which to break down the measured and the predicted rates.
+        group_shares: Each group's share of the customer's searches, for the prediction.
         fmr: Target false match rates. By default, those of `evaluate`.
-        thresholds: Scores at which to give FMR and FNMR as well.
+        thresholds: Scores at which to give FMR and FNMR, and FPIR and FNIR, as well.
         fpir: Target false positive identification rates. By default, those of `evaluate`.
         ranks: The ranks to report. By default 1, 5 and 10 are measured, and 1 is predicted.
         predictors: The prediction methods. The sentences speak of the first.
@@ -112,7 +116,10 @@ def write_report(
         miss_cost=miss_cost, false_match_cost=false_match_cost, sides=sides, assumption=assumption
     )
     for_predict = _keywords_given(
-        predictors=predictors and as_predictors(predictors), min_rate=min_rate
+        predictors=predictors and as_predictors(predictors),
+        min_rate=min_rate,
+        max_fnir=max_fnir,
+        group_shares=group_shares,
     )
     options = AnalysisOptions(
         gallery_sizes=gallery_sizes,

@@ -16,6 +16,8 @@ from dperf.measure.evaluate import evaluate
 from dperf.measure.identification import identification
 from dperf.measure.verification import verification
 from dperf.messages import sweep as messages
+from dperf.prediction.deduplication import deduplication
+from dperf.prediction.pilot import plan_pilot
 from dperf.prediction.predict import predict
 from dperf.prediction.registry import Predictor
 from dperf.prediction.study import study
@@ -47,6 +49,8 @@ KINDS = {
     "verification": AnalysisKind(verification),
     "identification": AnalysisKind(identification),
     "predict": AnalysisKind(predict),
+    "deduplication": AnalysisKind(deduplication),
+    "pilot": AnalysisKind(plan_pilot),
     "study": AnalysisKind(study),
     "simulate": AnalysisKind(simulate, needs_scores=False),
 }
@@ -56,10 +60,13 @@ WHOLE_LIST_OPTIONS = {
     "fmr",
     "fpir",
     "gallery_sizes",
+    "max_fnir",
     "min_rate",
     "predictors",
     "prior",
+    "probes",
     "ranks",
+    "references",
     "thresholds",
 }
 

@@ -14,6 +14,7 @@ from dperf.report.sentences.phrases import (
     rank_in_words,
     rate_cell,
     rate_in_words,
+    threshold_in_words,
 )
 from dperf.results import notes_of
 
@@ -113,6 +114,12 @@ def identification(result: xr.Dataset) -> Sentences:
         else:
             target = exact_percent(point["fpir_target"])
             yield f"There are too few searches to show a false positive rate as low as {target}."
+    for point in points_to_mention(result, "given_threshold"):
+        yield (
+            f"A match at a score {threshold_in_words(point)} returned a candidate for "
+            f"{rate_in_words(point, 'given_fpir')} of searches for someone not enrolled, and "
+            f"missed {rate_in_words(point, 'given_fnir')} of those for enrolled people."
+        )
     for note in notes_of(result.attrs):
         if not any(message.matches(note) for message in _ONLY_FOR_THE_AUDITOR):
             yield note
@@ -130,10 +137,10 @@ def verification_by_group(result: xr.Dataset) -> Sentences:
         nearest = np.abs(np.log(targets / HEADLINE_TARGETS["fmr_target"])).argmin()
         point = with_dims(result, "fmr_target").isel(fmr_target=nearest)
         where = f"at the threshold for an overall FMR of {exact_percent(point['fmr_target'])}"
-        yield from _group_range(point, "fnmr", f"the share of genuine comparisons rejected {where}")
-        yield from _group_range(point, "fmr", "the share of impostor comparisons accepted there")
+        yield from group_range(point, "fnmr", f"the share of genuine comparisons rejected {where}")
+        yield from group_range(point, "fmr", "the share of impostor comparisons accepted there")
     elif "eer" in result:
-        yield from _group_range(result, "eer", "the equal error rate")
+        yield from group_range(result, "eer", "the equal error rate")
 
 
 def identification_by_group(result: xr.Dataset) -> Sentences:
@@ -141,10 +148,10 @@ def identification_by_group(result: xr.Dataset) -> Sentences:
     if "rate" in result:
         point = headline_rate(result)
         meaning = f"the share of searches with the right person {rank_in_words(point)}"
-        yield from _group_range(point, "rate", meaning)
+        yield from group_range(point, "rate", meaning)
 
 
-def _group_range(point: xr.Dataset, field: str, meaning: str) -> Sentences:
+def group_range(point: xr.Dataset, field: str, meaning: str) -> Sentences:
     """The groups with the lowest and the highest value of a field, if there are several."""
     groups = with_dims(point, "group").sortby(field)
     if groups.sizes["group"] < 2:

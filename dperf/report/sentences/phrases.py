@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from dperf.fields import interval_names
-from dperf.formatting import percent
+from dperf.formatting import ScoreScale, percent
 from dperf.measure.evaluate import DEFAULT_FPIR
 from dperf.measure.verification import DEFAULT_FMR
 from dperf.plotting.slices import headline_point, slices_along, with_dims
@@ -30,6 +30,12 @@ def rate_in_words(point: xr.Dataset, field: str) -> str:
         return rate
     low, high = bounds
     return f"{rate} ({percent(float(low))} to {percent(float(high))})"
+
+
+def threshold_in_words(point: xr.Dataset, field: str = "given_threshold") -> str:
+    """A threshold that the user gave, to follow "a score": "above 24", or "of at least 0.6"."""
+    words = ScoreScale.of(point.attrs).in_words(float(point[field]), given=True)
+    return f"of {words}" if words.startswith("at ") else words
 
 
 def rank_in_words(point: xr.Dataset) -> str:

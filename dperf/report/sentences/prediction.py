@@ -4,10 +4,12 @@ from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
 
 import xarray as xr
 
+from dperf.fields import interval_names
 from dperf.formatting import counted, exact_percent, percent
 from dperf.plotting.slices import slices_along, with_dims
 from dperf.prediction.method import UNLIMITED
 from dperf.prediction.validation import MAX_EXTRAPOLATION
+from dperf.report.sentences.measured import group_range
 from dperf.report.sentences.phrases import (
     MAX_POINTS,
     NEW_PARAGRAPH,
@@ -18,6 +20,7 @@ from dperf.report.sentences.phrases import (
     rank_in_words,
     rate_cell,
     rate_in_words,
+    threshold_in_words,
 )
 from dperf.results import notes_of
 
@@ -35,9 +38,27 @@ def prediction(result: xr.Dataset) -> Sentences:
     for point in points_to_mention(largest, "fpir_target"):
         if point["fnir"].notnull():
             yield _open_set(point)
+    for point in points_to_mention(largest, "given_threshold"):
+        if point["given_fnir"].notnull():
+            yield (
+                f"At that size, a match at a score {threshold_in_words(point)} would return a "
+                f"candidate for {rate_in_words(point, 'given_fpir')} of searches for someone not "
+                f"enrolled, and miss {rate_in_words(point, 'given_fnir')} of the others."
+            )
+    yield from _groups(largest)
+    for by_target in points_to_mention(largest, "max_fnir"):
+        for point in points_to_mention(by_target, "fpir_target"):
+            if point["largest_gallery_at_fnir"].notnull():
+                aim = (
+                    f"FNIR is at most {exact_percent(point['max_fnir'])} at an FPIR of "
+                    f"{exact_percent(point['fpir_target'])}"
+                )
+                yield _largest_gallery(point, "largest_gallery_at_fnir", aim)
     for point in points_to_mention(largest, "min_rate"):
         if point["largest_gallery"].notnull():
-            yield _largest_gallery(point)
+            min_rate = exact_percent(point["min_rate"])
+            aim = f"the right person comes {rank_in_words(point)} in {min_rate} of searches"
+            yield _largest_gallery(point, "largest_gallery", aim)
 
     yield NEW_PARAGRAPH
     yield from _caveats(rates, several_predictors=result.sizes["predictor"] > 1)
@@ -70,17 +91,33 @@ def _open_set(point: xr.Dataset) -> str:
     )
 
 
-def _largest_gallery(point: xr.Dataset) -> str:
-    min_rate = exact_percent(point["min_rate"])
-    aim = f"the right person comes {rank_in_words(point)} in {min_rate} of searches"
-    if point["largest_gallery"] < 2:
+def _groups(result: xr.Dataset) -> Sentences:
+    """The range of the groups' errors at the first shared threshold."""
+    if "group_fpir" in result:
+        point = slices_along(result, "fpir_target")[0]
+        where = f"at the threshold for an overall FPIR of {exact_percent(point['fpir_target'])}"
+        fields = {"FPIR": "group_fpir", "FNIR": "group_fnir"}
+    elif "given_group_fpir" in result:
+        point = slices_along(result, "given_threshold")[0]
+        where = f"with a match at a score {threshold_in_words(point)}"
+        fields = {"FPIR": "given_group_fpir", "FNIR": "given_group_fnir"}
+    else:
+        return
+    for rate, field in fields.items():
+        with_rate = with_dims(point, "group").dropna("group", subset=[field])
+        yield from group_range(with_rate, field, f"the predicted {rate} {where}")
+
+
+def _largest_gallery(point: xr.Dataset, field: str, aim: str) -> str:
+    if point[field] < 2:
         return f"There is no gallery so small that {aim}."
 
-    estimate = _size_in_words(point, "largest_gallery", ROUND_HALF_EVEN)
-    if "largest_gallery_low" in point and point["largest_gallery_low"].notnull():
+    estimate = _size_in_words(point, field, ROUND_HALF_EVEN)
+    low_field, high_field = interval_names(field)
+    if low_field in point and point[low_field].notnull():
         # Rounded outwards, so that the range shown holds the true interval.
-        low = _size_in_words(point, "largest_gallery_low", ROUND_DOWN)
-        high = _size_in_words(point, "largest_gallery_high", ROUND_UP)
+        low = _size_in_words(point, low_field, ROUND_DOWN)
+        high = _size_in_words(point, high_field, ROUND_UP)
         if low != high:
             estimate += f" ({low} to {high})"
     return f"The largest gallery in which {aim} is estimated at {estimate}."
