@@ -106,16 +106,21 @@ def chosen_pairs(kind, scores, rng):
         return np.argsort(np.argsort(-scores, axis=1), axis=1) < length
     if kind == "above a threshold":
         return scores > np.quantile(scores, 1 - length / len(scores))
+    if kind == "equally many rivals, and all mates":
+        return np.argsort(np.argsort(rng.random(scores.shape) - is_mated, axis=1), axis=1) < length
     is_drawn = rng.random(scores.shape) < length / len(scores)
     return is_drawn | is_mated if kind == "a sample, with all mates" else is_drawn
 
 
 def evidence(runs):
-    kinds = ["a sample, with all mates", "a sample", "the best few", "above a threshold"]
-    print("| Pairs | Rows | Taken for lists |\n|---|---|--:|")
+    samples = ["a sample, with all mates", "equally many rivals, and all mates", "a sample"]
+    kinds = [*samples, "the best few", "above a threshold"]
+    print("| Pairs | Rows | Taken for lists | Unsettled | Taken for a sample |")
+    print("|---|---|--:|--:|--:|")
     rng = np.random.default_rng(0)
     for kind, order in itertools.product(kinds, ["in any order", "best first in each search"]):
-        taken = 0
+        as_lists = 0
+        as_sample = 0
         for _ in range(runs):
             scores = simulated_matrix(rng)
             probe, reference = np.nonzero(chosen_pairs(kind, scores, rng))
@@ -124,8 +129,10 @@ def evidence(runs):
             columns = (probe[rows], reference[rows], score[rows], (probe == reference)[rows])
             expects_mate = np.isin(np.arange(len(scores)), reference)
             searches = PartialSearches(*columns, expects_mate, len(np.unique(reference)))
-            taken += bool(searches.evidence_of_lists())
-        print(f"| {kind} | {order} | {taken:,} of {runs:,} |", flush=True)
+            as_lists += bool(searches.evidence_of_lists())
+            as_sample += searches.is_a_sample()
+        unsettled = runs - as_lists - as_sample
+        print(f"| {kind} | {order} | {as_lists} | {unsettled} | {as_sample} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ def evaluate(
         return _printout(result), with_curves(scores, result)
 
     if source.holds_logs and not compare:
-        printout, result = analyse(source.read_log())
+        printout, result = analyse(source.read_log(by))
         show(printout, as_json=as_json)
         save_plot(result, plot)
         return

@@ -186,13 +186,15 @@ class ScoreFiles:
 
         return all(is_log(path, self.options.get("columns")) for path in self.paths)
 
-    def read_log(self) -> "DecisionLog":
-        """The files as one log of decisions."""
+    def read_log(self, by: str | None = None) -> "DecisionLog":
+        """The files as one log of decisions, which may be measured `by` some column."""
         from dperf.logs import read_logs
+        from dperf.logs.columns import grouping_by
 
         if not self._has_only_log_flags:
             raise DperfError(messages.LOG_WITH_SCORE_FLAGS())
-        log = read_logs(self.paths, **self.options)
+        options = {**self.options, "columns": grouping_by(by, self.options.get("columns"))}
+        log = read_logs(self.paths, **options)
         for path, origin in zip(self.paths, log.origins, strict=True):
             if origin.reading:
                 print_reading(origin.reading, file_name(path))

@@ -77,7 +77,7 @@ def report(
     checked_page(output, overwrite=overwrite)
     import dperf
 
-    contents, facts = _read_input(source, compare=compare)
+    contents, facts = _read_input(source, compare=compare, by=by)
     matchers = contents.values() if isinstance(contents, dict) else [contents]
     written = dperf.write_report(
         contents,
@@ -106,7 +106,7 @@ def report(
     print(f"Wrote {written}")
 
 
-def _read_input(source: ScoreFiles, *, compare: bool) -> tuple[Any, dict[str, str]]:
+def _read_input(source: ScoreFiles, *, compare: bool, by: str | None) -> tuple[Any, dict[str, str]]:
     """What to report on (a sweep, a log, scores, or scores by matcher), and where it came from."""
     from dperf.sweep.store import open_tree, results_store
 
@@ -119,6 +119,6 @@ def _read_input(source: ScoreFiles, *, compare: bool) -> tuple[Any, dict[str, st
     if first.stem == "results" and results_store(first.parent):
         raise DperfError(messages.SWEEP_EXPORT_GIVEN(path=first, folder=first.parent))
     if source.holds_logs and not compare:
-        return source.read_log(), source.provenance("Log")
+        return source.read_log(by), source.provenance("Log")
     scores = dict(load_matchers(source, compare=True)) if compare else source.load()
     return scores, source.provenance("Scores")

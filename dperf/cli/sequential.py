@@ -167,7 +167,7 @@ def decide(
     error: ErrorKind = None,
     threshold: Threshold = None,
     complete: Annotated[
-        bool, typer.Option("--complete", help="The last person or pair has finished.")
+        bool, typer.Option("--complete", help="Everybody in the log has finished.")
     ] = False,
     max_subjects: MaxSubjects = None,
     protocol: Protocol = "unknown",

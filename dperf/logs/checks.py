@@ -5,13 +5,16 @@ from unicodedata import normalize
 
 import numpy as np
 
+from dperf._codes import numbered_together
 from dperf._typing import BoolArray
 from dperf.errors import DperfError
 from dperf.logs.cells import LogCells, LogColumn
 from dperf.logs.model import DecisionLog, RowKind, RowOutcome
 from dperf.messages import Note
 from dperf.messages import logs as messages
+from dperf.messages.tables import listed
 from dperf.tables import vocabulary
+from dperf.tables.repeats import repeats_for_each
 
 GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -60,6 +63,20 @@ def refuse_rejects_as_failures(log: DecisionLog, column: str) -> None:
     outcomes = log.outcome[is_turned_away]
     if len(outcomes) >= _MIN_ROWS_FOR_PATTERN and (outcomes != RowOutcome.DECIDED).all():
         raise DperfError(messages.EVERY_REJECT_FAILED(column=column))
+
+
+def refuse_several_matchers(log: DecisionLog, column: LogColumn) -> None:
+    """Refuse a log that has the same attempts for each of several devices, or thresholds."""
+    if len(column.labels) < 2:
+        return
+    unit = numbered_together([log.kind, log.probe, log.reference])
+    has_enough = unit.max() + 1 >= _MIN_ROWS_FOR_PATTERN
+    if has_enough and repeats_for_each(unit, column.codes, names_matchers=True):
+        raise DperfError(
+            messages.SEVERAL_MATCHERS(
+                name=column.name, values=listed(column.labels), first=column.labels[0]
+            )
+        )
 
 
 def refuse_false_counts(log: DecisionLog) -> None:

@@ -13,7 +13,7 @@ from dperf.logs.cells import LogColumn
 from dperf.messages import logs as messages
 from dperf.messages import tables as table_messages
 from dperf.messages.tables import listed
-from dperf.tables import vocabulary
+from dperf.tables import telling_words, vocabulary
 from dperf.tables.vocabulary import COLUMN_NAMES, find_name, meaning, normalised, on_side
 
 Roles = dict[str, LogColumn]
@@ -36,11 +36,16 @@ _NAMES_OF_ROLE: Mapping[str, tuple[str, ...]] = {
     "class": COLUMN_NAMES["class"],
     "mated": COLUMN_NAMES["mated"],
     "impostor": ("impostor", "imposter", "is_impostor", "is_imposter"),
+    "expected": (
+        *("expected", "expected_result", "expected_outcome", "expected_decision"),
+        *("should_match", "should_accept", "expected_match"),
+    ),
+    "matcher": (*COLUMN_NAMES["matcher"], "threshold", "device"),
     "session": (*COLUMN_NAMES["session"], *COLUMN_NAMES["probe_session"]),
     **{
         role: COLUMN_NAMES[role]
         for role in (
-            *("probe_instance", "reference_instance", "instance", "species"),
+            *("probe_instance", "reference_instance", "instance", "species", "bona_fide"),
             *("outcome", "fta", "fte", "failed", "transaction", "attempt"),
         )
     },
@@ -48,6 +53,8 @@ _NAMES_OF_ROLE: Mapping[str, tuple[str, ...]] = {
     "time": ("utc", "created_at", "logged_at"),
 }
 _PLAIN_DECISIONS = {"accept": True, "reject": False, "accepted": True, "rejected": False}
+_DATE_AND_CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T]\d\d?:\d\d")
+_OTHER_TIME = re.compile("birth|dob|enrol|regist|consent|expir|export|modif|updat|ref|gallery")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?")
 _RESULT_ROLES = ("errors", "attempts", "error", "decision")
 # A row that holds some of these is the header.
@@ -80,7 +87,7 @@ def roles_of(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> Rol
             roles["reference_subject"] = columns[claimed]
 
     for role in _NAMES_OF_ROLE:
-        if role in roles or role in chosen:
+        if role in roles or role in chosen or role == "matcher":
             continue
         candidates = free_columns(role)
         if role in _RESULT_ROLES and chosen.get("decision"):
@@ -92,6 +99,8 @@ def roles_of(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> Rol
         if candidates:
             roles[role] = candidates[0]
     roles |= _time_roles([columns[name] for name in filter(is_free, columns)], roles)
+    by_cells = _roles_by_cells([columns[name] for name in filter(is_free, columns)], roles)
+    roles |= {role: column for role, column in by_cells.items() if role not in chosen}
     return {role: column for role, column in roles.items() if chosen.get(role) != ""}
 
 
@@ -119,6 +128,26 @@ def begins_a_log(first_cells: Mapping[str, list[str]], chosen: Mapping[str, str]
     return has_results and not has_fractions
 
 
+def matcher_columns(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> list[LogColumn]:
+    """The columns that may tell several devices or settings apart."""
+    if "matcher" in chosen:
+        name = find_name(chosen["matcher"], columns)
+        return [columns[name]] if name else []
+    return [columns[name] for name in _named_for("matcher", columns)]
+
+
+def grouping_by(by: str | None, chosen: Mapping[str, str] | None) -> dict[str, str]:
+    """The user's choice of columns, for a log that is measured by a column such as `device`."""
+    is_by_matcher = by is not None and bool(_named_for("matcher", [by]))
+    return {**({"matcher": ""} if is_by_matcher else {}), **(chosen or {})}
+
+
+def holds_error_messages(column: LogColumn) -> bool:
+    """Whether any text in a column of outcomes reports a failure."""
+    names = (*vocabulary.ERROR_MESSAGE_NAMES, *COLUMN_NAMES["error"])
+    return find_name(column.name, names) is not None
+
+
 def has_scores(names: Iterable[str]) -> bool:
     """Whether some column has the name of a score."""
     return any("score" in name.lower() or find_name(name, COLUMN_NAMES["score"]) for name in names)
@@ -136,9 +165,11 @@ def _place_of_name(role: str) -> dict[str, int]:
 
 def _named_for(role: str, names: Iterable[str]) -> list[str]:
     """Those of `names` that may stand for a role, with the most usual first."""
+    names = list(names)
     place = _place_of_name(role)
     found = [name for name in names if normalised(name) in place]
-    return sorted(found, key=lambda name: place[normalised(name)])
+    found.sort(key=lambda name: place[normalised(name)])
+    return found + vocabulary.twin_columns(role, names)
 
 
 def _refuse_repeated_names(names: Iterable[str]) -> None:
@@ -216,12 +247,50 @@ def _fits_flag(column: LogColumn) -> bool:
     return all(meaning(cell, vocabulary.YES_NO_WORDS) is not None for cell in column.labels if cell)
 
 
+def _holds_only_messages(column: LogColumn) -> bool:
+    """Whether a column called `error` says what went wrong, and leaves the decision to another."""
+    has_flags = any(meaning(cell, vocabulary.YES_NO_WORDS) is not None for cell in column.labels)
+    return not has_flags and telling_words.are_error_messages(column.labels)
+
+
 _FITS: Mapping[str, Callable[[LogColumn], bool]] = {
     "class": _fits_class,
     "mated": _fits_class,
     "impostor": _fits_flag,
+    "error": lambda column: not _holds_only_messages(column),
     "outcome": _fits_outcome,
 }
+
+
+def _roles_by_cells(free: list[LogColumn], roles: Roles) -> Roles:
+    """The roles that no name has claimed, for the columns whose cells show that they have them."""
+    found: Roles = {}
+    errors = [column for column in free if holds_error_messages(column)]
+    for column in filter(_holds_only_messages, errors):
+        found.setdefault("outcome", column)
+    states_classes = not roles.keys().isdisjoint({"class", "mated", "impostor", "expected"})
+    for column in free:
+        if telling_words.marks_impostors(column.name, column.labels) and not states_classes:
+            found.setdefault("class", column)
+        elif telling_words.marks_attacks(column.name, column.labels):
+            found.setdefault("species", column)
+        elif telling_words.marks_failures(column.labels):
+            found.setdefault("outcome", column)
+        elif "date" not in roles and _holds_times_of_attempts(column):
+            found.setdefault("time", column)
+    labels = {column.name: column.labels for column in free}
+    for role in ("probe_instance", "reference_instance", "instance"):
+        for name in telling_words.finger_columns(role, labels):
+            found[role] = next(column for column in free if column.name == name)
+    return {role: column for role, column in found.items() if role not in roles}
+
+
+def _holds_times_of_attempts(column: LogColumn) -> bool:
+    """Whether the cells are dates with times of day, and the name gives them no other meaning."""
+    cells = [cell for cell in column.labels[: telling_words.MAX_LABELS] if cell]
+    if not all(map(_DATE_AND_CLOCK.match, cells)) or _OTHER_TIME.search(column.name.lower()):
+        return False
+    return any("00:00:00" not in cell for cell in cells)
 
 
 def _time_roles(free: list[LogColumn], roles: Roles) -> Roles:

@@ -12,7 +12,14 @@ from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.logs import checks, times, transactions
 from dperf.logs.cells import LogCells, LogColumn
-from dperf.logs.columns import Roles, has_scores, roles_of, yes_means_accepted
+from dperf.logs.columns import (
+    Roles,
+    has_scores,
+    holds_error_messages,
+    matcher_columns,
+    roles_of,
+    yes_means_accepted,
+)
 from dperf.logs.model import (
     KIND_OF_CLASS,
     NOBODY,
@@ -31,6 +38,7 @@ MAX_ATTEMPTS = 1_000_000  # in one row
 
 _UNSTATED = -1  # the kind of a row that leaves it to the ids
 _UNREADABLE = -2
+_ROLES_THAT_STATE_KINDS = ("class", "mated", "impostor", "expected", "species", "bona_fide")
 
 
 class _People(NamedTuple):
@@ -67,6 +75,8 @@ def log_of_cells(cells: LogCells, chosen: Mapping[str, str], where: str) -> Deci
         one_row_per_attempt="attempts" not in roles,
     )
     checks.refuse_false_counts(log)
+    for column in matcher_columns(cells.columns, chosen):
+        checks.refuse_several_matchers(log, column)
     if "outcome" in roles:
         checks.refuse_rejects_as_failures(log, roles["outcome"].name)
     log = times.in_order_of_arrival(log, roles)
@@ -105,7 +115,7 @@ def _settle_people(roles: Roles, chosen: Mapping[str, str]) -> None:
 def _require_columns(cells: LogCells, roles: Roles) -> None:
     if not cells.columns:
         return
-    states_kinds = any(role in roles for role in ("class", "mated", "impostor", "species"))
+    states_kinds = any(role in roles for role in _ROLES_THAT_STATE_KINDS)
     sides = [role for role in ("probe_subject", "reference_subject") if role not in roles]
     missing = []
     if len(sides) == 1 and not states_kinds:
@@ -233,6 +243,12 @@ def _stated_kinds(
     stated = np.full(len(cells), _UNSTATED, np.int8)
     if species is not None:
         stated[species.mapped(bool, bool)] = RowKind.ATTACK
+    if "bona_fide" in roles:
+        column = roles["bona_fide"]
+        is_stated = column.mapped(bool, bool)
+        stated[is_stated & ~_flags(cells, column)] = RowKind.ATTACK
+    if "expected" in roles and not roles.keys() & {"class", "mated", "impostor"}:
+        stated = np.maximum(stated, _expected_kinds(cells, roles["expected"]))
     if "impostor" in roles:
         is_impostor = _flags(cells, roles["impostor"])
         stated = np.maximum(stated, is_impostor.astype(np.int8))
@@ -244,6 +260,14 @@ def _stated_kinds(
             _refuse_unreadable(cells, roles[role], is_unreadable, "genuine, impostor or attack")
             stated = np.maximum(stated, kinds)
     return stated
+
+
+def _expected_kinds(cells: LogCells, column: LogColumn) -> IntArray:
+    """An attempt that the device should reject is an impostor's."""
+    words = {**vocabulary.MATED_WORDS, **vocabulary.DECISION_WORDS, **vocabulary.SUCCESS_WORDS}
+    should_match = column.mapped(lambda cell: _coded(meaning(cell, words)), np.int8)
+    _refuse_unreadable(cells, column, should_match == _UNREADABLE, "accept or reject")
+    return np.where(should_match, RowKind.GENUINE, RowKind.IMPOSTOR).astype(np.int8)
 
 
 def _kind_of_cell(cell: str) -> int:
@@ -261,7 +285,7 @@ def _instances_differ(roles: Roles, rows: int) -> BoolArray:
     number = {"": NOBODY}
 
     def instance_number(cell: str) -> int:
-        return number.setdefault(checks.plain_spelling(cell), len(number))
+        return number.setdefault(vocabulary.instance_of(cell), len(number))
 
     presented = probe.mapped(instance_number, np.int32)
     enrolled = reference.mapped(instance_number, np.int32)
@@ -283,6 +307,8 @@ def _outcomes(cells: LogCells, roles: Roles) -> IntArray:
     outcome = np.full(len(cells), RowOutcome.DECIDED, np.int8)
     if "outcome" in roles:
         outcome = roles["outcome"].mapped(_outcome_of_cell, np.int8)
+        if holds_error_messages(roles["outcome"]):
+            outcome[outcome == _UNREADABLE] = RowOutcome.FAILED
         _refuse_unreadable(cells, roles["outcome"], outcome == _UNREADABLE, "ok, FTA or FTE")
     for role in ("failed", "fta", "fte"):
         if role in roles:

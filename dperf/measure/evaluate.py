@@ -10,6 +10,7 @@ import xarray as xr
 
 from dperf.errors import DperfError
 from dperf.logs import DecisionLog, LogOrScores, is_log, read_log
+from dperf.logs.columns import grouping_by
 from dperf.logs.scores import log_of_table
 from dperf.measure.assumptions import FmrAssumption
 from dperf.measure.bounds import Sides
@@ -169,7 +170,9 @@ def _evaluation_of_log(
     for option, value in for_scores.items():
         if value is not None:
             raise DperfError(log_messages.OPTION_NEEDS_SCORES(option=option))
-    return _tree(results_of_log(read_log(source), by, intervals), by, [])
+    columns = None if isinstance(source, DecisionLog) else grouping_by(by, None)
+    log = read_log(source, columns=columns)
+    return _tree(results_of_log(log, by, intervals), by, [])
 
 
 def _tree(results: list[xr.Dataset], by: str | None, notes: list[Note]) -> xr.DataTree:

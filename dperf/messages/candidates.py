@@ -19,6 +19,12 @@ MATRIX_OF_LISTS = Message(
     "pairs were in fact chosen without regard to their scores, give that table with "
     "`candidates=False`.",
 )
+LISTS_OR_SAMPLE = Message(
+    "candidates-or-sample",
+    "The searches met only some of the references, and the scores do not show how those were "
+    "chosen. If they are each search's best, pass `enrolled` with the ids of everybody who was "
+    "enrolled. If they were chosen without regard to their scores, pass `candidates=False`.",
+)
 EVIDENCE_OF_NAME = Message("candidates-by-name", "there is a column {name}")
 EVIDENCE_OF_OPTION = Message("candidates-by-option", "that is how they were given")
 EVIDENCE_OF_ORDER = Message("candidates-by-order", "each search's rows run from best to worst")
@@ -48,6 +54,9 @@ MATES_ALWAYS_THERE = Message(
 )
 MATES_BY_CHANCE = Message("sample-has-mates-by-chance", "mates are no likelier than other people")
 SAME_REFERENCES = Message("sample-has-fixed-references", "many searches met the very same people")
+UNEVEN_LENGTHS = Message(
+    "sample-has-uneven-lengths", "the lists differ in length, though no threshold cut them"
+)
 NO_EDGE = Message(
     "sample-has-no-edge", "each search's scores thin out towards its worst, and are not cut off"
 )

@@ -116,6 +116,16 @@ EVERY_REJECT_FAILED = Message(
     "only repeats the decision, pass --column outcome=.",
 )
 
+SEVERAL_MATCHERS = Message(
+    "log-of-several-matchers",
+    "The same people are tested with each {name} ({values}), so one rate would be that of none. "
+    'Choose one with where={{"{name}": "{first}"}}. To pool them, pass '
+    'columns={{"matcher": ""}}.',
+    shell="The same people are tested with each {name} ({values}), so one rate would be that of "
+    "none. Choose one with --where {name}={first}. To pool them, pass "
+    "--column matcher=.",
+)
+
 # Totals
 
 LABELLED_TOTALS = Message(

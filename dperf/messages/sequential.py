@@ -193,6 +193,12 @@ FIRST_VISITS_ONLY = Message(
     "A later session never revises an earlier look, so the test is of first visits ({left_out}). "
     "For the rate of all sessions, use `dperf.evaluate`.",
 )
+ROWS_MAY_FOLLOW = Message(
+    "rows-may-follow",
+    "Each person's or pair's rows lie apart in the log, so {rows:,} rows are of those who may have "
+    "more to come. They do not decide until they have left, or you pass `complete=True`.",
+    public=["rows"],
+)
 LAST_VISIT_OPEN = Message(
     "last-visit-open",
     "The last person or pair counts once another starts, or with `complete=True`.",

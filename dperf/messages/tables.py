@@ -138,3 +138,8 @@ AMBIGUOUS_COMMA = Message(
     "{place}: the comma in {cell} may mark thousands or decimals. Save the numbers with decimal "
     "points and no thousands separators.",
 )
+FTE_AMONG_SCORES = Message(
+    "failure-to-enrol-among-scores",
+    "{place}: {cell} is a failure to enrol, which is in neither FMR nor FNMR. In a table of pairs, "
+    "move it to a column named outcome. In a matrix or a list, leave that person out.",
+)

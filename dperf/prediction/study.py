@@ -12,7 +12,7 @@ from operator import getitem
 import numpy as np
 import xarray as xr
 
-from dperf._typing import BoolArray, FloatArray
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf._validation import whole_number
 from dperf.cluster import available_threads, compute, constant, task
 from dperf.errors import DperfError
@@ -26,6 +26,7 @@ from dperf.results import make_result
 from dperf.scan.engine import even_parts, task_count
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
+from dperf.scan.identification.order import canonical_order, in_canonical_order
 from dperf.scan.identification.summary import Trials
 
 # The methods that Tulyakov and Govindaraju compare.
@@ -44,6 +45,7 @@ SCORES_PER_ROUND = 2**26
 _SCORES_PER_GROUP = 2**23
 _THREADS_PER_ROUND = 8  # a larger cluster has the memory for larger rounds
 _MAX_ROUND_FACTOR = 8
+_IMPOSTORS_TO_ORDER_BY = 10  # with its genuine score and rank, these tell one search from another
 _MAX_ITERATIONS_PER_BATCH = 16  # short tasks can be interrupted soon
 
 # An iteration's random streams are seeded with (seed, iteration, one of these).
@@ -106,8 +108,9 @@ def study(
         gallery_size = whole_number(gallery_size, "gallery_size", least=2)
 
     plan = searches(scores)
-    trials = scan.all_trials(plan, top_k=1)
+    trials = scan.all_trials(plan, top_k=_IMPOSTORS_TO_ORDER_BY)
     support.require_support(trials, plan.scores)
+    place = np.argsort(canonical_order(trials))
     trials = trials.without_top()
     mated = trials.mated
     _check_trials(mated, keep)
@@ -119,7 +122,8 @@ def study(
     typical_half = replace(mated[:half_size], rivals=np.full(half_size, keep))
     reaches = require_reach(predictors, typical_half, gallery_size)
 
-    predicted, true = _run_iterations(_Study(plan, trials, keep, predictors, question), iterations)
+    setup = _Study(plan, trials, place, keep, predictors, question)
+    predicted, true = _run_iterations(setup, iterations)
     errors = predicted - true
     fields = {
         "predicted": predicted,
@@ -160,6 +164,7 @@ class _Study:
 
     searches: Searches
     trials: Trials  # every search, mated or not, without its impostor scores
+    place: IntArray  # of each in the canonical order, which has the mated ones first
     keep: int
     predictors: list[Predictor]
     question: Question
@@ -185,14 +190,16 @@ def _training_size(mated_count: int) -> int:
     return (mated_count + 1) // 2
 
 
-def _training_half(mated_count: int, seed: tuple[int, ...]) -> BoolArray:
-    """Whether each mated trial is in the training half."""
-    return np.random.default_rng(seed).permutation(mated_count) < _training_size(mated_count)
+def _training_half(place: IntArray, seed: tuple[int, ...]) -> BoolArray:
+    """Whether each mated trial is in the training half, by its place in the canonical order."""
+    is_training = np.random.default_rng(seed).permutation(len(place)) < _training_size(len(place))
+    return np.asarray(is_training[place])
 
 
 def _run_iterations(setup: _Study, iteration_count: int) -> tuple[FloatArray, FloatArray]:
     """The predicted rates over (predictors, iterations), and the true rate of each iteration."""
     mated = setup.trials.mated
+    place = setup.place[~np.isnan(setup.trials.genuine)]
     # A trial's true chance of success is the same in every split.
     gallery_size = int(setup.question.gallery_sizes[0])
     true_chance = success(mated, gallery_size=gallery_size, ranks=setup.question.ranks)[:, 0]
@@ -207,7 +214,7 @@ def _run_iterations(setup: _Study, iteration_count: int) -> tuple[FloatArray, Fl
     true = []
     for in_round in rounds:
         iterations = in_round.tolist()
-        halves = [_training_half(len(mated), setup.seed(n, _SPLIT_STREAM)) for n in iterations]
+        halves = [_training_half(place, setup.seed(n, _SPLIT_STREAM)) for n in iterations]
         true += [true_chance[~in_training].mean() for in_training in halves]
         predicted += _predict_round(setup, iterations, halves)
     return np.concatenate(predicted).T, np.array(true)
@@ -227,7 +234,7 @@ def _predict_round(
 
     seeds = [np.random.SeedSequence(setup.seed(n, _IMPOSTOR_STREAM)) for n in iterations]
     keys = np.concatenate([seed.generate_state(1, np.uint64) for seed in seeds])
-    blocks = scan.drawn_impostors(setup.searches, in_training, keys, keep=setup.keep)
+    blocks = scan.drawn_impostors(setup.searches, in_training, keys, setup.place, keep=setup.keep)
 
     # Each batch takes its share of every block, so the blocks are first joined into a few.
     drawn_scores = int(in_training.sum()) * setup.keep
@@ -278,5 +285,6 @@ def _predict_batch(
     for index, question in enumerate(questions):
         impostors = np.concatenate([block[index] for block in blocks])
         training = scan.with_impostors(trials[np.flatnonzero(in_training[index])], impostors)
+        training = in_canonical_order(training)
         rates.append([predictor.rates(training, question)[0, 0] for predictor in predictors])
     return np.array(rates).clip(0, 1)

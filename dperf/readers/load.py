@@ -28,7 +28,7 @@ from dperf.scores.candidate_tables import require_consistent
 from dperf.scores.candidates import is_candidate_lists, require_as_stored
 from dperf.scores.checks import declare
 from dperf.scores.enrolled import EnrolledIds
-from dperf.scores.list_evidence import refuse_lists
+from dperf.scores.list_evidence import as_a_sample, checked_for_lists
 from dperf.scores.selection import chosen_rows
 from dperf.tables.reading import Reading
 from dperf.tables.where import RowFilter, Where
@@ -227,7 +227,7 @@ def _from_files(request: LoadRequest) -> xr.Dataset:
     if is_candidate_lists(scores):
         name = "candidates"
     elif scores.attrs["layout"] == "pairs" and request.candidates is None:
-        refuse_lists(scores)
+        scores = checked_for_lists(scores)
     return replace(Reading.of(scores.attrs), format=name).attach(scores)
 
 
@@ -240,6 +240,8 @@ def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
     if unused:
         raise DperfError(messages.UNUSED_STORE_OPTION(option=unused))
     scores = open_store(locations[0])
+    if request.candidates is False:
+        scores = as_a_sample(scores)
     if all(value is None for value in request.declared.values()):
         return scores
     if is_candidate_lists(scores):

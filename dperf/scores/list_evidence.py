@@ -13,9 +13,13 @@ Choosing pairs without regard to their scores leaves these:
     all mates           mates are spread to the end of the lists, and yet none is missing
     mates by chance     a mate is there no more often than anybody else
     same references     many searches met the very same people
+    uneven lengths      the lists differ in length as random draws do, and no threshold cut them
 
 Order and mates together mean lists. Otherwise any mark of a sample means a sample. With none of
-those, order alone means lists, and so do any two of the other marks.
+those, order or mates alone mean lists. So does an edge: with hubs, in long lists, or at one score.
+
+That leaves tables that could be either: a sample of skewed scores looks just like shuffled lists
+that lack no mate. They are marked, and form no searches until the user says which they are.
 """
 
 from dataclasses import dataclass
@@ -32,6 +36,8 @@ from dperf.messages import Note
 from dperf.messages import candidates as messages
 from dperf.scores import ids
 
+UNSETTLED = "may_be_candidate_lists"  # the attribute that marks scores which could be either
+
 _ROWS_TO_EXAMINE = 2**16
 _MIN_SEARCHES_TO_EXAMINE = 40
 NEARLY_ALL = 0.9
@@ -39,8 +45,10 @@ _ORDERED_STEPS = 30  # so many steps go one way by chance less than once in a bi
 _CERTAIN = 5.0  # standard errors, for a mark that leads to a refusal
 _CLEAR = 3.0
 _FEW_IMPOSTORS = 8  # too few in a search to show well that its scores thin out
+_MANY_IMPOSTORS = 19  # with the mate, a list of 20
 _DECISIVE_LOG_ODDS = 5.0
 _MISSING_MATES_EXPECTED = 8  # none is missing by chance less than once in a thousand
+_MOSTLY_MATED = 0.6  # a protocol has no more mated pairs than others
 _NATURAL_ENDS = np.array([0.0, 1.0, -1.0])  # of a scale, where scores may crowd without any cut
 
 
@@ -64,6 +72,7 @@ class PartialSearches:
         mated: Whether it is the mate's.
         expects_mate: For each search, whether its person is in the gallery.
         references: How many references the gallery is known to have.
+        knows_people: Whether it is known who is in the gallery, so that a missing mate shows.
     """
 
     search: IntArray
@@ -72,6 +81,7 @@ class PartialSearches:
     mated: BoolArray
     expects_mate: BoolArray
     references: int
+    knows_people: bool = True
 
     @staticmethod
     def rows_to_examine(search: IntArray) -> IntArray:
@@ -82,7 +92,7 @@ class PartialSearches:
 
     def of_rows(self, rows: BoolArray) -> Self:
         columns = (self.search[rows], self.reference[rows], self.score[rows], self.mated[rows])
-        return type(self)(*columns, self.expects_mate, self.references)
+        return type(self)(*columns, self.expects_mate, self.references, self.knows_people)
 
     def evidence_of_lists(self) -> list[Note]:
         """Why these are candidate lists, or nothing if they are not."""
@@ -97,7 +107,9 @@ class PartialSearches:
         evidence = [message() for message, is_found in marks if is_found]
         if self._is_ordered and self._has_displaced_mates:
             return evidence
-        is_enough = self._is_ordered or len(evidence) >= 2
+        has_sure_edge = self._is_cut_at_one_score or self._has_own_edges
+        has_sure_mark = self._is_ordered or self._has_displaced_mates or has_sure_edge
+        is_enough = has_sure_mark or len(evidence) >= 2
         return evidence if is_enough and not self._marks_of_a_sample() else []
 
     def evidence_of_a_sample(self) -> Note | None:
@@ -105,6 +117,10 @@ class PartialSearches:
         if self._is_nearly_whole or (self._is_ordered and self._has_displaced_mates):
             return None
         return next(iter(self._marks_of_a_sample()), None)
+
+    def is_a_sample(self) -> bool:
+        """Whether the rows show that they are no candidate lists."""
+        return self._is_nearly_whole or self.evidence_of_a_sample() is not None
 
     def _marks_of_a_sample(self) -> list[Note]:
         marks = [self._all_mates_note()]
@@ -114,6 +130,8 @@ class PartialSearches:
             marks.append(messages.MATES_BY_CHANCE())
         if self._has_same_references:
             marks.append(messages.SAME_REFERENCES())
+        if self._has_random_lengths and self._all_scores_thin_out:
+            marks.append(messages.UNEVEN_LENGTHS())
         return [mark for mark in marks if mark is not None]
 
     # The lists
@@ -130,6 +148,14 @@ class PartialSearches:
     @property
     def _is_nearly_whole(self) -> bool:
         return bool(self.mated.all()) or self._share_of_gallery >= NEARLY_ALL
+
+    @property
+    def _has_random_lengths(self) -> bool:
+        """Whether the lengths vary at least half as much as binomial counts do."""
+        lengths = self._lengths[self._lengths > 0]
+        impostors = self._impostors._lengths[self._lengths > 0]
+        binomial_variance = impostors.mean() * (1 - self._share_of_gallery)
+        return bool(min(lengths.var(), impostors.var()) > binomial_variance / 2)
 
     @cached_property
     def _impostors(self) -> Self:
@@ -191,6 +217,20 @@ class PartialSearches:
         return is_skewed and self._edge_log_odds > 0
 
     @property
+    def _has_own_edges(self) -> bool:
+        """Whether long lists each end abruptly, at a score of their own.
+
+        Skewed samples have an edge too, but it is the end of the scale, which all searches share.
+        """
+        gaps = self._gaps
+        if not self._has_edge or gaps.impostors.min() < _MANY_IMPOSTORS:
+            return False
+        impostors = self._impostors
+        ends = pd.Series(impostors.score).groupby(impostors.search).min()
+        spread_of_ends = ends.quantile(0.75) - ends.quantile(0.25)
+        return bool(0 < _CERTAIN * np.median(gaps.worst) < spread_of_ends)
+
+    @property
     def _thins_out(self) -> bool:
         gaps = self._gaps
         thinning = _sign_test(gaps.worst, gaps.middle)
@@ -199,6 +239,17 @@ class PartialSearches:
         # Evenly spread scores are symmetric too, in a list as in a sample.
         are_short = len(gaps.impostors) > 0 and np.median(gaps.impostors) < _FEW_IMPOSTORS
         return bool((are_short or thinning > 0) and self._edge_log_odds < -_DECISIVE_LOG_ODDS)
+
+    @property
+    def _all_scores_thin_out(self) -> bool:
+        """Whether all impostor scores together are far sparser at their worst than just above."""
+        scores = self._impostors.score
+        worst, fifth = np.quantile(scores, [0, 0.2], method="lower")
+        step = (fifth - worst) / 3
+        at_worst = np.count_nonzero(scores < worst + step)
+        above = np.count_nonzero((scores > fifth - step) & (scores <= fifth))
+        is_clear = above - at_worst > _CLEAR * np.sqrt(above + at_worst)
+        return bool(is_clear and above > 2 * at_worst)
 
     @cached_property
     def _is_cut_at_one_score(self) -> bool:
@@ -232,14 +283,17 @@ class PartialSearches:
     @property
     def _has_displaced_mates(self) -> bool:
         lengths = self._lengths[self._lengths > 0]
-        are_equal = lengths.min() == lengths.max() > 1
+        # A single row is a search's best candidate only if it is most often the mate.
+        may_be_best = self.mated.mean() > _MOSTLY_MATED and len(lengths) <= 2 * self.references
+        are_equal = lengths.min() == lengths.max() and (lengths.max() > 1 or may_be_best)
         if self._mate_is_listed.all() or not (are_equal or self._is_cut_at_one_score):
             return False
         return self._mates_above_chance > _CERTAIN
 
     def _all_mates_note(self) -> Note | None:
         """In ordered rows, a mate in the last place tells nothing: it may have been added there."""
-        if not self._mate_is_listed.all():
+        may_lack_mates = not self.knows_people and not self.expects_mate.all()
+        if may_lack_mates or not self._mate_is_listed.all():
             return None
         best_place = pd.Series(self._places[self.mated]).groupby(self.search[self.mated]).min()
         places = best_place.to_numpy()
@@ -282,16 +336,57 @@ def _sign_test(first: FloatArray, second: FloatArray) -> float:
     return float((larger - smaller) / np.sqrt(max(1, int(larger + smaller))))
 
 
-def refuse_lists(scores: xr.Dataset) -> None:
-    """Refuse pairs, or a matrix with gaps, that hold only the best scores of each search."""
+def checked_for_lists(scores: xr.Dataset) -> xr.Dataset:
+    """Refuse pairs, or a matrix with gaps, that hold only the best scores of each search.
+
+    Returns:
+        The scores. Pairs that could be lists or a sample have the attribute `UNSETTLED`.
+    """
     is_matrix = scores.attrs["layout"] == "matrix"
-    if scores.attrs.get("same_samples") or not ids.has_subject_ids(scores):
-        return
-    searches = _of_matrix(scores) if is_matrix else _of_pairs(scores)
-    evidence = [] if searches is None else searches.evidence_of_lists()
+    if scores.attrs.get("same_samples"):
+        return scores
+    if ids.has_subject_ids(scores):
+        searches = _of_matrix(scores) if is_matrix else _of_pairs(scores)
+    else:
+        searches = None if is_matrix else _of_pairs_without_subjects(scores)
+    if searches is None or not len(searches.search):
+        return scores
+    evidence = searches.evidence_of_lists()
     if evidence:
         message = messages.MATRIX_OF_LISTS if is_matrix else messages.NEED_THE_GALLERY
         raise DperfError(message(evidence=evidence))
+    return scores if is_matrix or searches.is_a_sample() else scores.assign_attrs({UNSETTLED: True})
+
+
+def as_a_sample(scores: xr.Dataset) -> xr.Dataset:
+    """The scores, of which the user has said that they are no candidate lists."""
+    scores = scores.copy()
+    scores.attrs.pop(UNSETTLED, None)
+    return scores
+
+
+def _of_pairs_without_subjects(scores: xr.Dataset) -> PartialSearches | None:
+    """The first searches, if the samples have ids. Nothing shows that a mate is missing."""
+    if not ids.has_sample_ids(scores):
+        return None
+    probe = np.asarray(ids.column(scores, "probe").codes)
+    rows = PartialSearches.rows_to_examine(probe)
+    some = scores.isel(pair=rows)
+    reference = ids.column(some, "reference")
+    search, _ = pd.factorize(probe[rows])
+    mated = some["mated"].values
+    score = _larger_is_better(some["score"].values, scores)
+    has_mate = np.bincount(search, mated) > 0
+    searches = PartialSearches(
+        search,
+        np.asarray(reference.codes),
+        score,
+        mated,
+        has_mate,
+        len(reference.labels),
+        knows_people=False,
+    )
+    return searches.of_rows(~np.isnan(score))
 
 
 def _of_pairs(scores: xr.Dataset) -> PartialSearches | None:

@@ -35,11 +35,11 @@ from dperf.scores.checks import declare
 from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
 from dperf.scores.enrolled import EnrolledIds
 from dperf.scores.ids import ID_COLUMNS as ID_COLUMNS
-from dperf.scores.list_evidence import refuse_lists
+from dperf.scores.list_evidence import checked_for_lists
 from dperf.tables.interface import SAMPLE_LINES
 from dperf.tables.reading import Reading
 from dperf.tables.roles import attribute_name
-from dperf.tables.vocabulary import normalised
+from dperf.tables.vocabulary import failure_in_place_of_score, normalised
 from dperf.tables.where import RowFilter, Where
 
 MAX_REFERENCES = 100_000_000  # a whole row of scores must fit in one task
@@ -117,9 +117,7 @@ def from_matrix(
     scores = declare(
         scores, polarity=polarity, failed_value=failed_value, same_samples=same_samples
     )
-    if not isinstance(values, da.Array):
-        refuse_lists(scores)
-    return scores
+    return scores if isinstance(values, da.Array) else checked_for_lists(scores)
 
 
 def from_trials(
@@ -257,7 +255,7 @@ def from_pairs(
         else:
             unused.append(name)
     scores = from_coded_pairs(
-        frame[roles["score"]],
+        _with_failures_as_nan(frame[roles["score"]]),
         texts,
         mated=_stated_classes(frame[roles["mated"]]) if "mated" in roles else None,
         settings=settings,
@@ -268,7 +266,7 @@ def from_pairs(
         same_samples=same_samples,
     )
     if candidates is None:
-        refuse_lists(scores)
+        scores = checked_for_lists(scores)
     reading = Reading.of(scores.attrs).with_roles(roles)
     return replace(reading, unused=[*unused, *reading.unused], where=str(row_filter)).attach(scores)
 
@@ -283,6 +281,15 @@ def _pairs_frame(table: Any) -> pd.DataFrame:
     if is_repeated.any():
         raise DperfError(messages.REPEATED_COLUMN(name=frame.columns[is_repeated][0]))
     return frame
+
+
+def _with_failures_as_nan(score: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column of scores, in which words such as "FTA" are read as they are in a file."""
+    if score.dtype.kind in "biuf":
+        return score
+    words = [cell for cell in score.unique() if isinstance(cell, str) and cell[:1].isalpha()]
+    failures = [word for word in words if failure_in_place_of_score(word) in ("fta", "failed")]
+    return score.mask(score.isin(failures))
 
 
 def _holds_fractions(column: "pd.Series[Any]") -> bool:

@@ -28,7 +28,7 @@ from dperf.scores.attributes import attribute_names
 from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.ids import ID_COLUMNS, Coded
 from dperf.scores.roles import OUTCOMES, SetAside
-from dperf.tables import vocabulary
+from dperf.tables import telling_words, vocabulary
 from dperf.tables.reading import Reading
 from dperf.tables.roles import assign_roles, columns_named_for
 from dperf.tables.vocabulary import CLASS_WORDS, Outcome, find_name, meaning
@@ -46,6 +46,7 @@ _UNSTATED = CLASS_CODES[None]
 # Beside the subjects, any other name for `mated`, such as "label", may mean something else.
 _SURELY_MATED = ("mated", "is_mated", "genuine", "is_genuine")
 _MAX_SPECIES = 200
+_MIN_PLACEHOLDERS = 3
 _MAX_INSTANCES = 20  # A column called "finger" with more values holds a matcher's whole scores.
 
 
@@ -74,6 +75,10 @@ def main_roles(names: Iterable[str], chosen: Mapping[str, str], path: Path | str
         and not find_name(roles.get("mated", ""), _SURELY_MATED)
     ):
         roles.pop("mated", None)
+    truth = find_name("ground_truth", names) or find_name("truth", names)
+    may_be_decisions = find_name(roles.get("mated", ""), vocabulary.MATED_OR_DECISION_NAMES)
+    if truth and may_be_decisions and "mated" not in named and truth not in assigned.values():
+        roles["mated"] = truth
     # "model" may name matchers, whose scores must not be fused as one person's references.
     is_model = "reference" not in named and roles.get("reference", "").lower() == "model"
     if is_model and (has_subjects or "probe" not in roles):
@@ -98,7 +103,7 @@ def with_roles(
         chosen: As for `main_roles`.
     """
     table = _TextColumns(columns, chosen)
-    failure_kind = _failure_kinds(table)
+    failure_kind = _failure_kinds(table, score)
     stated, species = _classes_and_species(table, stated)
     made = _instances(table)
     for role in ("transaction", "attempt", "session", "time"):
@@ -150,6 +155,13 @@ class _TextColumns:
         free = [name for name in names if not find_name(name, self.chosen.values())]
         return columns_named_for(role, free)
 
+    def without_role(self, *roles: str) -> dict[str, AnyArray]:
+        """The labels of the columns whose cells may give them one of `roles`, if none is chosen."""
+        if not self.chosen.keys().isdisjoint(roles):
+            return {}
+        free = [name for name in self.untaken() if not find_name(name, self.chosen.values())]
+        return {name: self.columns[name].labels for name in free}
+
     def is_doubtful(self, role: str, name: str) -> bool:
         """Whether the column has the role only if its words bear that out."""
         return role not in self.chosen and vocabulary.is_vague(name)
@@ -185,7 +197,7 @@ def _of_each_row(column: Coded, of_each_label: Iterable[int], dtype: type = np.i
 # Outcomes
 
 
-def _failure_kinds(table: _TextColumns) -> NumpyOrDask | None:
+def _failure_kinds(table: _TextColumns, score: NumpyOrDask) -> NumpyOrDask | None:
     """Each row's position in `OUTCOMES`. Where columns differ, the later in that list holds."""
     kinds = []
     for name in table.named_for("outcome"):
@@ -197,7 +209,11 @@ def _failure_kinds(table: _TextColumns) -> NumpyOrDask | None:
         if share > 0.5 and "outcome" not in table.chosen:
             raise DperfError(messages.MOSTLY_FAILURES(share=share, **_outcome_remedies(name)))
         kinds.append(kind)
-    for name in _class_columns(table):  # "FTA" may stand in the place of a class
+    kinds += _failures_under_doubtful_names(table, score)
+    # "FTA" may stand in the place of a class, or in a column of any name.
+    others = table.without_role("outcome")
+    marking = [name for name, labels in others.items() if telling_words.marks_failures(labels)]
+    for name in dict.fromkeys([*_class_columns(table), *marking]):
         said = [meaning(label, vocabulary.OUTCOME_WORDS) for label in table.columns[name].labels]
         if any(said):
             positions = [OUTCOMES.index(outcome or "ok") for outcome in said]
@@ -208,6 +224,43 @@ def _failure_kinds(table: _TextColumns) -> NumpyOrDask | None:
             has_failed = [bool(_yes_or_no(label, name, role)) for label in column.labels]
             kinds.append(_of_each_row(column, np.where(has_failed, OUTCOMES.index(role), 0)))
     return reduce(np.maximum, kinds) if kinds else None
+
+
+def _failures_under_doubtful_names(table: _TextColumns, score: NumpyOrDask) -> list[NumpyOrDask]:
+    """What columns such as `error` and `success` report, unless they are about decisions.
+
+    Flags are failures if the few rows that they mark all have one score, which is a placeholder.
+    """
+    kinds = []
+    columns = table.without_role("outcome")
+    for role in ("error", "succeeded"):
+        for name in columns_named_for(role, columns):
+            outcomes = [_doubtful_outcome(label, role) for label in columns[name]]
+            kind = _of_each_row(table.columns[name], map(OUTCOMES.index, outcomes))
+            share = float((kind != 0).mean())
+            are_messages = role == "error" and telling_words.are_error_messages(columns[name])
+            if are_messages and share > 0.5:
+                raise DperfError(messages.MOSTLY_FAILURES(share=share, **_outcome_remedies(name)))
+            if are_messages or (0 < share < 0.5 and _is_placeholder(score, kind != 0)):
+                table.take("outcome", name)
+                kinds.append(kind)
+    return kinds
+
+
+def _doubtful_outcome(label: str, role: str) -> Outcome:
+    says_yes = meaning(label, vocabulary.YES_NO_WORDS)
+    if role == "succeeded":
+        return "failed" if says_yes is False else "ok"
+    return "ok" if says_yes is False else vocabulary.outcome_of(label) or "failed"
+
+
+def _is_placeholder(score: NumpyOrDask, is_marked: NumpyOrDask) -> bool:
+    """Whether several marked rows all have one score, which no other row has."""
+    marked = np.asarray(score[is_marked])
+    values = np.unique(marked[~np.isnan(marked)])
+    if len(values) != 1 or len(marked) < _MIN_PLACEHOLDERS:
+        return False
+    return not ((score == values[0]) & ~is_marked).any()
 
 
 def _outcomes_of_labels(table: _TextColumns, name: str) -> list[Outcome] | None:
@@ -298,7 +351,7 @@ def _classes_and_species(
         stated = _by_rows(_joined_classes, stated, classes, dtype=np.int8)
 
     species = None
-    for name in table.named_for("species"):
+    for name in table.named_for("species") or _species_by_their_cells(table, stated):
         column = table.take("species", name)
         named = np.array([vocabulary.species_of(label) for label in column.labels], object)
         species = _first_named(species, ids.relabelled(column, named))
@@ -312,6 +365,14 @@ def _classes_and_species(
         if species is None and len(table.columns[name].labels) <= _MAX_SPECIES:
             species = table.take("species", name)
     return stated, _species_of_attacks(stated == _ATTACK, species)
+
+
+def _species_by_their_cells(table: _TextColumns, stated: NumpyOrDask | None) -> list[str]:
+    """The columns that mark attacks under some other name, if no column has marked any yet."""
+    if stated is not None and stated.dtype != bool and (stated == _ATTACK).any():
+        return []
+    columns = table.without_role("class", "species")
+    return [name for name, labels in columns.items() if telling_words.marks_attacks(name, labels)]
 
 
 def _class_columns(table: _TextColumns) -> list[str]:
@@ -386,12 +447,8 @@ def _instances(table: _TextColumns) -> dict[str, Coded]:
     if table.chosen.get("instance") == "":
         return {}
     for role, columns in parts.items():
-        columns += [table.take(role, name) for name in sorted(table.named_for(role), key=_part)]
-    plain = [
-        table.take("instance", name)
-        for name in sorted(table.named_for("instance"), key=_part)
-        if "instance" in table.chosen or len(table.columns[name].labels) <= _MAX_INSTANCES
-    ]
+        columns += [table.take(role, name) for name in _instance_columns(table, role)]
+    plain = [table.take("instance", name) for name in _instance_columns(table, "instance")]
     # Beside one side's own column, a plain one is the other side's.
     bare_sides = [role for role, columns in parts.items() if not columns]
     for role in bare_sides or parts:
@@ -403,6 +460,20 @@ def _instances(table: _TextColumns) -> dict[str, Coded]:
         if spelt:
             instances[role] = reduce(partial(_combined, label_of=_joined_words), spelt)
     return instances
+
+
+def _instance_columns(table: _TextColumns, role: str) -> list[str]:
+    """The columns that have one of the roles of instances, by their names or else their cells."""
+    names = table.named_for(role)
+    if role not in table.chosen:
+        twins = vocabulary.twin_columns(role, table.columns)
+        may_be_scores = names if role == "instance" else twins
+        too_varied = [n for n in may_be_scores if len(table.columns[n].labels) > _MAX_INSTANCES]
+        names = [name for name in names if name not in too_varied]
+    if not names:
+        labels = table.without_role(role)
+        names = telling_words.finger_columns(role, labels)
+    return sorted(names, key=_part)
 
 
 def _part(name: str) -> str:

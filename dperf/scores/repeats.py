@@ -9,14 +9,14 @@ from collections.abc import Iterable, Mapping
 
 import dask.array as da
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from dperf._typing import IntArray
 from dperf.errors import DperfError
 from dperf.messages import roles as messages
 from dperf.messages.tables import listed
 from dperf.scores import ids
+from dperf.tables.reading import Reading
+from dperf.tables.repeats import repeats_for_each
 from dperf.tables.roles import columns_named_for
 
 ATTRIBUTE = "repeated_for"
@@ -30,8 +30,7 @@ _MAX_MATCHERS = 200
 _MAX_SETTINGS = 6  # among the first rows
 _MAX_SETTING_LENGTH = 5  # in characters: a measurement, such as a quality, has more
 _SAMPLED_IDS = 200  # of each column of ids: the check reads only the pairs among them
-_MIN_PAIRS = 9  # fewer could look repeated by chance
-_MIN_REPEATED_SHARE = 0.9  # of the rows, as one matcher may lack a few
+_MIN_PAIRS = 9
 
 
 def may_be_a_setting(first_cells: Iterable[str]) -> bool:
@@ -61,6 +60,8 @@ def _repeated_for(scores: xr.Dataset) -> str | None:
     id_names = [name for name in names if name in ids.ID_COLUMNS]
     innocent = {name for role in _ROLES_THAT_MAY_REPEAT for name in columns_named_for(role, names)}
     innocent -= set(columns_named_for("class", names, only_vague=True))
+    for columns in Reading.of(scores.attrs).roles.values():  # some got theirs by their cells
+        innocent.update(columns.split(" and "))
     suspects = [
         name
         for name in (names if id_names else columns_named_for("matcher", names))
@@ -78,24 +79,14 @@ def _repeated_for(scores: xr.Dataset) -> str | None:
     keys["mated"] = np.asarray(scores["mated"].data[rows])
     pair = ids.group_numbers(keys)
     pair_count = pair.max(initial=-1) + 1
-    if 2 * pair_count > len(pair) / _MIN_REPEATED_SHARE or (id_names and pair_count < _MIN_PAIRS):
+    if pair_count == len(pair) or (id_names and pair_count < _MIN_PAIRS):
         return None
+    matchers = columns_named_for("matcher", suspects)
     for name in suspects:
-        if _repeats_for_each(pair, np.asarray(ids.column(scores, name).codes[rows])):
+        codes = np.asarray(ids.column(scores, name).codes[rows])
+        if repeats_for_each(pair, codes, names_matchers=name in matchers):
             return name
     return None
-
-
-def _repeats_for_each(pair: IntArray, codes: IntArray) -> bool:
-    """Whether nearly all rows are of pairs that occur equally often with each of several codes."""
-    value, values = pd.factorize(codes)
-    pair_count = pair.max() + 1
-    if len(values) < 2 or pair_count * len(values) > len(pair) / _MIN_REPEATED_SHARE:
-        return False
-    counts = np.bincount(pair * len(values) + value, minlength=pair_count * len(values))
-    counts = counts.reshape(pair_count, len(values))
-    is_repeated = counts.min(axis=1) >= _MIN_REPEATED_SHARE * counts.max(axis=1)
-    return bool(counts[is_repeated].sum() >= _MIN_REPEATED_SHARE * len(pair))
 
 
 def repeated_values(scores: xr.Dataset) -> list[str]:

@@ -4,7 +4,7 @@ The rule that shapes this file is that a longer log never changes a pass or a fa
 `decide` after every row, and each verdict that it could have seen must stand.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import pandas as pd
 
 from dperf._validation import probability
 from dperf.measure.assumptions import GUARDED_SHARE
+from dperf.messages import Note
 from dperf.messages import sequential as messages
 from dperf.sequential import remaining, text
 from dperf.sequential.decision import Decision
@@ -32,6 +33,7 @@ from dperf.sequential.protocols import (
 from dperf.sequential.registry import TESTS, TestName
 from dperf.sequential.stopping import VERDICTS, Verdict, run_test
 from dperf.sequential.units import ErrorKind, Units
+from dperf.tables.where import Where
 from dperf.version import __version__
 
 # Most verdicts need few of a log's rows, so the test is tried on this many first.
@@ -64,6 +66,8 @@ def decide(
     spending: Spending = "obrien-fleming",
     looks: int | Iterable[float] = 5,
     confidence: float | None = 0.95,
+    where: Where | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Decision:
     """Say whether a device passes, fails or needs more testing.
 
@@ -73,8 +77,8 @@ def decide(
     Args:
         log: A DataFrame or a file, in order of arrival. It has `subject` (FNMR), or
             `probe_subject` and `reference_subject` (FMR). It also has `errors` and `attempts` or,
-            with one row an attempt, `error` or `result`. It may be what `dperf.read_log` gave,
-            which takes `where` and `columns`. Scores may stand in for a log.
+            with one row an attempt, `error` or `result`. It may be what `dperf.read_log` gave.
+            Scores may stand in for a log.
         limit: The error rate at which a device must not pass.
         acceptable: The lower rate at which a device should pass. Half the limit is usual.
         alpha: The risk of passing a device at the limit.
@@ -83,7 +87,7 @@ def decide(
             "beta-binomial" reproduces the published test, whose risks real data can break.
         error: Which rate to test. Scores need it, and so does a log with rows of both.
         threshold: The device's threshold, which turns scores into decisions.
-        complete: Whether the last person or pair has made all their attempts.
+        complete: Whether every person or pair in the log has made all their attempts.
         max_subjects: A device that has not passed by this many people fails.
         protocol: Why the number of attempts differs. "planned" means that it was set in advance.
             Retries are tested on "first-attempts" or on whole "transactions". With "unknown" the
@@ -97,6 +101,8 @@ def decide(
         looks: When "lan-demets" looks: a number of equal steps, or fractions of its full size.
         confidence: The level of the interval for the rate, or None for no interval and no bound.
             It is at most 1 - alpha, since the test stops on reaching that level.
+        where: Keeps the rows in which these columns have these values, such as {"device": "a"}.
+        columns: The table's own name for some roles, such as {"subject": "Volunteer"}.
 
     Returns:
         The verdict, with what the test had seen by then.
@@ -128,7 +134,13 @@ def decide(
     if confidence is not None:
         confidence = min(probability(confidence, "confidence"), 1 - design.alpha)
     source = read_log(
-        log, error=error, threshold=threshold, protocol=design.protocol, order_matters=True
+        log,
+        error=error,
+        threshold=threshold,
+        protocol=design.protocol,
+        order_matters=True,
+        where=where,
+        columns=columns,
     )
     if source.attempts_planned and design.protocol == "unknown":
         design = replace(design, protocol="planned")
@@ -165,7 +177,7 @@ def _run_on_log(log: Log, design: Design, *, complete: bool) -> _LogRun | None:
     """The test on the completed units of a log; None if there are none."""
     run = _run_on_prefixes(log, design, complete=complete)
     has_ended = run is not None and run.ended
-    if complete or has_ended or not log.last_counts_may_continue:
+    if complete or has_ended or log.open_rows or not log.last_counts_may_continue:
         return run
     # The last row of counts shows as progress. It may not decide, since the next could add to it.
     with_last_row = _run_on_prefixes(log, design, complete=True)
@@ -249,8 +261,9 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
         truncated=run.truncated,
         tested=tested,
         left_out=left_out,
-        last_visit_open=not run.ended and visits_seen.last_row[-1] + 1 < len(log),
     )
+    if not run.ended and visits_seen.last_row[-1] + 1 < len(log):
+        notes += (_open_rows_note(log),)
     latest_evidence = run.trajectory.evidence[0, run.units_used - 1]
     waiting = not run.ended and bool(np.all(latest_evidence >= run.trajectory.pass_boundary))
     notes += text.guard_notes(design, log.error, waiting=waiting)
@@ -269,11 +282,19 @@ def _decision(run: _LogRun, log: Log, design: Design, settings: dict[str, Any]) 
         more_subjects=more_subjects,
         truncated=run.truncated,
         tested=text.tested(counted, left_out),
+        of_transactions=counted is AttemptsTested.TRANSACTIONS,
         assumption=text.assumption(design, log.error, tested),
         trace=_trace(run, log),
         settings=settings,
         notes=(*log.notes, *notes),
     )
+
+
+def _open_rows_note(log: Log) -> Note:
+    """Why the last rows do not count yet."""
+    if log.open_rows:
+        return messages.ROWS_MAY_FOLLOW(rows=log.open_rows)
+    return messages.LAST_VISIT_OPEN()
 
 
 def _trace(run: _LogRun, log: Log) -> pd.DataFrame:
@@ -313,5 +334,5 @@ def _before_first_look(log: Log, design: Design, settings: dict[str, Any]) -> De
         assumption=text.assumption(design, log.error),
         trace=pd.DataFrame(columns=TRACE_COLUMNS, dtype=float),
         settings=settings,
-        notes=(messages.LAST_VISIT_OPEN(),) if len(log) else (),
+        notes=(_open_rows_note(log),) if len(log) else (),
     )

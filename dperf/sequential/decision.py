@@ -21,7 +21,7 @@ class Decision:
         comparison_pairs: The people (FNMR) or ordered pairs of people (FMR) that it used.
         row: The last row of the log that it used, counted from 1.
         errors: The errors in what it used.
-        attempts: The attempts in what it used.
+        attempts: The attempts, or the transactions, in what it used.
         rate: The mean error rate over people or pairs. None before the first.
         bound: The lowest limit that the test would have passed with these data: a one-sided upper
             bound at the level 1 - `alpha`, valid after stopping. It is at or below `limit` just
@@ -39,6 +39,7 @@ class Decision:
             `evidence`, `pass_boundary` and `fail_boundary`.
         settings: The options that bear on the verdict.
         notes: What else a reader of the verdict should know.
+        of_transactions: Whether `errors` and `attempts` count transactions.
 
     Example:
         >>> import pandas as pd
@@ -67,6 +68,7 @@ class Decision:
     trace: pd.DataFrame = field(repr=False, compare=False)
     settings: dict[str, Any] = field(repr=False)
     notes: tuple[Note, ...] = field(compare=False)
+    of_transactions: bool = False
 
     def __str__(self) -> str:
         details = {
@@ -98,7 +100,7 @@ class Decision:
         if self.settings["error"] == "fmr":
             who += f", {self.comparison_pairs:,} ordered pairs"
         errors = counted(self.errors, "error")
-        attempts = counted(self.attempts, "attempt")
+        attempts = counted(self.attempts, "transaction" if self.of_transactions else "attempt")
         return f"{who}; {errors} in {attempts}, up to row {self.row:,}"
 
     def _rate_with_interval(self) -> str:

@@ -71,7 +71,6 @@ def decision_notes(
     truncated: bool,
     tested: AttemptsTested,
     left_out: Note | None,
-    last_visit_open: bool,
 ) -> tuple[Note, ...]:
     """What a reader of a verdict should know beside it."""
     notes = []
@@ -85,6 +84,4 @@ def decision_notes(
         notes.append(messages.UNEQUAL_ATTEMPTS())
     if left_out is not None:
         notes.append(messages.FIRST_VISITS_ONLY(left_out=left_out))
-    if last_visit_open:
-        notes.append(messages.LAST_VISIT_OPEN())
     return tuple(notes)

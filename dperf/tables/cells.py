@@ -13,13 +13,14 @@ from dperf.errors import DperfError
 from dperf.messages import Note
 from dperf.messages import tables as messages
 from dperf.messages.tables import quoted
-from dperf.tables.vocabulary import MISSING_WORDS
+from dperf.tables.vocabulary import MISSING_WORDS, failure_in_place_of_score
 
 ArrowArray: TypeAlias = Any  # pyarrow has no type annotations
 
 _NUMBER = re.compile(
     r"[-+\N{MINUS SIGN}]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf|infinity)", re.I | re.ASCII
 )
+_MAX_WORDS = 100  # with more different ones, some word is no number and no failure either
 # Such as 1,234, where the comma may mark thousands or decimals.
 _AMBIGUOUS_COMMA = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 # Numbers whose thousands separators cannot be mistaken, and those separators.
@@ -73,7 +74,7 @@ def counts_up(cells: list[str]) -> bool:
 def to_numbers(
     cells: ArrowArray, *, decimal_comma: bool, place: Callable[[int], Note]
 ) -> FloatArray:
-    """Convert strings to float64, with NaN where a number is missing.
+    """Convert strings to float64, with NaN where a number is missing or a word reports a failure.
 
     Args:
         cells: The strings.
@@ -87,7 +88,7 @@ def to_numbers(
 
     written = pc.utf8_trim_whitespace(cells)
     is_missing = pc.is_in(pc.utf8_lower(written), pa.array(MISSING_WORDS))
-    cells = pc.if_else(is_missing, "nan", written)
+    cells = pc.if_else(pc.or_(is_missing, _reports_failure(written, place)), "nan", written)
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     cells = _without_thousands_separators(cells)
 
@@ -107,6 +108,17 @@ def to_numbers(
     if re.fullmatch(r"[-+]?[\d.]+,[\d.,]+", cell):
         raise DperfError(messages.MIXED_DECIMAL_MARKS(place=place(index), cell=quoted(cell)))
     raise DperfError(messages.NOT_A_NUMBER(place=place(index), cell=quoted(cell)))
+
+
+def _reports_failure(cells: ArrowArray, place: Callable[[int], Note]) -> ArrowArray:
+    """Which cells are words such as "FTA". "FTE" is refused, as NaN would count it as a miss."""
+    words = pc.unique(cells.filter(pc.utf8_is_alpha(pc.utf8_slice_codeunits(cells, 0, 1))))
+    failures = {word: failure_in_place_of_score(word) for word in words[:_MAX_WORDS].to_pylist()}
+    for word, failure in failures.items():
+        if failure == "fte":
+            index = pc.index(cells, word).as_py()
+            raise DperfError(messages.FTE_AMONG_SCORES(place=place(index), cell=quoted(word)))
+    return pc.is_in(cells, pa.array([word for word in failures if failures[word]], cells.type))
 
 
 def _without_thousands_separators(cells: ArrowArray) -> ArrowArray:

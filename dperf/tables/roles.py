@@ -7,7 +7,7 @@ from pathlib import Path
 from dperf.errors import DperfError
 from dperf.messages import tables as messages
 from dperf.messages.tables import listed
-from dperf.tables.vocabulary import COLUMN_NAMES, find_name, is_vague, normalised
+from dperf.tables.vocabulary import COLUMN_NAMES, find_name, is_vague, normalised, twin_columns
 
 # The names that a Dataset of scores, or a store, uses for something else.
 _RESERVED_NAMES = {
@@ -68,7 +68,7 @@ def assign_roles(
     for role in roles:
         if role in assigned:
             continue
-        for usual_name in COLUMN_NAMES[role]:
+        for usual_name in (*COLUMN_NAMES[role], *twin_columns(role, names)):
             name = spellings.get(normalised(usual_name))
             if name and name not in assigned.values():
                 assigned[role] = name
@@ -82,9 +82,11 @@ def columns_named_for(role: str, names: Iterable[str], *, only_vague: bool = Fal
     >>> columns_named_for("instance", ["Hand", "site", "Finger"])
     ['Finger', 'Hand']
     """
+    names = list(names)
     places = _places_of_names(role)
     found = [name for name in names if normalised(name) in places]
     found.sort(key=lambda name: places[normalised(name)])
+    found += twin_columns(role, names)
     return [name for name in found if is_vague(name) or not only_vague]
 
 

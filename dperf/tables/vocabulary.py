@@ -32,14 +32,23 @@ _INSTANCE_NAMES = (
     *("finger_name", "finger_number", "finger_no", "finger_index", "fgp", "frgp"),
     *("eye", "eye_label", "eye_side", "iris", "hand", "palm", "ear", "position"),
     *("instances", "fingers", "eyes"),
+    *("finger_type", "finger_code", "finger_label", "finger_used", "which_finger", "which_eye"),
 )
+_SUBJECT_NAMES = ("subject", "subject_id", "person", "person_id", "identity")
 _SESSION_NAMES = ("session", "session_id", "session_number", "session_no", "visit", "visit_id")
 _SAMPLE_NAMES = tuple(
     f"{noun}{suffix}"
     for noun in ("sample", "impression", "image", "capture", "repetition", "rep", "take", "trial")
     for suffix in ("", "_id", "_no", "_number", "_index")
 )
+# Any text in one of these reports a failure.
+ERROR_MESSAGE_NAMES = (
+    *("error_message", "error_msg", "err_msg", "error_text", "error_description"),
+    *("error_reason", "exception", "failure_message"),
+)
 _RETURN_CODE_NAMES = ("return_code", "ret_code", "error_code", "rc", "rv")
+# These may as well hold the matcher's decisions, so any other name for `mated` comes first.
+MATED_OR_DECISION_NAMES = ("is_match", "same", "is_same")
 _TEMPLATE_NAMES = ("template", "template_id", "templates", "template_ids")
 
 
@@ -67,7 +76,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "query_subject",
         "real_id",
         "true_id",
-        *on_side("probe", ["subject", "subject_id", "person", "person_id", "identity"]),
+        *on_side("probe", _SUBJECT_NAMES),
     ),
     "reference_subject": (
         "reference_subject",
@@ -79,7 +88,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "gallery_subject_id",
         "gallery_subjects",
         "claimed_id",
-        *on_side("reference", ["subject", "subject_id", "person", "person_id", "identity"]),
+        *on_side("reference", _SUBJECT_NAMES),
     ),
     "probe": (
         "probe",
@@ -124,14 +133,15 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "is_mated",
         "genuine",
         "is_genuine",
-        "is_match",
         "target",
         "target_type",
-        "same",
         "label",
         "labels",
         "y_true",
         "asv_label",
+        *("is_target", "is_genuine_user", "genuine_user", "same_person", "same_subject"),
+        *("same_identity", "same_speaker", "is_same_person"),
+        *MATED_OR_DECISION_NAMES,
     ),
     "score": (
         *("score", "scores", "y_score", "similarity", "distance", "llr", "sim_score"),
@@ -166,9 +176,11 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         *("species", "pai_species", "attack_species", "pai", "pai_type", "attack_type"),
         *("probe_attack_type", "attack_id", "attack_instrument", "spoof_type", "attack"),
         *("is_attack", "spoof", "is_spoof", "probe_species", "probe_pai", "probe_attack"),
+        *("probe_is_attack", "probe_is_spoof", "spoofed", "is_fake", "attack_name"),
+        *("spoof_material", "attack_material", "pai_material", "pai_name"),
     ),
     # Yes for a bona fide presentation, and no for an attack.
-    "bona_fide": ("bona_fide", "is_bona_fide", "live", "is_live"),
+    "bona_fide": ("bona_fide", "is_bona_fide", "live", "is_live", "is_real"),
     # The same as `species`, but bona fide rows have a value too, so it marks no attack.
     "source": ("source", "attack_source", "system_id"),
     # Whether the attempt gave a score or a decision at all: see `outcome_of`.
@@ -176,6 +188,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         *("outcome", "return_code", "ret_code", "search_ret_code", "return_value", "rv", "rc"),
         *("error_code", "status_code", "result_code", "exit_code", "acquisition"),
         *("capture_status", "acquisition_status", "failure_type", "status", "result"),
+        *("errno", "retval", "err_code", *ERROR_MESSAGE_NAMES),
         *on_side("probe", _RETURN_CODE_NAMES),
         *on_side("reference", _RETURN_CODE_NAMES),
     ),
@@ -186,6 +199,12 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         *("failed_to_enrol", "failed_to_enroll"),
     ),
     "failed": ("failed", "is_failed", "failure", "comparison_failed"),
+    # These may report a failure, or else a wrong decision or a match. Their cells must show which.
+    "error": ("error", "err", "has_error", "is_error", "failure_reason", "error_type"),
+    "succeeded": (
+        *("success", "succeeded", "ok", "valid", "is_valid", "acquired", "detected"),
+        *("face_detected", "face_found"),
+    ),
     "transaction": (
         *("transaction", "transaction_id", "transaction_number", "transaction_no"),
         *("txn", "txn_id", "tx", "tx_id", "trans_id"),
@@ -216,7 +235,20 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         *on_side("probe", _SAMPLE_NAMES),
         *on_side("reference", _SAMPLE_NAMES),
     ),
-    "matcher": ("matcher", "model", "algorithm", "system", "method", "engine", "sdk", "vendor"),
+    "matcher": tuple(
+        f"{noun}{suffix}"
+        for noun in (
+            *("matcher", "model", "algorithm", "algo", "system", "method", "engine", "sdk"),
+            *("vendor", "backbone", "network", "checkpoint"),
+        )
+        for suffix in ("", "_name", "_version")
+    ),
+}
+# What tells apart two columns of one name, as in `finger1` and `finger2`. The probe's is first.
+_TWIN_MARKS = (("1", "2"), ("a", "b"), ("p", "g"), ("p", "r"), ("q", "g"), ("src", "dst"))
+_TWIN_NAMES = {
+    "subject": (*_SUBJECT_NAMES, "user", "user_id", "speaker", "speaker_id"),
+    "instance": tuple(name for name in _INSTANCE_NAMES if name != "position"),
 }
 # Names for the person whom a search returned, which only candidate lists have.
 _BEST_WORDS = ("top1", "top_match", "top_candidate", "best_match", "best_candidate")
@@ -456,7 +488,7 @@ def instance_of(cell: str) -> str:
     written = _without_zero_decimals(normalize("NFKC", cell).strip())
     if written.lower() in MISSING_WORDS:
         return ""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).casefold())
+    words = words_of(written)
     sides = {"l": "left", "r": "right"}
     return " ".join(str(int(w)) if w.isdecimal() else sides.get(w, w) for w in words)
 
@@ -477,6 +509,18 @@ def outcome_of(cell: str) -> Outcome | None:
     return meaning(written, OUTCOME_WORDS)
 
 
+def failure_in_place_of_score(cell: str) -> Outcome | None:
+    """The failure that a word among scores reports, if it reports one.
+
+    >>> [failure_in_place_of_score(cell) for cell in ("FTA", "Failed", "ok", "0,5x")]
+    ['fta', 'failed', None, None]
+    """
+    if meaning(cell, SUCCESS_WORDS) is False:
+        return "failed"
+    outcome = meaning(cell, OUTCOME_WORDS)
+    return None if outcome == "ok" else outcome
+
+
 def numbered_samples(names: Iterable[str]) -> dict[str, str]:
     """The two columns that name a pair's samples by number or letter, if a table has just two.
 
@@ -488,6 +532,38 @@ def numbered_samples(names: Iterable[str]) -> dict[str, str]:
     if len(found) != 2:
         return {}
     return dict(zip(("probe", "reference"), sorted(found, key=normalised), strict=True))
+
+
+def twin_columns(role: str, names: Iterable[str]) -> list[str]:
+    """The columns that have one side's role as one of just two, which a number or a letter marks.
+
+    >>> twin_columns("reference_instance", ["finger1", "finger2", "score"])
+    ['finger2']
+    >>> twin_columns("reference_instance", ["finger1", "finger2", "finger3"])
+    []
+    """
+    side, _, kind = role.partition("_")
+    if side not in SIDE_WORDS or kind not in _TWIN_NAMES:
+        return []
+    spellings = {normalised(name): name for name in names}
+    found = []
+    for stem in map(normalised, _TWIN_NAMES[kind]):
+        if f"{stem}3" in spellings or f"{stem}c" in spellings:
+            continue
+        for first, second in _TWIN_MARKS:
+            for twins in ((stem + first, stem + second), (first + stem, second + stem)):
+                if all(twin in spellings for twin in twins):
+                    found.append(spellings[twins[0 if side == "probe" else 1]])
+    return found
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name or a cell, in lower case.
+
+    >>> words_of("probeFinger_id")
+    ['probe', 'finger', 'id']
+    """
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def is_total(label: str) -> bool:

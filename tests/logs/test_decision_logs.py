@@ -145,7 +145,7 @@ def test_a_test_keeps_to_all_attempts(thumbs, layout):
         "finger by finger": thumbs.sort_values("finger", kind="stable"),
         "two stations": thumbs.iloc[np.arange(2440).reshape(-1, 2, 10).swapaxes(1, 2).ravel()],
     }[layout]
-    result = decide(log, **DESIGN)
+    result = decide(log, **DESIGN, complete=layout == "finger by finger")
     assert (result.verdict, result.tested) == ("fail", "all attempts")
     shares = log.groupby("subject").error.mean()
     assert result.rate == pytest.approx(shares[: result.subjects].mean())
@@ -231,3 +231,65 @@ def test_a_table_of_scores_is_not_taken_for_a_log(columns, expected, tmp_path):
     table = pd.DataFrame({"probe_subject": [1, 2], "reference_subject": [1, 3], **columns})
     table.to_csv(tmp_path / "a.csv", index=False)
     assert is_log(table) == is_log(tmp_path / "a.csv") == expected
+
+
+@pytest.mark.parametrize("rows", [1225 + 100, 1225 + 1000, 2450])
+def test_a_log_that_goes_round_by_round_decides_only_when_complete(thumbs, rows):
+    log = thumbs.sort_values("finger", kind="stable")
+    result = decide(log[:rows], **DESIGN)
+    assert result.verdict == "continue"
+    assert "rows-may-follow" in [note.code for note in result.notes]
+
+
+def test_a_verdict_from_shared_stations_stands(thumbs):
+    log = thumbs.iloc[np.arange(2440).reshape(-1, 4, 10).swapaxes(1, 2).ravel()]
+    final = decide(log, **DESIGN, complete=True)
+    results = [decide(log[:rows], **DESIGN, confidence=None) for rows in range(50, 2440, 53)]
+    ended = {(each.verdict, each.subjects) for each in results if each.verdict != "continue"}
+    assert ended == {("fail", final.subjects)}
+
+
+def test_a_verdict_takes_where_and_columns_and_counts_transactions(retries):
+    table, failures = retries
+    table = pd.concat([table.assign(device="a"), table.assign(device="b", result="accept")])
+    table = table.rename(columns={"subject": "volunteer"})
+    options = {"limit": 0.9, "acceptable": 0.899, "columns": {"subject": "volunteer"}}
+    assert refusal(decide, table, **options) == "log-of-several-matchers"
+    result = decide(table, **options, where={"device": "a"}, complete=True)
+    seen = result.subjects
+    assert f"{failures[:seen].sum()} errors in {8 * seen} transactions" in str(result)
+
+
+def test_a_log_of_several_devices_can_be_measured_by_device(thumbs):
+    table = pd.concat([thumbs.assign(device="a"), thumbs.assign(device="b", error=False)])
+    rates = dperf.evaluate(table, by="device")["decisions_by_group"].fnmr
+    assert rates.values.ravel().tolist() == pytest.approx([thumbs.error.mean(), 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "genuine", "other", "rate"),
+    [
+        ("scenario", "genuine", "impostor", "fmr"),
+        ("Expected Result", "Match", "No Match", "fmr"),
+        ("liveness", "live", "spoof", "iapar"),
+        ("is_live", 1, 0, "iapar"),
+    ],
+)
+def test_other_ways_to_mark_impostors_and_attacks(name, genuine, other, rate):
+    table = {"subject": np.arange(30) // 3, name: [genuine, genuine, other] * 10}
+    log = read_log(pd.DataFrame({**table, "result": "accept"}))
+    assert (log.counts("fnmr").trials.sum(), log.counts(rate).errors.sum()) == (20, 10)
+
+
+def test_error_messages_twin_fingers_and_times_under_any_name():
+    table = pd.DataFrame(
+        [
+            ("cy", "index", "thumb", "reject", "", "2026-03-02 11:00"),
+            ("bob", "index", "index", "", "sensor timeout", "2026-03-02 10:00"),
+            ("ann", "index", "index", "accept", "", "2026-03-02 09:00"),
+        ],
+        columns=["subject", "finger1", "finger2", "result", "error", "recorded"],
+    )
+    log = read_log(table)
+    counts = log.counts("fnmr")
+    assert (log.people[counts.probe].tolist(), counts.errors.tolist()) == (["ann", "bob"], [0, 1])

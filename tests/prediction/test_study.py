@@ -36,7 +36,7 @@ def test_draws_are_even_and_without_replacement():
     compared = np.arange(9) < np.array([[9], [5]])
     plan = searches(dperf.from_trials([10, 10], np.tile(np.arange(9), (2, 1)), compared=compared))
     keys = np.random.default_rng(0).integers(2**63, size=6000).astype(np.uint64)
-    (block,) = scan.drawn_impostors(plan, np.ones((6000, 2), bool), keys, keep=4)
+    (block,) = scan.drawn_impostors(plan, np.ones((6000, 2), bool), keys, np.arange(2), keep=4)
     drawn = np.array(block.compute()).astype(int)
     assert (np.diff(np.sort(drawn, axis=2), axis=2) > 0).all()
     for row, count in enumerate([9, 5]):
@@ -54,3 +54,15 @@ def test_rounds_do_not_change_the_result(monkeypatch):
 def test_keep_cannot_pass_the_impostors_at_hand():
     with pytest.raises(dperf.DperfError, match="keep is 20, but some trials have only 19"):
         dperf.study(dperf.synthetic(20), keep=20)
+
+
+def test_the_order_of_rows_and_columns_does_not_change_a_study():
+    rng = np.random.default_rng(0)
+    matrix = np.round(10 * (rng.normal(size=(60, 80)) + 2.5 * np.eye(60, 80)))
+    rows = rng.permutation(60)
+    columns = rng.permutation(80)
+    options = {"keep": 20, "iterations": 3, "predictors": ["binomial", "resample:mean"]}
+    given = dperf.study(dperf.from_matrix(matrix), **options)
+    shuffled = dperf.study(dperf.from_matrix(matrix[rows][:, columns], rows, columns), **options)
+    np.testing.assert_allclose(shuffled.predicted, given.predicted)
+    np.testing.assert_allclose(shuffled.true, given.true)

@@ -31,7 +31,7 @@ from dperf.readers.spool import NumpyOrDask, Spool, TextSpool
 from dperf.scores import pair_roles, repeats
 from dperf.scores.ids import Coded, relabelled
 from dperf.scores.model import ID_COLUMNS, from_coded_pairs
-from dperf.tables.cells import ArrowArray, is_fraction, is_numeric, is_word
+from dperf.tables.cells import ArrowArray, is_fraction, is_mostly_words, is_numeric, is_word
 from dperf.tables.interface import (
     SAMPLE_LINES,
     Batch,
@@ -45,7 +45,14 @@ from dperf.tables.interface import (
 from dperf.tables.reading import Reading
 from dperf.tables.roles import attribute_name, columns_named_for
 from dperf.tables.table import open_table
-from dperf.tables.vocabulary import ALL_COLUMN_NAMES, CLASS_WORDS, find_name, is_vague, meaning
+from dperf.tables.vocabulary import (
+    ALL_COLUMN_NAMES,
+    CLASS_WORDS,
+    find_name,
+    is_vague,
+    meaning,
+    twin_columns,
+)
 
 ROLES = list(pair_roles.MAIN_ROLES)
 SIDES = ("probe", "reference")
@@ -159,6 +166,8 @@ def _score_and_label_layouts(table: Table) -> Iterator[Positions]:
     positions = {role: position for position, role in enumerate(leading)}
     yield {**positions, "score": len(leading), "mated": len(leading) + 1}
     yield {**positions, "mated": len(leading), "score": len(leading) + 1}
+    if table.width == 4 and is_mostly_words(sample_column(table, 1)):  # VoxCeleb's list, scored
+        yield {"mated": 0, "reference": 1, "probe": 2, "score": 3}
 
 
 def has_labels_where_bob_has_probes(tables: Iterable[Table]) -> bool:
@@ -244,6 +253,8 @@ def role_columns(names: Iterable[str], request: LoadRequest) -> set[str]:
     doubtful = ("instance", "source", "session", "time")
     roles = [role for role in pair_roles.OTHER_ROLES if role not in doubtful]
     named = {name for role in roles for name in columns_named_for(role, names)}
+    for side in SIDES:  # and so may "finger1" and "finger2"
+        named -= set(twin_columns(f"{side}_instance", names))
     chosen = {name for name in names if find_name(name, request.columns.values())}
     return {name for name in named if not is_vague(name)} | chosen
 
@@ -283,7 +294,11 @@ class TextColumns:
 
     def __init__(self, names: Iterable[str], request: LoadRequest, scratch: Path | None) -> None:
         self._spools = {name: TextSpool(scratch) for name in names}
-        self._needed = {*ID_COLUMNS, *role_columns(self._spools, request)}
+        self._needed = {
+            *ID_COLUMNS,
+            *role_columns(self._spools, request),
+            *columns_named_for("error", self._spools),  # each message may name its own file
+        }
 
     def names_among(self, positions: Positions) -> list[str]:
         """The columns to read from the next shard. Those that it lacks are given up."""

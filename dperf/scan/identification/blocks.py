@@ -14,7 +14,7 @@ from dperf.cluster import constant
 from dperf.errors import DperfError
 from dperf.messages import Note
 from dperf.messages import searches as messages
-from dperf.messages.candidates import NEEDS_ALL_IMPOSTORS
+from dperf.messages.candidates import LISTS_OR_SAMPLE, NEEDS_ALL_IMPOSTORS
 from dperf.scan.engine import BlockRecipe, ListedBlocks, RowBlocks, ScanPlan
 from dperf.scan.identification import kernels
 from dperf.scan.identification.lists import CandidateLists
@@ -22,6 +22,7 @@ from dperf.scan.orientation import as_genuine
 from dperf.scores import chunks, ids, roles
 from dperf.scores.candidates import is_candidate_lists
 from dperf.scores.checks import checked_scores, is_distance
+from dperf.scores.list_evidence import UNSETTLED
 from dperf.scores.vectors import embeddings_of
 
 
@@ -68,6 +69,11 @@ class SearchBlock:
     def kernel_arguments(self) -> tuple[FloatArray, bool, IntArray, IntArray]:
         """What a kernel needs to read the impostors in place."""
         return self.scores, self.negate, self.mate, self.rivals
+
+    def best_first(self) -> "SearchBlock":
+        """The same searches, each with its impostors in order of their scores."""
+        descending = -np.sort(-self.impostors, axis=1)
+        return self.of_impostors(self.rows, self.genuine, descending, self.rivals, self.person)
 
     @cached_property
     def impostors(self) -> FloatArray:
@@ -277,6 +283,8 @@ def _of_pairs(scores: xr.Dataset) -> Searches:
                 reference=str(pairs.people[pairs.reference_person[repeated]]),
             )
         )
+    if scores.attrs.get(UNSETTLED):
+        raise NoSearchesError(LISTS_OR_SAMPLE())
     rivals = np.diff(ends, prepend=0)
     starts = ends - rivals
     person = np.empty(len(probes), pairs.probe_person.dtype)

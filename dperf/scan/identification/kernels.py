@@ -239,7 +239,7 @@ def draw_impostors(
     negate: bool,
     mate: IntArray,
     rivals: IntArray,
-    first_search: int,
+    search_numbers: IntArray,
     wanted: BoolArray,
     seeds: AnyArray,
     out: FloatArray,
@@ -262,7 +262,7 @@ def draw_impostors(
         for draw in range(len(seeds)):
             if not wanted[draw, i]:
                 continue
-            state = _splitmix(seeds[draw] + _SPLITMIX_STEP * np.uint64(first_search + i))
+            state = _splitmix(seeds[draw] + _SPLITMIX_STEP * np.uint64(search_numbers[i]))
             out_row = next_out_row[draw]
             kept = out[out_row]
             for k in range(keep):

@@ -140,19 +140,27 @@ def _count_pooled(blocks: Iterable[SearchBlock], genuine: FloatArray, *, tnorm: 
 
 
 def drawn_impostors(
-    searches: Searches, wanted: BoolArray, seeds: AnyArray, *, keep: int
+    searches: Searches, wanted: BoolArray, seeds: AnyArray, numbers: IntArray, *, keep: int
 ) -> list[Delayed]:
     """Tasks that each give a list over draws: `keep` random impostors of each wanted search.
 
-    `wanted` is (draws, searches), and `seeds` holds a 64-bit seed for each draw.
+    `wanted` is (draws, searches), and `seeds` holds a 64-bit seed for each draw. A search's draws
+    depend on its number in `numbers` and on its scores, but not on the order of the references.
     """
-    return searches.map(
-        _draw, by_rows=lambda rows: {"wanted": wanted[:, rows].copy()}, seeds=seeds, keep=keep
-    )
+
+    def of_rows(rows: slice) -> dict[str, AnyArray]:
+        return {"wanted": wanted[:, rows].copy(), "numbers": numbers[rows].copy()}
+
+    return searches.map(_draw, by_rows=of_rows, seeds=seeds, keep=keep)
 
 
 def _draw(
-    blocks: Iterable[SearchBlock], *, wanted: BoolArray, seeds: AnyArray, keep: int
+    blocks: Iterable[SearchBlock],
+    *,
+    wanted: BoolArray,
+    numbers: IntArray,
+    seeds: AnyArray,
+    keep: int,
 ) -> list[FloatArray]:
     draws_by_block = []
     start = 0
@@ -160,7 +168,8 @@ def _draw(
         stop = start + len(block.rivals)
         wanted_here = np.ascontiguousarray(wanted[:, start:stop])
         drawn = np.empty((wanted_here.sum(), keep), block.scores.dtype)
-        kernels.draw_impostors(*block.kernel_arguments, block.rows.start, wanted_here, seeds, drawn)
+        arguments = block.best_first().kernel_arguments
+        kernels.draw_impostors(*arguments, numbers[start:stop], wanted_here, seeds, drawn)
         draw_ends = np.cumsum(wanted_here.sum(axis=1))
         draws_by_block.append(np.split(drawn, draw_ends[:-1]))
         start = stop

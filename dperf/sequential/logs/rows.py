@@ -24,6 +24,8 @@ MIN_SCATTERED_UNITS = 10
 MIN_SCATTERED_SHARE = 0.75
 # Someone who is back within so many visits of others has not left, as at one of several stations.
 MAX_VISITS_BETWEEN = 10
+# A unit has left once it has been away so many times as long as any unit that came back.
+ABSENCE_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -107,10 +109,14 @@ def log_of_rate(
     unit = numbered_together([trials.probe, trials.reference])
     adds_up_visits = protocol in ("unknown", "planned") or trials.has_transactions
     gathered = adds_up_visits and _is_scattered(trials, unit, rate)
+    open_rows = 0
     if gathered:
         order = np.argsort(unit, kind="stable")
         trials = trials.take(order)
         unit = unit[order]
+        open_rows = _rows_of_unfinished_units(unit)
+        if trials.threshold is None:  # scores are of a test that is over
+            open_rows = max(open_rows, _rows_from_first_unit_due_back(unit, place=order))
     return Log(
         error="fmr" if rate == "fmr" else "fnmr",
         probe=trials.probe,
@@ -122,7 +128,7 @@ def log_of_rate(
         of_transactions=trials.has_transactions,
         continues_visit=np.diff(unit, prepend=-1) == 0,
         gathered=gathered,
-        open_rows=_rows_of_unfinished_units(unit) if gathered else 0,
+        open_rows=open_rows,
         locate=trials.locate,
         notes=decisions.notes,
     )
@@ -149,10 +155,12 @@ def _is_scattered(trials: DecisionLog, unit: IntArray, rate: LogRate) -> bool:
         return False
     if trials.threshold is not None:  # scores are made after the people have left
         return True
-    most_recur = recurring >= MIN_SCATTERED_SHARE * len(visits)
     if rate == "fmr":
+        most_recur = recurring >= MIN_SCATTERED_SHARE * len(visits)
         return bool(recurring >= MIN_SCATTERED_UNITS or most_recur)
-    if recurring < MIN_SCATTERED_UNITS or not most_recur:
+    # A round that is under way has reached only the first people, and will go on to the rest.
+    reached = int(np.flatnonzero(visits > 1)[-1]) + 1
+    if recurring < max(MIN_SCATTERED_UNITS, MIN_SCATTERED_SHARE * reached):
         return False
 
     first_visit = first_occurrences(unit_of_visit)
@@ -161,17 +169,19 @@ def _is_scattered(trials: DecisionLog, unit: IntArray, rate: LogRate) -> bool:
     by_unit = np.argsort(unit_of_visit, kind="stable")
     visits_between = np.diff(by_unit)[np.diff(unit_of_visit[by_unit]) == 0]
     never_left = np.median(visits_between) <= MAX_VISITS_BETWEEN
-    return bool(starts_with_one_attempt or never_left or _brings_other_instances(trials, unit))
+    if starts_with_one_attempt or never_left:
+        return True
+    return _people_with_later_instances(trials, unit) > reached / 2
 
 
-def _brings_other_instances(trials: DecisionLog, unit: IntArray) -> bool:
-    """Whether most people present a finger or an eye that their first visit lacked."""
+def _people_with_later_instances(trials: DecisionLog, unit: IntArray) -> int:
+    """How many people present a finger or an eye that their first visit lacked."""
     if "instance" not in trials.attributes:
-        return False
+        return 0
     visit = np.cumsum(np.diff(unit, prepend=-1) != 0)
     debut = first_occurrences(numbered_together([unit, trials.attributes["instance"].codes]))
     is_late = visit[debut] > visit[first_occurrences(unit)][unit[debut]]
-    return bool(np.mean(sums(unit[debut], is_late) > 0) > 0.5)
+    return int(np.count_nonzero(sums(unit[debut], is_late)))
 
 
 def _rows_of_unfinished_units(unit: IntArray) -> int:
@@ -179,3 +189,19 @@ def _rows_of_unfinished_units(unit: IntArray) -> int:
     rows = np.bincount(unit)
     last_full_unit = np.flatnonzero(rows >= np.median(rows))[-1]
     return int(rows[last_full_unit + 1 :].sum())
+
+
+def _rows_from_first_unit_due_back(unit: IntArray, place: IntArray) -> int:
+    """The rows of the first unit that may yet return, as others did, and of all units after it.
+
+    In a log that goes round by round, such as finger by finger, that is every row.
+
+    Args:
+        unit: The unit of each row, in rising order.
+        place: Where each row stood in the log.
+    """
+    is_same_unit = np.diff(unit) == 0
+    longest_absence = np.diff(place)[is_same_unit].max()
+    last_place = place[np.append(~is_same_unit, True)]
+    may_return = len(unit) - 1 - last_place <= ABSENCE_FACTOR * longest_absence
+    return len(unit) - int(np.searchsorted(unit, may_return.argmax()))

@@ -1,5 +1,6 @@
 """The log that a test is run on, from a table or from scores and a threshold."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, NamedTuple, get_args
@@ -17,6 +18,7 @@ from dperf.messages import sequential as messages
 from dperf.sequential.logs.rows import Log, log_of_rate
 from dperf.sequential.protocols import AttemptProtocol
 from dperf.sequential.units import ErrorKind
+from dperf.tables.where import Where
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,6 +42,8 @@ def read_log(
     true_rate: float | None = None,
     protocol: AttemptProtocol = "unknown",
     order_matters: bool = False,
+    where: Where | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> LogSource:
     """Read and check a log, or make one from scores.
 
@@ -50,14 +54,16 @@ def read_log(
         true_rate: For scores, in place of `threshold`: the error rate that it should give.
         protocol: What the lab says of its attempts.
         order_matters: Whether to refuse rows that are plainly not in order of arrival.
+        where: As in `dperf.read_log`.
+        columns: As in `dperf.read_log`.
     """
     if error is not None:
         error = choice(error, "error", get_args(ErrorKind))
     needs_scores = threshold is not None or true_rate is not None
     if needs_scores or not isinstance(data, DecisionLog | pd.DataFrame | str | PathLike):
-        decisions = _from_scores(as_scores(data, None, None), error, threshold, true_rate)
+        decisions = _from_scores(as_scores(data, where, columns), error, threshold, true_rate)
     else:
-        decisions = logs.read_log(data)
+        decisions = logs.read_log(data, where=where, columns=columns)
     rate = _rate_to_test(decisions, error)
     log = log_of_rate(decisions, rate, protocol, order_matters=order_matters)
     return LogSource(log, decisions.threshold, decisions.planned)
