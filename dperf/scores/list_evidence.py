@@ -124,7 +124,7 @@ class PartialSearches:
 
     def _marks_of_a_sample(self) -> list[Note]:
         marks = [self._all_mates_note()]
-        if self._thins_out:
+        if self._thins_out and not self._ends_at_a_cliff:
             marks.append(messages.NO_EDGE())
         if self._has_mates_by_chance:
             marks.append(messages.MATES_BY_CHANCE())
@@ -251,6 +251,18 @@ class PartialSearches:
         is_clear = above - at_worst > _CLEAR * np.sqrt(above + at_worst)
         return bool(is_clear and above > 2 * at_worst)
 
+    @property
+    def _ends_at_a_cliff(self) -> bool:
+        """Whether all impostor scores together are still dense at their worst.
+
+        A threshold below the commonest scores leaves that, though each search thins out towards it.
+        """
+        scores = self._impostors.score
+        worst, near_worst, low, high = np.quantile(scores, [0, 0.02, 0.49, 0.51])
+        is_natural_end = np.abs(worst - _NATURAL_ENDS).min() <= near_worst - worst
+        is_dense = len(scores) >= 1000 and 0 < near_worst - worst < 3 * (high - low)
+        return bool(is_dense and not is_natural_end)
+
     @cached_property
     def _is_cut_at_one_score(self) -> bool:
         """Whether all impostor scores together are densest at their worst, as past a threshold."""
@@ -343,7 +355,7 @@ def checked_for_lists(scores: xr.Dataset) -> xr.Dataset:
         The scores. Pairs that could be lists or a sample have the attribute `UNSETTLED`.
     """
     is_matrix = scores.attrs["layout"] == "matrix"
-    if scores.attrs.get("same_samples"):
+    if is_matrix and scores.attrs.get("same_samples"):
         return scores
     if ids.has_subject_ids(scores):
         searches = _of_matrix(scores) if is_matrix else _of_pairs(scores)
@@ -365,9 +377,20 @@ def as_a_sample(scores: xr.Dataset) -> xr.Dataset:
     return scores
 
 
+def _has_nearly_every_pair(scores: xr.Dataset, searches: int, references: int) -> bool:
+    """In one set against itself, each pair need be given only one way round."""
+    every_pair = searches * references
+    if scores.attrs.get("same_samples"):
+        every_pair = (every_pair - searches) // 2
+    return bool(scores.sizes["pair"] >= NEARLY_ALL * every_pair)
+
+
 def _of_pairs_without_subjects(scores: xr.Dataset) -> PartialSearches | None:
     """The first searches, if the samples have ids. Nothing shows that a mate is missing."""
     if not ids.has_sample_ids(scores):
+        return None
+    probes, references = (len(ids.column(scores, side).labels) for side in ("probe", "reference"))
+    if _has_nearly_every_pair(scores, probes, references):
         return None
     probe = np.asarray(ids.column(scores, "probe").codes)
     rows = PartialSearches.rows_to_examine(probe)
@@ -383,7 +406,7 @@ def _of_pairs_without_subjects(scores: xr.Dataset) -> PartialSearches | None:
         score,
         mated,
         has_mate,
-        len(reference.labels),
+        references,
         knows_people=False,
     )
     return searches.of_rows(~np.isnan(score))
@@ -397,7 +420,7 @@ def _of_pairs(scores: xr.Dataset) -> PartialSearches | None:
     )
     searches = max(len(probe_id.labels), len(ids.column(scores, "probe_subject").labels))
     references = max(len(reference_id.labels), len(ids.column(scores, "reference_subject").labels))
-    if scores.sizes["pair"] >= NEARLY_ALL * searches * references:
+    if _has_nearly_every_pair(scores, searches, references):
         return None
 
     is_by_sample = len(probe_id.labels) == searches

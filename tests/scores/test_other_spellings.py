@@ -162,3 +162,23 @@ def test_a_sample_that_is_sorted_within_each_search_is_read():
     table = table[is_drawn | (table.probe_subject == table.reference_subject)]
     table = table.assign(score=np.exp(table.score / 2)).sort_values(["probe_subject", "score"])
     assert counts(dperf.from_pairs(table)) == (200, len(table) - 200)
+
+
+def test_lists_of_one_set_against_itself_are_refused():
+    vectors = np.random.default_rng(0).normal(size=(50, 16)).repeat(4, axis=0)
+    vectors += np.random.default_rng(1).normal(size=vectors.shape)
+    matrix = vectors @ vectors.T
+    probe = np.arange(200).repeat(10)
+    reference = np.argsort(-matrix)[:, :10].ravel()
+    table = {"probe": probe, "reference": reference, "score": matrix[probe, reference]}
+    table |= {"probe_subject": probe // 4, "reference_subject": reference // 4}
+    assert refusal(dperf.from_pairs, table, same_samples=True) == "candidates-need-the-gallery"
+
+
+def test_lists_cut_below_the_commonest_scores_are_no_sample():
+    table = best_few(200, separation=6)
+    table = table[table.score > -0.5].sample(frac=1, random_state=0)
+    code = refusal(
+        lambda: dperf.identification(dperf.from_pairs(table.assign(score=table.score + 9)))
+    )
+    assert code in ("candidates-need-the-gallery", "candidates-or-sample")
