@@ -26,7 +26,7 @@ Probes = Annotated[
     list[float] | None,
     repeatable("People who give probes.", "SIZE", default="1 to 16 times the pilot's"),
 ]
-References = Annotated[
+Enrolments = Annotated[
     list[float] | None,
     repeatable("People enrolled.", "SIZE", default="1, 4 and 16 times the probes"),
 ]
@@ -48,7 +48,7 @@ def pilot(
     gallery_size: GallerySize,
     fpir: Target = 0.01,
     probes: Probes = None,
-    references: References = None,
+    enrolments: Enrolments = None,
     fnir_width: FnirWidth = None,
     fpir_factor: FpirFactor = None,
     reference_cost: ReferenceCost = 0.1,
@@ -69,7 +69,7 @@ def pilot(
             gallery_size=gallery_size,
             fpir=fpir,
             probes=probes or None,
-            references=references or None,
+            enrolments=enrolments or None,
             fnir_width=fnir_width,
             fpir_factor=fpir_factor,
             reference_cost=reference_cost,

@@ -98,12 +98,12 @@ NOT_ABOVE = Message(
 )
 TOO_MANY_DESIGNS = Message(
     "too-many-designs",
-    "Ask for at most {limit:,} pairs of `probes` and `references`.",
+    "Ask for at most {limit:,} pairs of `probes` and `enrolments`.",
     public=["limit"],
 )
 FEWER_REFERENCES_THAN_PROBES = Message(
     "fewer-references-than-probes",
-    "Everyone who gives a probe is enrolled, so `references` must be at least `probes`.",
+    "Everyone who gives a probe is enrolled, so `enrolments` must be at least `probes`.",
 )
 PILOT_TOO_SMALL = Message(
     "pilot-too-small",

@@ -56,7 +56,7 @@ def plan_pilot(
     gallery_size: float,
     fpir: float = HEADLINE_FPIR,
     probes: float | Iterable[float] | None = None,
-    references: float | Iterable[float] | None = None,
+    enrolments: float | Iterable[float] | None = None,
     fnir_width: float | None = None,
     fpir_factor: float | None = None,
     reference_cost: float = 0.1,
@@ -74,7 +74,7 @@ def plan_pilot(
         gallery_size: The gallery that the bid is for.
         fpir: The target at which the bid states FNIR.
         probes: The numbers of people who give probes. By default, 1 to 16 times the pilot's.
-        references: The numbers of people enrolled. Each is paired with each of `probes` that it
+        enrolments: The numbers of people enrolled. Each is paired with each of `probes` that it
             can hold. By default, 1, 4 and 16 times the probes, up to `gallery_size`.
         fnir_width: Find the cheapest design in which FNIR's bounds are no further apart.
         fpir_factor: Find the cheapest design in which FPIR's upper bound is no more than so many
@@ -98,7 +98,7 @@ def plan_pilot(
     Example:
         >>> import dperf
         >>> scores = dperf.synthetic(300)
-        >>> plan = dperf.plan_pilot(scores, gallery_size=1e5, probes=900, references=[900, 20_000])
+        >>> plan = dperf.plan_pilot(scores, gallery_size=1e5, probes=900, enrolments=[900, 20_000])
         >>> plan.enrolled.values.tolist()
         [300, 900, 20000]
         >>> bool((plan.fpir_factor.diff("design") < 0).all())
@@ -109,7 +109,7 @@ def plan_pilot(
     if len(targets) != 1:
         raise DperfError(messages.ONE_FPIR())
     probe_counts = _checked_counts(probes, "probes", MIN_PEOPLE, MAX_MODELLED_SEARCHES)
-    enrolled_counts = _checked_counts(references, "references", MIN_PEOPLE, UNLIMITED)
+    enrolled_counts = _checked_counts(enrolments, "enrolments", MIN_PEOPLE, UNLIMITED)
     if len(probe_counts) * len(enrolled_counts) > MAX_DESIGNS:
         raise DperfError(messages.TOO_MANY_DESIGNS(limit=MAX_DESIGNS))
     wish = _Wish(

@@ -57,6 +57,7 @@ KINDS = {
 
 # These options label a dimension of the result, so one cell takes the whole list.
 WHOLE_LIST_OPTIONS = {
+    "enrolments",
     "fmr",
     "fpir",
     "gallery_sizes",
@@ -66,7 +67,6 @@ WHOLE_LIST_OPTIONS = {
     "prior",
     "probes",
     "ranks",
-    "references",
     "thresholds",
 }
 

@@ -233,7 +233,7 @@ def widths_of(scores):
 def test_a_plan_foretells_the_widths_of_its_own_pilot_and_of_a_larger_one():
     small = dperf.synthetic(300, dependence="independent")
     large = dperf.synthetic(1200, gallery_size=4800, dependence="independent", seed=1)
-    plan = dperf.plan_pilot(small, gallery_size=1e5, fpir=0.05, probes=1200, references=4800)
+    plan = dperf.plan_pilot(small, gallery_size=1e5, fpir=0.05, probes=1200, enrolments=4800)
     foretold = np.transpose([plan.fnir_width, plan.fpir_factor])
     assert foretold[0] == pytest.approx(widths_of(small), rel=0.15)
     assert foretold[1] == pytest.approx(widths_of(large), rel=0.35)
