@@ -82,6 +82,10 @@ def store(folder):
 def memory(folder):
     dperf.save(dperf.synthetic(20_000), path := folder / "medium.zarr", overwrite=True)
     pd.DataFrame(inputs.sparse_pairs()).to_csv(pairs := folder / "pairs.csv", index=False)
+    rng = np.random.default_rng(11)
+    subjects = np.arange(15_000) // 1500
+    vectors = rng.normal(size=(10, 128))[subjects] + 1.5 * rng.normal(size=(15_000, 128))
+    np.savez(crowd := folder / "crowd.npz", embeddings=vectors.astype("f4"), subjects=subjects)
     # A child inherits its parent's peak, so a small process in between does the asking.
     ask = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
@@ -90,6 +94,7 @@ def memory(folder):
     for name, arguments in [
         ("predict, 20,000 x 20,000 store", ["predict", path, "--gallery-size", "1e6"]),
         ("evaluate, 600,000 pairs of 150,000 samples", ["evaluate", pairs]),
+        ("evaluate, 15,000 vectors of ten people: 11 million genuine pairs", ["evaluate", crowd]),
     ]:
         command = [sys.executable, "-c", ask, sys.executable, "-m", "dperf", *arguments]
         peak = int(subprocess.run(command, check=True, capture_output=True).stdout)

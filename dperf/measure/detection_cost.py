@@ -58,7 +58,8 @@ class DetectionCosts:
         for prior in self.priors:
             miss_weight = self.miss_cost * prior
             false_match_weight = self.false_match_cost * (1 - prior)
-            costs = miss_weight * fnmr + false_match_weight * fmr
+            costs = miss_weight * fnmr
+            costs += false_match_weight * fmr
             least_costs.append(costs.min() / min(miss_weight, false_match_weight))
             best.append(costs.argmin())
         return {

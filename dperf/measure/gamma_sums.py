@@ -5,6 +5,7 @@ This is the arithmetic behind `dperf.measure.bounds`.
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from scipy import optimize, special
@@ -38,7 +39,7 @@ def deviate_of_zero(weights: FloatArray, shapes: FloatArray) -> float:
     means = shapes * weights
 
     def slope(s: float) -> float:
-        return float((means / (1 - s * weights)).sum())
+        return float(np.add.reduce(means / (1 - s * weights)))
 
     # K' runs from minus to plus infinity between its two poles.
     inside = 1 - 1e-15
@@ -64,6 +65,7 @@ def least_rate_ruled_out(deviate_at: Callable[[float], float], rate: float, risk
     """The p from `rate` up at which Phi(-deviate_at(p)) has fallen to `risk`, or else 1."""
     needed = -special.ndtri(risk)
 
+    @cache  # the root finder asks again for both ends
     def excess(log_odds: float) -> float:
         # The deviate spans many orders of magnitude. Compressed, it is nearly linear.
         return math.asinh(deviate_at(special.expit(log_odds))) - math.asinh(needed)

@@ -38,23 +38,21 @@ def verification_by_group(scores: xr.Dataset, by: str, overall: xr.Dataset) -> x
     for_targets = overall["threshold"].values.tolist() if "threshold" in overall else []
     given = overall["given_threshold"].values.tolist() if "given_threshold" in overall else []
     options = IntervalOptions.of_result(overall.attrs)
-    plausible = None
-    thresholds = for_targets + given
+    thresholds = list(dict.fromkeys(for_targets + given))
+    ends: list[float] = []  # each target's strictest plausible threshold, then its most lenient
     if options and for_targets:
-        plausible = _plausible_thresholds(scores, overall, options.risk)
-        thresholds += np.concatenate(plausible).tolist()
-    thresholds = list(dict.fromkeys(thresholds))
+        ends = np.concatenate(_plausible_thresholds(scores, overall, options.risk)).tolist()
 
     groups = {}
     notes = []
     for code, name in enumerate(names):
         try:
             own_scores = attributes.select(scores, np.flatnonzero(group_of_probe == code))
-            result = verification_result(own_scores, [], thresholds, options, with_curve=False)
+            result = verification_result(own_scores, [], thresholds, options, curve_at=ends)
         except DperfError as error:
             notes.append(messages.GROUP_VERIFICATION_LEFT_OUT(by=by, group=name, reason=error.note))
         else:
-            groups[name] = _verification_fields(result, overall, plausible)
+            groups[name] = _verification_fields(result, overall)
     return _stacked("verification_by_group", groups, by, overall, notes)
 
 
@@ -68,10 +66,11 @@ def _plausible_thresholds(scores: xr.Dataset, overall: xr.Dataset, risk: float) 
     return ThresholdRange(*(in_own_units(end, negate=negate) for end in ends))
 
 
-def _verification_fields(
-    result: xr.Dataset, overall: xr.Dataset, plausible: ThresholdRange | None
-) -> _GroupFields:
-    """A group's `result`, which has all of `overall`'s thresholds as given ones, in its layout."""
+def _verification_fields(result: xr.Dataset, overall: xr.Dataset) -> _GroupFields:
+    """A group's `result` in the layout of `overall`.
+
+    It has all of `overall`'s thresholds as given ones, and its curve is at the plausible ones.
+    """
     fields: _GroupFields = {
         "genuine_pairs": result.attrs["genuine_pairs"],
         "impostor_pairs": result.attrs["impostor_pairs"],
@@ -92,11 +91,9 @@ def _verification_fields(
             at_given = result[name].sel(given_threshold=overall["given_threshold"].values)
             fields[name] = at_given.values
 
-    if plausible is not None:
-        for name in ("fmr", "fnmr"):
-            rates = result[table[name].at_given_threshold]
-            at_ends = [rates.sel(given_threshold=end).values for end in plausible]
-            fields |= widened_fields(fields, name, at_ends)
+    if result.sizes["curve_point"]:
+        for name, rates in {"fmr": result["curve_fmr"], "fnmr": result["curve_fnmr"]}.items():
+            fields |= widened_fields(fields, name, np.split(rates.values, 2))
     return fields
 
 

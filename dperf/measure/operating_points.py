@@ -8,7 +8,10 @@ This module also holds the two ways out when they are not, so that no result dep
   person's errors at the thresholds, which are known by then.
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -46,12 +49,18 @@ class OperatingPoints:
     thresholds: FloatArray  # of the EER, then of each target, then those that were given
     tradeoff: Tradeoff
     first: FirstPass
-    second: SecondPass
+    impostor_mean: float
+    impostor_variance: float
     person_errors: list[PersonErrors] | None  # at each threshold, for intervals with subject ids
 
 
 def operating_points(
-    plan: Comparisons, targets: list[float], given: list[float], *, intervals: bool
+    plan: Comparisons,
+    targets: list[float],
+    given: list[float],
+    *,
+    intervals: bool,
+    also_count_at: Sequence[float] = (),
 ) -> OperatingPoints:
     """Scan the scores for the thresholds of the EER and of each target, and the errors there.
 
@@ -60,33 +69,66 @@ def operating_points(
         targets: Target FMRs.
         given: More thresholds at which to count errors, in the user's units.
         intervals: Whether to count false matches by person too, where there are subject ids.
+        also_count_at: Thresholds, in the user's units, at which only the totals are wanted.
     """
     first = first_pass(plan, by_person=intervals)
     if not len(first.genuine):
         raise DperfError(messages.NO_GENUINE_SCORES())
-    given_as_scores = as_scores(given, first.genuine.dtype, negate=is_distance(plan.scores))
-    by_person = intervals and plan.people > 0
+    oriented = partial(as_scores, dtype=first.genuine.dtype, negate=is_distance(plan.scores))
+    finish = partial(
+        _after_first_pass,
+        targets=targets,
+        given=oriented(given),
+        also_count_at=oriented(list(also_count_at)),
+        by_person=intervals and plan.people > 0,
+    )
 
     if first.impostor_bins.total:  # a sample can miss a few scores among many failures
         try:
-            return _after_first_pass(plan, first, targets, given_as_scores, by_person=by_person)
+            return finish(plan, first)
         except OutsideWindowsError:
             pass  # windows from every impostor, in place of a sample, cannot miss
     first = first_pass(plan, by_person=intervals, sampled=False)
     if not first.impostor_bins.total:
         raise DperfError(messages.NO_IMPOSTOR_SCORES())
-    return _after_first_pass(plan, first, targets, given_as_scores, by_person=by_person)
+    return finish(plan, first)
+
+
+def target_thresholds(plan: Comparisons, targets: list[float]) -> FloatArray:
+    """Only the thresholds of these target FMRs. Without a DET curve, few scores need a look."""
+    first = first_pass(plan, by_person=False)
+    if first.impostor_bins.total:
+        with suppress(OutsideWindowsError):
+            return _thresholds_in_windows(plan, first, targets)
+    return _thresholds_in_windows(plan, first_pass(plan, by_person=False, sampled=False), targets)
+
+
+def _thresholds_in_windows(plan: Comparisons, first: FirstPass, targets: list[float]) -> FloatArray:
+    windows = choose_windows(first, targets)[1:]  # the first is the EER's
+    thresholds = np.unique(np.append(windows, windows.dtype.type(np.inf)))
+    second = second_pass(plan, first, thresholds, windows=windows)
+    no_genuine = first.genuine[:0]
+    impostors_below = second.bucket_counts.running_sums()
+    tradeoff = Tradeoff(no_genuine, thresholds, impostors_below, second.window_scores)
+    return tradeoff.most_lenient(errors_allowed(targets, tradeoff.impostors))
 
 
 def _after_first_pass(
-    plan: Comparisons, first: FirstPass, targets: list[float], given: FloatArray, *, by_person: bool
+    plan: Comparisons,
+    first: FirstPass,
+    *,
+    targets: list[float],
+    given: FloatArray,
+    also_count_at: FloatArray,
+    by_person: bool,
 ) -> OperatingPoints:
     """Choose the windows, run the second pass, and read the exact thresholds from it."""
     windows = choose_windows(first, targets)
     # A (low, high) range for every operating point. That of a given threshold has no width.
     ranges = np.concatenate([windows, np.column_stack([given, given])])
     infinity = np.full(1, np.inf, ranges.dtype)
-    thresholds = with_genuine_steps(first.genuine, np.append(ranges, infinity))
+    wanted = np.concatenate([ranges.ravel(), also_count_at, infinity])
+    thresholds = with_genuine_steps(first.genuine, wanted)
 
     range_tops = ranges[:, 1]
     if by_person:
@@ -117,7 +159,7 @@ def _after_first_pass(
         person_errors = _person_errors(plan, second, range_tops, exact, false_matches)
         if person_errors is None:
             person_errors = _recount_by_person(plan, first, exact, false_matches)
-    return OperatingPoints(exact, tradeoff, first, second, person_errors)
+    return OperatingPoints(exact, tradeoff, first, *second.mean_and_variance, person_errors)
 
 
 def _with_attempts(thresholds: FloatArray) -> FloatArray:

@@ -16,6 +16,7 @@ from dperf.measure.detection_cost import DetectionCosts
 from dperf.measure.interval_options import IntervalOptions
 from dperf.measure.operating_points import OperatingPoints, operating_points
 from dperf.measure.thresholds import (
+    as_scores,
     errors_allowed,
     given_thresholds,
     in_own_units,
@@ -27,6 +28,7 @@ from dperf.measure.verification_intervals import VerificationIntervals
 from dperf.results import make_result
 from dperf.scan.verification.blocks import Comparisons
 from dperf.scan.verification.layouts import comparisons
+from dperf.scan.verification.memory import release_freed_memory
 from dperf.scan.verification.pieces import pieces
 from dperf.scores import roles
 from dperf.scores.checks import is_distance
@@ -107,11 +109,17 @@ def verification_result(
     options: IntervalOptions | None,
     costs: DetectionCosts | None = None,
     *,
-    with_curve: bool = True,
+    curve_at: list[float] | None = None,
 ) -> xr.Dataset:
-    """The result of `verification`, from checked options. A given threshold may be infinite."""
+    """The result of `verification`, from checked options. A given threshold may be infinite.
+
+    `curve_at` gives the curve at just those thresholds, in their order, in place of its corners.
+    """
     plan = comparisons(scores)
-    points = operating_points(plan, targets, given, intervals=options is not None)
+    points = operating_points(
+        plan, targets, given, intervals=options is not None, also_count_at=curve_at or ()
+    )
+    release_freed_memory(len(points.first.genuine))
     intervals = None if options is None else VerificationIntervals(plan, points, targets, options)
     fields = _fields(plan, points, targets, given, intervals)
     settings = _settings(plan, points, options)
@@ -134,8 +142,8 @@ def verification_result(
     notes = unresolved_notes("FMR", targets, impostors, counted(impostors, "impostor score"))
     if intervals:
         notes += intervals.notes()
-    if with_curve:  # last, as it takes more memory than all the rest
-        fields |= _curve_fields(points, negate=is_distance(plan.scores))
+    # The curve comes last, as it takes more memory than all the rest.
+    fields |= _curve_fields(points, curve_at, negate=is_distance(plan.scores))
     fields |= optional_fields
     return make_result("verification", fields, coords, settings=settings, notes=notes)
 
@@ -163,7 +171,9 @@ def _fields(
         fields["eer_high"] = (rates["fmr_high"][at_eer] + rates["fnmr_high"][at_eer]) / 2
     fields["eer_threshold"] = thresholds[at_eer]
     fields["auc"] = tradeoff.area_under_roc()
-    fields["d_prime"] = _d_prime(points.first.genuine, *points.second.mean_and_variance)
+    fields["d_prime"] = _d_prime(
+        points.first.genuine, points.impostor_mean, points.impostor_variance
+    )
 
     if targets:
         fields["threshold"] = thresholds[at_targets]
@@ -178,9 +188,15 @@ def _fields(
     return fields
 
 
-def _curve_fields(points: OperatingPoints, *, negate: bool) -> dict[str, FloatArray]:
-    """The DET curve, at each of its corners and at the operating points."""
-    corners = with_genuine_steps(points.tradeoff.genuine, points.thresholds)
+def _curve_fields(
+    points: OperatingPoints, at: list[float] | None, *, negate: bool
+) -> dict[str, FloatArray]:
+    """The DET curve, `at` some thresholds or else at its corners and the operating points."""
+    release_freed_memory(len(points.first.genuine))
+    if at is None:
+        corners = with_genuine_steps(points.tradeoff.genuine, points.thresholds)
+    else:
+        corners = as_scores(at, points.thresholds.dtype, negate=negate)
     fmr = points.tradeoff.fmr(corners)
     fnmr = points.tradeoff.fnmr(corners)
     thresholds = corners.astype(np.float64, copy=False)

@@ -8,7 +8,7 @@ import numpy as np
 from dperf._typing import AnyArray, FloatArray
 from dperf.measure.bounds import FalseMatches, RateBounds, Tally
 from dperf.measure.interval_options import IntervalOptions
-from dperf.measure.operating_points import OperatingPoints, operating_points
+from dperf.measure.operating_points import OperatingPoints, target_thresholds
 from dperf.measure.threshold_doubt import (
     AllowedErrors,
     ThresholdRange,
@@ -28,8 +28,7 @@ def thresholds_allowing(
     counts = np.concatenate(allowed)
     # Half an error more, so that rounding down gives back each count.
     rates = (counts.clip(min=0) + 0.5) / impostors
-    points = operating_points(plan, rates.tolist(), [], intervals=False)
-    thresholds = np.where(counts < 0, np.inf, points.thresholds[1:])  # the first is the EER's
+    thresholds = np.where(counts < 0, np.inf, target_thresholds(plan, rates.tolist()))
     return ThresholdRange(*np.split(thresholds, 2))
 
 

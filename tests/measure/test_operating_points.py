@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dperf
 from dperf.measure.bounds import FalseMatches, Tally
-from dperf.measure.operating_points import operating_points
+from dperf.measure.operating_points import operating_points, target_thresholds
 from dperf.scan.verification.layouts import comparisons
 from dperf.scan.verification.second_pass import second_pass
 
@@ -35,12 +35,12 @@ def experiment(seed, scale):
 
 @pytest.fixture
 def scans(monkeypatch):
-    """Gains an item for each second pass."""
+    """Gains the result of each second pass."""
     made = []
 
     def counted(*args, **kwargs):
-        made.append(1)
-        return second_pass(*args, **kwargs)
+        made.append(second_pass(*args, **kwargs))
+        return made[-1]
 
     monkeypatch.setattr("dperf.measure.operating_points.second_pass", counted)
     return made
@@ -99,6 +99,16 @@ def test_a_further_scan_mends_what_the_first_missed(monkeypatch, scans, name, va
     assert len(scans) == 3
 
 
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("windows_miss", [False, True])
+def test_thresholds_alone_are_those_of_a_verification(monkeypatch, scale, windows_miss):
+    scores = dperf.from_matrix(*experiment(3, scale))
+    expected = dperf.verification(scores, fmr=TARGETS, confidence=None).threshold
+    if windows_miss:
+        monkeypatch.setattr("dperf.measure.windows.sampling_margin", lambda counts, _: 0 * counts)
+    np.testing.assert_array_equal(target_thresholds(comparisons(scores), TARGETS), expected)
+
+
 def test_a_few_impostors_among_many_failures_are_found():
     matrix = np.where(np.eye(300), 2.0, np.nan)
     with pytest.raises(dperf.DperfError, match="no scores of non-mated pairs"):
@@ -147,7 +157,7 @@ def test_float32_products_change_no_search(seed):
 
 
 @pytest.mark.parametrize("polarity", ["similarity", "distance"])
-def test_a_tie_of_nearly_all_impostors_is_not_recorded_one_by_one(monkeypatch, polarity):
+def test_a_tie_of_nearly_all_impostors_is_not_recorded_one_by_one(monkeypatch, scans, polarity):
     monkeypatch.setattr("dperf.measure.operating_points.MAX_RECORDED", 20_000)
     monkeypatch.setattr("dperf.measure.operating_points.MAX_ERRORS_BY_PAIR", 5000)
     monkeypatch.setattr("dperf.scan.verification.second_pass._MAX_UNSORTED", 0)
@@ -155,7 +165,7 @@ def test_a_tie_of_nearly_all_impostors_is_not_recorded_one_by_one(monkeypatch, p
     matrix, floor = (above, 0) if polarity == "similarity" else (1 - above, 1)
     plan = comparisons(dperf.from_matrix(matrix, polarity=polarity))
     points = operating_points(plan, [0.01], [floor], intervals=True)
-    assert len(points.second.all_records(2).scores) <= 20_000
+    assert len(scans[0].all_records(2).scores) <= 20_000
     assert points.person_errors[1].errors_by_pair.sum() == np.count_nonzero(
         above[~np.eye(400, dtype=bool)]
     )

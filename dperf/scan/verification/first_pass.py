@@ -52,7 +52,9 @@ def first_pass(plan: Comparisons, *, by_person: bool, sampled: bool = True) -> F
     first = FirstPass.joined(compute(tasks, "Scanning scores"))
     release_freed_memory(len(first.genuine))
     first = replace(first, mated=first.mated.each_pair_once())
-    return replace(first, mated=first.mated.in_rising_order())
+    first = replace(first, mated=first.mated.in_rising_order())
+    release_freed_memory(len(first.genuine))
+    return first
 
 
 def _sparing_reads(plan: Comparisons, stride: int) -> Comparisons:

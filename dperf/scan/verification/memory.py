@@ -40,7 +40,7 @@ def require_room(comparisons: int, count_genuine: Callable[[], int]) -> None:
 
 
 def release_freed_memory(genuine_pairs: int) -> None:
-    """Hand back what the threads of a large scan freed. The C library keeps it for them alone."""
+    """Hand freed memory back to the system. The C library keeps small pieces, however many."""
     if genuine_pairs > ALWAYS_FIT:
         import pyarrow
 
