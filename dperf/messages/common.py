@@ -50,6 +50,6 @@ WORKERS_DIED = Message(
 OUT_OF_MEMORY = Message(
     "out-of-memory",
     "Memory ran out. Give the command more, or use fewer scores. A large file takes less once "
-    "`dperf import` has made a store of it.",
+    "it has been imported into a store.",
 )
 WORK_DROPPED = Message("work-dropped", "The cluster dropped the work: {reason}")
