@@ -355,7 +355,7 @@ _SEQUENTIAL_SIMULATE = [
     Field("saving", "The share of `fixed_size` that the median test did not need."),
     Field("true_rate", "The error rate of the population."),
     Field("correlation", "The correlation between two attempts of one person or pair."),
-    Field("attempts", "The attempts of each person or pair."),
+    Field("attempts", "The attempts of each person or pair.", style="ratio"),
     Field("threshold", "The threshold that turned scores into decisions.", style="threshold"),
     *_over(
         "run",
@@ -368,7 +368,7 @@ _SEQUENTIAL_SIMULATE = [
 _SEQUENTIAL_CORRELATIONS = [
     Field("subjects", "The people in the log."),
     Field("comparison_pairs", "The people (FNMR) or ordered pairs of people (FMR) in the log."),
-    Field("attempts", "The attempts in the log."),
+    Field("attempts", "The attempts in the log.", style="ratio"),
     Field("errors", "The errors in the log."),
     Field("rate", "The error rate."),
     Field("rho", "The correlation between two attempts of one person or pair."),
@@ -397,7 +397,9 @@ _CERTIFY = [
         Field("sides", "2 if the bound is the top of a two-sided interval, or else 1."),
         Field("people", "The people that the verdict rests on."),
         Field("errors", "Their errors."),
-        Field("attempts", "Their attempts, transactions or instances, as `trial` says."),
+        Field(
+            "attempts", "Their attempts, transactions or instances, as `trial` says.", style="ratio"
+        ),
         Field("trial", "What `attempts` counts."),
         Field("more_people", "About how many more people an open verdict needs."),
         Field("stopped_at", "The people seen when a test that stops early was settled."),

@@ -16,6 +16,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]
 _SMALLEST_DECIMAL = 1e-4
 _MOST_DECIMALS = 7
 _PREDICTED_DIGITS = 5
+_ROUND_DIGITS = 10
 
 # Headings that are not simply the name's own words.
 _HEADINGS = {
@@ -50,7 +51,7 @@ def heading(name: str) -> str:
     """The name of a field or a setting in words: "fmr_target" is "FMR target"."""
     spelt = _HEADINGS.get(name, name.replace("_97_5", "_97.5").replace("non_", "non-"))
     text = " ".join(word.upper() if word in _ACRONYMS else word for word in spelt.split("_"))
-    return text[:1].upper() + text[1:]
+    return text if text.startswith("minDCF") else text[:1].upper() + text[1:]
 
 
 def text_columns(records: Sequence[Mapping[str, Any]]) -> dict[str, list[str]]:
@@ -194,7 +195,7 @@ def _text(name: str, value: object, notation: str) -> str:
 
 
 def _notation(numbers: list[float]) -> str:
-    """The format that suits all of these. It rounds no rate to 0, nor up to a perfect score."""
+    """The format for a value and any bounds. It rounds no rate to 0, nor to a perfect score."""
     sizes = [abs(number) for number in numbers if number]
     if not sizes:
         return ".4f"
@@ -204,8 +205,10 @@ def _notation(numbers: list[float]) -> str:
         return ",.1f" if min(sizes) >= 1 else f",.{_decimals_for_two_digits(min(sizes))}f"
     if max(sizes) < _SMALLEST_DECIMAL:
         return ".1e"
-    from_the_ends = [min(size, 1 - size) for size in sizes if size < 1]
-    decimals = max([4, *map(_decimals_for_two_digits, from_the_ends)])
+    needed = [_decimals_for_two_digits(min(size, 1 - size)) for size in sizes if size < 1]
+    if needed[1:]:  # the bound that is nearest to 0 or 1 does with one digit
+        needed[needed.index(max(needed[1:]), 1)] -= 1
+    decimals = max([4, *needed])
     if decimals > _MOST_DECIMALS and max(sizes) < 0.5:
         return ".1e"
     return f".{decimals}f"
@@ -216,7 +219,7 @@ class ScoreScale:
     """What it takes to put a result's thresholds in words.
 
     Attributes:
-        distance: Whether smaller scores are better.
+        distance: Whether smaller scores are better. If that is not known, thresholds stay numbers.
         precision: That of the scores, "float32" or "float64".
         predicted: Whether the thresholds for targets come from a model, and not from the scores.
 
@@ -229,16 +232,18 @@ class ScoreScale:
         'at least 41.287'
     """
 
-    distance: bool = False
+    distance: bool | None = False
     precision: str = "float64"
     predicted: bool = False
 
     @classmethod
     def of(cls, attrs: Mapping[Any, Any]) -> Self:
         """The scale of the thresholds of a result, from its attributes."""
+        if "polarity" not in attrs:
+            return cls(distance=None)
         on_margin = attrs.get("decision") == "margin"  # a larger margin is always better
         return cls(
-            distance=attrs.get("polarity") == "distance" and not on_margin,
+            distance=attrs["polarity"] == "distance" and not on_margin,
             precision=attrs.get("precision", "float64"),
             predicted="predictors" in attrs,
         )
@@ -256,6 +261,8 @@ class ScoreScale:
         """
         if math.isnan(threshold):
             return MISSING
+        if self.distance is None:
+            return _as_typed(threshold)
         as_similarity = self._signed(threshold)
         if math.isinf(threshold):
             return "no score" if as_similarity > 0 else "any score"
@@ -265,8 +272,11 @@ class ScoreScale:
             first_match = self._lowest_match(as_similarity)
         last_miss = self._score_before(as_similarity)
 
+        # A round threshold is shown as it is. Any other is most likely one float past a score,
+        # even where its own digits happen to end a place or two sooner.
+        spare_digits = 0 if _digits(threshold) <= _ROUND_DIGITS else 2
         better, equal = self.relations
-        if last_miss is not None and _digits(last_miss) <= _digits(first_match):
+        if last_miss is not None and _digits(last_miss) <= _digits(first_match) + spare_digits:
             return f"{better} {_as_typed(self._signed(last_miss))}"
         return f"{equal} {_as_typed(self._signed(first_match))}"
 

@@ -65,11 +65,11 @@ def test_light_verbs_load_no_heavy_library(arguments):
     assert not loaded & {"xarray", "zarr", "dask", "matplotlib"}
 
 
-def test_a_plan_ends_with_the_people_to_recruit(cli):
+def test_a_plan_starts_with_the_people_to_recruit(cli):
     out = cli("sequential", "plan", "--limit", 0.2, "--acceptable", 0.1, "--runs", 50)[1]
     plan = dperf.sequential.plan(limit=0.2, acceptable=0.1, runs=50)
     most = plan.subjects_97_5.sel(test="robust", true_rate=0.1).item()
-    assert out.endswith(f"within {most:.0f} in 97.5% of tests.\n")
+    assert f"within {most:.0f} in 97.5% of tests." in out.splitlines()[0]
 
 
 def test_workers_can_fill_an_empty_kernel_cache_together(tmp_path):

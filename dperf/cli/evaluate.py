@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from dperf.cli.inputs import ScoreFiles
+from dperf.cli.layouts import tables_of
 from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
     Assumption,
@@ -21,24 +20,32 @@ from dperf.cli.options import (
     Prior,
     Sides,
     Thresholds,
+    flag,
     repeatable,
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import Printout, save_plot, shell_settings, show, under_one_title
+from dperf.cli.output import Printout, save_plot, shell_settings, show
 from dperf.cli.values import thresholds_on
 
 if TYPE_CHECKING:
     import xarray as xr
 
-Ranks = Annotated[list[int] | None, repeatable("The worst rank that succeeds.", default="1, 5, 10")]
-GallerySizes = Annotated[list[float] | None, repeatable("A gallery up to the one tested.")]
+Ranks = Annotated[
+    list[int] | None, repeatable("The worst rank that succeeds.", "N", default="1, 5, 10")
+]
+GallerySizes = Annotated[
+    list[int] | None, repeatable("A gallery up to the one tested, such as 500 or 5k.", "SIZE")
+]
 DecisionRule = Annotated[
-    Choice, typer.Option(help="Accept a search on its best 'score', or its 'margin' over the next.")
+    Choice, flag("score|margin", "Accept a search on its best score, or its lead over the next.")
 ]
 EnrolledShare = Annotated[
-    float, typer.Option(help="The share of users who are enrolled, for the total error.")
+    float, flag("SHARE", "The share of users who are enrolled, for the total error.")
 ]
+
+# Of groups and of failures, the tables say all that there is to say.
+_DESCRIBED_PARTS = ("verification", "identification", "decisions")
 
 
 @runs_on_dask
@@ -63,11 +70,29 @@ def evaluate(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Measure verification and identification rates on the scores, or the rates of a log."""
+    """Measure error rates from scores or from a log of decisions.
+
+    Scores give FNMR at each FMR and, if they form searches of a gallery, FNIR at each FPIR and the
+    identification rate at each rank.
+
+    Example:
+        dperf evaluate scores.csv --fmr 0.001 --fpir 0.01
+        dperf evaluate scores.csv --threshold "above 24"
+    """
     import dperf
     from dperf.logs import DecisionLog
 
     fmr_if_given: dict[str, Any] = {"fmr": fmr} if fmr else {}
+    questions = {
+        "fmr": fmr,
+        "threshold": threshold,
+        "rank": rank,
+        "gallery_size": gallery_size,
+        "fpir": fpir,
+        "prior": prior,
+        "by": by,
+    }
+    asked = [name for name, value in questions.items() if value]
 
     def analyse(scores: "xr.Dataset | DecisionLog") -> tuple[Printout, object]:
         result = dperf.evaluate(
@@ -88,10 +113,10 @@ def evaluate(
             **fmr_if_given,
         )
         if not plot or isinstance(scores, DecisionLog):
-            return _printout(result), result
+            return _printout(result, asked), result
         from dperf.report.analyses import with_curves
 
-        return _printout(result), with_curves(scores, result)
+        return _printout(result, asked), with_curves(scores, result)
 
     if source.holds_logs and not compare:
         printout, result = analyse(source.read_log(by))
@@ -101,21 +126,23 @@ def evaluate(
     analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)
 
 
-def _printout(result: "xr.DataTree") -> Printout:
-    """The parts of an evaluation, such as verification and identification, one after another."""
+def _printout(result: "xr.DataTree", asked: list[str]) -> Printout:
+    """The parts of an evaluation, such as verification and identification, together."""
     from dperf.report.description import describe
     from dperf.results import notes_of, summary_tables
 
+    parts = {name: node.to_dataset() for name, node in result.children.items()}
     settings = shell_settings(result.attrs)
     records = []
-    tables = []
+    basis = []
     notes = []
-    for name, node in result.children.items():
-        part = node.to_dataset()
-        part_tables = summary_tables(part)
+    for name, part in parts.items():
         settings[name] = shell_settings(part.attrs)
-        records += [{"analysis": name, **record} for table in part_tables for record in table]
-        tables += under_one_title(describe(part), part_tables)
+        records += [{"analysis": name, **row} for table in summary_tables(part) for row in table]
+        if name in _DESCRIBED_PARTS:
+            basis += describe(part, thresholds_in_words=True).splitlines()
         notes += notes_of(part.attrs)
     notes += notes_of(result.attrs)
-    return Printout(settings, records, tables, notes)
+    # What holds for several parts is said once, after the last of them.
+    basis = [line for index, line in enumerate(basis) if line not in basis[index + 1 :]]
+    return Printout(settings, records, tables_of(parts.values(), asked), notes, basis)

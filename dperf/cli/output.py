@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from dperf.cli.layouts import tables_of
 from dperf.cli.text import Records as Records
 from dperf.cli.text import TitledTable as TitledTable
 from dperf.cli.text import table_text, wrapped
@@ -43,22 +44,17 @@ class Printout:
     basis: Sequence[str] = ()
 
     @classmethod
-    def of(cls, result: "xr.Dataset", title: str = "") -> Self:
-        """Every field of a result, with `title` above the first table."""
+    def of(cls, result: "xr.Dataset", basis: Sequence[str] = ()) -> Self:
+        """Every field of a result for JSON, and the tables that `layouts` gives its kind."""
         from dperf.results import notes_of, tables
 
-        all_tables = tables(result)
         return cls(
             settings=shell_settings(result.attrs),
-            records=[record for table in all_tables for record in table],
-            tables=under_one_title(title, all_tables),
+            records=[record for table in tables(result) for record in table],
+            tables=tables_of([result]),
             notes=notes_of(result.attrs),
+            basis=basis,
         )
-
-
-def under_one_title(title: str, tables: Sequence[Records]) -> list[TitledTable]:
-    """The tables, of which only the first has the title."""
-    return [TitledTable(title if index == 0 else "", rows) for index, rows in enumerate(tables)]
 
 
 def for_shell(notes: Iterable[str]) -> list[str]:

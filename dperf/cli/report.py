@@ -36,12 +36,14 @@ from dperf.report.page_file import checked_page
 
 DEFAULT_OUTPUT = Path("report.html")
 
-Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write.")]
 GallerySizes = Annotated[
-    list[float] | None,
-    repeatable("A gallery to predict.", default="10 and 100 times the tested one"),
+    list[int] | None,
+    repeatable(
+        "A gallery to predict, such as 30M.", "SIZE", default="10 and 100 times the tested one"
+    ),
 ]
-Ranks = Annotated[list[int] | None, repeatable("A rank to report.", default="1, 5, 10")]
+Ranks = Annotated[list[int] | None, repeatable("A rank to report.", "N", default="1, 5, 10")]
 
 
 @runs_on_dask
@@ -70,9 +72,12 @@ def report(
     compare: Compare = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write one HTML file for a customer, from scores, a log or a sweep's results folder.
+    """Write an HTML report from scores, a log or a sweep's results folder.
 
     For the verdict on a log, use `dperf sequential decide --report`.
+
+    Example:
+        dperf report scores.csv --gallery-size 100k --fpir 0.01 -o report.html
     """
     checked_page(output, overwrite=overwrite)
     import dperf

@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dperf.cli.options import Json, Plot, runs_on_dask
-from dperf.cli.output import print_json, print_notes, print_table, save_plot
+from dperf.cli.layouts import tables_of
+from dperf.cli.options import Json, Plot, flag, runs_on_dask
+from dperf.cli.output import (
+    print_basis,
+    print_json,
+    print_notes,
+    print_table,
+    print_tables,
+    save_plot,
+)
+from dperf.cli.text import TitledTable
 from dperf.errors import DperfError
 from dperf.formatting import attributed
 from dperf.messages import cli as messages
@@ -17,11 +26,10 @@ if TYPE_CHECKING:
 
     from dperf.sweep.store import CellResult
 
-ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG.toml")]
-Out = Annotated[
-    str | None,
-    typer.Option(metavar="DIR", help="Where results go.", show_default="CONFIG-results"),
+ConfigFile = Annotated[
+    Path, typer.Argument(metavar="CONFIG.toml", help="The sources of scores, and the analyses.")
 ]
+Out = Annotated[str | None, flag("DIR", "Where results go.", default="CONFIG-results")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the cells and stop.")]
 
 
@@ -33,7 +41,13 @@ def run(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Run a sweep of analyses from a TOML file. Running it again does only what is missing."""
+    """Run a sweep of analyses from a TOML file.
+
+    Running it again does only what is missing.
+
+    Example:
+        dperf run sweep.toml --out results
+    """
     import dperf
     from dperf.sweep.run import FailedCellsError
 
@@ -85,16 +99,22 @@ def _show_results(tree: "xr.DataTree", plot: Path | None, *, as_json: bool) -> N
 
 
 def _print_tables(cells: list["CellResult"]) -> None:
-    """Print the tables of all cells, with a title wherever another kind of result starts."""
-    from dperf.results import pieces
-    from dperf.sweep.export import joined_tables
+    """Print the cells' tables, as one where they are of one analysis and have the same columns."""
+    from dperf.sweep.export import labelled_row
 
-    cell_pieces = [replace(cell, result=piece) for cell in cells for piece in pieces(cell.result)]
-    previous_title = None
-    for key, rows in joined_tables(cell_pieces).items():
-        title = key.analysis if key.analysis == key.result else f"{key.analysis}: {key.result}"
-        print_table(rows, title="" if title == previous_title else title)
-        previous_title = title
+    joined: dict[tuple[str, ...], TitledTable] = {}
+    for cell in cells:
+        for table in tables_of([cell.result]):
+            rows = [labelled_row(cell, row) for row in table.rows]
+            key = (cell.analysis, *rows[0])
+            title = f"{cell.analysis}: {table.title}" if table.title else cell.analysis
+            if key in joined:
+                rows = [*joined[key].rows, *rows]
+                if title != joined[key].title:  # it names something that is swept
+                    title = cell.analysis
+            joined[key] = replace(table, title=title, rows=rows)
+    print_tables(joined.values())
+    print_basis([])
 
 
 def _print_cell_notes(cells: list["CellResult"]) -> None:

@@ -4,14 +4,16 @@ To add a verb to the group, write a function here under `@app.command(cls=VerbHe
 """
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dperf.cli.help import VerbHelp, VerbListHelp
+from dperf.cli.help import OUTPUT, VerbHelp, VerbListHelp
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.options import (
+    THRESHOLD_SPELLING,
     Assumption,
     Choice,
     Confidence,
@@ -20,21 +22,29 @@ from dperf.cli.options import (
     Plot,
     Seed,
     Title,
+    flag,
+    repeatable,
     runs_on_dask,
+    switch,
     takes_log_or_scores,
 )
 from dperf.cli.output import (
     Printout,
     Records,
     for_shell,
+    print_basis,
     print_json,
     print_notes,
     print_table,
+    print_tables,
     save_plot,
     show,
 )
+from dperf.cli.text import TitledTable, labelled_lines, wrapped
+from dperf.cli.values import TypedThreshold, thresholds_on
 from dperf.errors import DperfError
-from dperf.formatting import exact_percent
+from dperf.fields import FIELDS
+from dperf.formatting import cell, exact_percent, percent
 from dperf.messages import cli as messages
 from dperf.messages import logs as log_messages
 from dperf.report.page_file import checked_page
@@ -55,48 +65,85 @@ _ACCEPTABLE_HELP = "The lower rate at which a device should pass."
 _ATTEMPTS_HELP = "Attempts by each person, or each ordered pair."
 _CORRELATION_HELP = "The correlation of two attempts by one person or pair."
 
+_DESIGN = "The design of the test"
+_MODEL = "A model, in place of a file"
+
 # The design of a test
-Limit = Annotated[float, typer.Option(help="The error rate at which a device must not pass.")]
-Acceptable = Annotated[float, typer.Option(help=_ACCEPTABLE_HELP)]
-Alpha = Annotated[float, typer.Option(help="The risk of passing a device at the limit.")]
-Beta = Annotated[float, typer.Option(help="The risk of failing an acceptable device.")]
-TestName = Annotated[Choice, typer.Option(help="robust, beta-binomial or lan-demets.")]
-MaxSubjects = Annotated[int | None, typer.Option(help="Fail a device not passed by then.")]
+Limit = Annotated[float, flag("RATE", "The error rate at which a device must not pass.")]
+Acceptable = Annotated[float, flag("RATE", _ACCEPTABLE_HELP)]
+Alpha = Annotated[float, flag("RISK", "The risk of passing a device at the limit.", group=_DESIGN)]
+Beta = Annotated[float, flag("RISK", "The risk of failing an acceptable device.", group=_DESIGN)]
+TestName = Annotated[
+    Choice, flag("robust|beta-binomial|lan-demets", "The sequential test.", group=_DESIGN)
+]
+MaxSubjects = Annotated[
+    int | None, flag("SIZE", "Fail a device that has not passed by then.", group=_DESIGN)
+]
 Protocol = Annotated[
     Choice,
-    typer.Option(help="Why attempts differ: unknown, planned, first-attempts or transactions."),
+    flag(
+        "unknown|planned|first-attempts|transactions",
+        "Why people made different numbers of attempts.",
+        group=_DESIGN,
+    ),
 ]
 Guard = Annotated[
-    float, typer.Option(help="For FMR: pass only once a group of this share would have appeared.")
+    float,
+    flag(
+        "SHARE",
+        "For FMR: pass only once a group of this share of people would have appeared.",
+        group=_DESIGN,
+    ),
 ]
-Spending = Annotated[Choice, typer.Option(help="For lan-demets: obrien-fleming or pocock.")]
+Spending = Annotated[
+    Choice, flag("obrien-fleming|pocock", "For lan-demets: how risk is spent.", group=_DESIGN)
+]
 Looks = Annotated[
     list[float] | None,
-    typer.Option(help="For lan-demets: how many (5), or repeat it for shares of the full size."),
+    flag(
+        "N|SHARE",
+        "For lan-demets: how many looks, or repeat it for shares of the full size.",
+        group=_DESIGN,
+        default="5",
+    ),
 ]
 
 # The data
-ErrorKind = Annotated[Choice | None, typer.Option(help="fnmr or fmr, where the input has both.")]
-Threshold = Annotated[float | None, typer.Option(help="Read scores, and decide at this value.")]
-Runs = Annotated[int, typer.Option(help="How many tests to simulate.")]
+ErrorKind = Annotated[Choice | None, flag("fnmr|fmr", "The rate, where the input has both.")]
+Threshold = Annotated[
+    TypedThreshold | None,
+    flag("THRESHOLD", f"Read scores, and decide at this threshold: {THRESHOLD_SPELLING}."),
+]
+Runs = Annotated[int, flag("SIZE", "How many tests to simulate.")]
 
-# Groups of fields, for tables
-_VERDICT_SHARES = ("pass_rate", "fail_rate", "undecided_rate")
-_PAIR_QUANTILES = ("stop_50", "stop_75", "stop_97_5")
-_SUBJECT_QUANTILES = ("subjects_50", "subjects_75", "subjects_97_5")
+_FIXED_TEST_HEADINGS = {
+    "fixed_subjects": "People",
+    "fixed_size": "Comparison pairs",
+    "zero_error_subjects": "People, if no error is allowed",
+    "zero_error_size": "Pairs, if no error is allowed",
+}
+_SEQUENTIAL_TEST_HEADINGS = {
+    "acceptable": "Acceptable",
+    "test": "Test",
+    "true_rate": "True rate",
+    "pass_rate": "Chance of a pass",
+    "subjects_50": "People: median",
+    "subjects_75": "75%",
+    "subjects_97_5": "97.5%",
+}
 
 
 @app.command(cls=VerbHelp)
 def plan(
     limit: Limit,
-    acceptable: Annotated[
-        list[float], typer.Option(help=f"{_ACCEPTABLE_HELP} Repeat it to compare.")
-    ],
+    acceptable: Annotated[list[float], repeatable(_ACCEPTABLE_HELP, "RATE")],
     alpha: Alpha = 0.05,
     beta: Beta = 0.10,
-    attempts: Annotated[int, typer.Option(help=_ATTEMPTS_HELP)] = 1,
-    correlation: Annotated[float, typer.Option(help=_CORRELATION_HELP)] = 0.0,
-    error: Annotated[Choice, typer.Option(help="fnmr, or fmr with everyone compared.")] = "fnmr",
+    attempts: Annotated[int, flag("SIZE", _ATTEMPTS_HELP)] = 1,
+    correlation: Annotated[float, flag("RHO", _CORRELATION_HELP)] = 0.0,
+    error: Annotated[
+        Choice, flag("fnmr|fmr", "For FMR, everyone is compared with everyone.")
+    ] = "fnmr",
     assumption: Assumption = "typical",
     guard: Guard = 0.02,
     spending: Spending = "obrien-fleming",
@@ -106,7 +153,11 @@ def plan(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """How many people a test needs."""
+    """Say how many people a test needs.
+
+    Example:
+        dperf sequential plan --limit 0.05 --acceptable 0.025 --attempts 10 --correlation 0.02
+    """
     # `dperf.sequential.plan` returns a Dataset, and importing xarray takes longer than planning.
     from dperf.sequential.planning import make_plan
 
@@ -135,24 +186,45 @@ def plan(
 
 
 def _print_plan(fixed_tests: Records, sequential_tests: Records, limit: float) -> None:
-    print_table(fixed_tests, title="Tests of fixed size (size counts comparison pairs)")
-    if len(fixed_tests) > 1:  # with several acceptable rates, every true rate would be too many
-        sequential_tests = [
-            row for row in sequential_tests if row["true_rate"] in (row["acceptable"], limit)
-        ]
+    """The people to recruit, and then each test's size. Only the default gets every true rate."""
+    for fixed in fixed_tests:
+        print(wrapped(_people_needed(fixed, sequential_tests)))
+    print()
+
+    is_one_design = len(fixed_tests) == 1
     rows = [
-        {name: value for name, value in row.items() if name not in _PAIR_QUANTILES}
+        {name: row[name] for name in _SEQUENTIAL_TEST_HEADINGS}
         for row in sequential_tests
+        if row["true_rate"] in (row["acceptable"], limit)
+        or (is_one_design and row["test"] == "robust")
     ]
-    print_table(rows, title="Sequential tests: the chance of a pass, and quantiles of people")
-    for row in rows:
-        is_headline = row["test"] == "robust" and row["true_rate"] == row["acceptable"]
-        if is_headline and math.isfinite(row["subjects_97_5"]):
-            print(
-                f"With a device at {exact_percent(row['acceptable'])}, the default test (robust) "
-                f"ends within {row['subjects_50']:,.0f} people half the time, and within "
-                f"{row['subjects_97_5']:,.0f} in 97.5% of tests."
+    fixed_rows = [
+        {name: row[name] for name in ("acceptable", *_FIXED_TEST_HEADINGS)} for row in fixed_tests
+    ]
+    usual = {"acceptable": fixed_tests[0]["acceptable"]}
+    print_tables(
+        [
+            TitledTable("Tests that stop early", rows, _SEQUENTIAL_TEST_HEADINGS, usual=usual),
+            TitledTable("Tests of fixed size", fixed_rows, _FIXED_TEST_HEADINGS, usual=usual),
+        ]
+    )
+    print_basis(["75% and 97.5% are the people by which that share of the tests has stopped."])
+
+
+def _people_needed(fixed: Mapping[str, Any], sequential_tests: Records) -> str:
+    """What a test of an acceptable device takes, in a sentence or two."""
+    acceptable = fixed["acceptable"]
+    device = f"With a device at {exact_percent(acceptable)}"
+    fixed_people = f"{fixed['fixed_subjects']:,.0f} people"
+    for row in sequential_tests:
+        is_of_device = row["acceptable"] == row["true_rate"] == acceptable
+        if row["test"] == "robust" and is_of_device and math.isfinite(row["subjects_97_5"]):
+            return (
+                f"{device}, the default test (robust) ends within {row['subjects_50']:,.0f} people "
+                f"half the time, and within {row['subjects_97_5']:,.0f} in 97.5% of tests. A test "
+                f"of fixed size takes {fixed_people}."
             )
+    return f"{device}, a test of fixed size takes {fixed_people}."
 
 
 @app.command(cls=VerbHelp)
@@ -176,20 +248,23 @@ def decide(
     spending: Spending = "obrien-fleming",
     looks: Looks = None,
     confidence: Confidence = 0.95,
-    trace: Annotated[bool, typer.Option("--trace", help="Also print every look.")] = False,
+    trace: Annotated[bool, switch("--trace", "Also print every look.", group=OUTPUT)] = False,
     plot: Plot = None,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the verdict as an HTML report.")
+        Path | None, flag("FILE", "Write the verdict as an HTML report.", group=OUTPUT)
     ] = None,
     title: Title = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Pass, fail or continue.
+    """Say whether a test has passed, has failed, or must continue.
 
     A log names people in subject (FNMR), or probe_subject and reference_subject (FMR).
 
     It has errors and attempts or, for one row an attempt, result (accept, reject, FTA) or error.
+
+    Example:
+        dperf sequential decide log.csv --limit 0.05 --acceptable 0.025
     """
     if report:
         checked_page(report, overwrite=overwrite)
@@ -198,15 +273,16 @@ def decide(
     import dperf
 
     is_scores = threshold is not None
+    data = _log_or_scores(source, is_scores=is_scores)
     decision = dperf.sequential.decide(
-        _log_or_scores(source, is_scores=is_scores),
+        data,
         limit=limit,
         acceptable=acceptable,
         alpha=alpha,
         beta=beta,
         test=test,
         error=error,
-        threshold=threshold,
+        threshold=_threshold_on(data, threshold),
         complete=complete,
         max_subjects=max_subjects,
         protocol=protocol,
@@ -234,8 +310,11 @@ def _show_decision(decision: "Decision", *, trace: bool, as_json: bool) -> None:
             record["trace"] = looks
         print_json({**decision.settings, "notes": for_shell(decision.notes)}, [record])
     else:
-        print_table(looks)
-        print(decision)
+        print(decision.headline())
+        print(labelled_lines(decision.details()))
+        if looks:
+            print()
+            print_table(looks, title="Each look")
     print_notes(decision.notes)
 
 
@@ -251,16 +330,14 @@ def simulate(
     test: TestName = "robust",
     true_rate: Annotated[
         float | None,
-        typer.Option(help="The model's rate; with scores, use the threshold nearest to it."),
+        flag("RATE", "The model's error rate. With scores, use the threshold nearest to it."),
     ] = None,
-    attempts: Annotated[int | None, typer.Option(help=f"{_ATTEMPTS_HELP} For the model.")] = None,
-    correlation: Annotated[
-        float | None, typer.Option(help=f"{_CORRELATION_HELP} For the model.")
-    ] = None,
+    attempts: Annotated[int | None, flag("SIZE", _ATTEMPTS_HELP, group=_MODEL)] = None,
+    correlation: Annotated[float | None, flag("RHO", _CORRELATION_HELP, group=_MODEL)] = None,
     error: ErrorKind = None,
     threshold: Threshold = None,
     replace: Annotated[bool, typer.Option(help="Whether someone may be drawn again.")] = True,
-    draw: Annotated[Choice, typer.Option(help="For FMR: people, or pairs one by one.")] = "people",
+    draw: Annotated[Choice, flag("people|pairs", "For FMR: what is drawn, one by one.")] = "people",
     max_subjects: MaxSubjects = None,
     protocol: Protocol = "unknown",
     assumption: Assumption = "typical",
@@ -272,7 +349,11 @@ def simulate(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Try a test many times, on a log, on scores or on a beta-binomial model."""
+    """Try a test many times, on a log, on scores or on a beta-binomial model.
+
+    Example:
+        dperf sequential simulate --limit 0.05 --acceptable 0.025 --true-rate 0.02
+    """
     import dperf
 
     model_options: dict[str, Any] = {}
@@ -300,7 +381,7 @@ def simulate(
         test=test,
         true_rate=true_rate if source.paths else None,  # a model holds its own rate
         error=error,
-        threshold=threshold,
+        threshold=_threshold_on(population, threshold),
         replace=replace,
         draw=draw,
         max_subjects=max_subjects,
@@ -312,28 +393,21 @@ def simulate(
         seed=seed,
         **_looks_keyword(looks),
     )
-    _show_simulation(result, as_json=as_json)
+    if not as_json:
+        print(wrapped(_simulation_in_words(result)), end="\n\n")
+    show(Printout.of(result.drop_dims("run")), as_json=as_json)
     save_plot(result, plot)
 
 
-def _show_simulation(result: "xr.Dataset", *, as_json: bool) -> None:
-    printout = Printout.of(result.drop_dims("run"))
-    if as_json:
-        show(printout, as_json=True)
-        return
-    (summary,) = printout.records
-    quantiles = _PAIR_QUANTILES + _SUBJECT_QUANTILES
-    fields_by_title = {
-        "Verdicts": _VERDICT_SHARES,
-        "Quantiles of the comparison pairs (stop) and the people used": quantiles,
-        "The population, and the saving of the median run": [
-            name for name in summary if name not in _VERDICT_SHARES + quantiles
-        ],
-    }
-    for title, names in fields_by_title.items():
-        row = {name: value for name, value in summary.items() if name in names}
-        print_table([row], title=title)
-    print_notes(printout.notes)
+def _simulation_in_words(result: "xr.Dataset") -> str:
+    text = (
+        f"A device with a true rate of {percent(result['true_rate'].item())} passes "
+        f"{percent(result['pass_rate'].item())} of {result.attrs['runs']:,} simulated tests."
+    )
+    median = result["subjects_50"].item()
+    if math.isfinite(median):
+        text += f" Half the tests end within {median:,.0f} people."
+    return text
 
 
 @app.command(cls=VerbHelp)
@@ -341,12 +415,31 @@ def _show_simulation(result: "xr.Dataset", *, as_json: bool) -> None:
 def correlations(
     source: ScoreFiles, error: ErrorKind = None, threshold: Threshold = None, as_json: Json = False
 ) -> None:
-    """How decisions are correlated, and the effective sample size."""
+    """Measure how decisions are correlated, and the effective sample size.
+
+    Example:
+        dperf sequential correlations log.csv
+    """
     import dperf
 
     data = _log_or_scores(source, is_scores=threshold is not None)
-    result = dperf.sequential.correlations(data, error=error, threshold=threshold)
-    show(Printout.of(result), as_json=as_json)
+    result = dperf.sequential.correlations(
+        data, error=error, threshold=_threshold_on(data, threshold)
+    )
+    printout = Printout.of(result)
+    if as_json:
+        show(printout, as_json=True)
+        return
+    (figures,) = printout.records
+    known = FIELDS[result.attrs["analysis"]]
+    # The counts, which are whole numbers, follow the estimates that rest on them.
+    names = sorted(figures, key=lambda name: isinstance(figures[name], int))
+    values = {name: cell(name, figures[name]) for name in names}
+    width = max(len(value) for value in values.values())
+    print(
+        labelled_lines({name: f"{values[name]:>{width}}  {known[name].meaning}" for name in names})
+    )
+    print_notes(printout.notes)
 
 
 def _looks_keyword(looks: list[float] | None) -> dict[str, Any]:
@@ -354,6 +447,11 @@ def _looks_keyword(looks: list[float] | None) -> dict[str, Any]:
     if not looks:
         return {}
     return {"looks": looks[0] if len(looks) == 1 else looks}
+
+
+def _threshold_on(data: object, threshold: TypedThreshold | None) -> float | None:
+    numbers = thresholds_on([threshold] if threshold else None, data)
+    return numbers[0] if numbers else None
 
 
 def _log_or_scores(source: ScoreFiles, *, is_scores: bool) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from dperf.fields import interval_names
 from dperf.formatting import folded, heading, text_columns
 
 DEFAULT_WIDTH = 100  # where there is no terminal to ask
@@ -23,13 +24,16 @@ class TitledTable:
         title: The line or lines above it.
         rows: Its fields by name. An interval's bounds join the cell of their rate.
         headings: For each field whose heading is not its name in words.
-        expendable: The fields to leave out, one after another, while the table is too wide.
+        expendable: The fields to leave out, one after another, while the table is too wide. A
+            lower bound stands for its whole interval.
+        usual: A field is left out if every row has the value that it has here.
     """
 
     title: str
     rows: Records
     headings: Mapping[str, str] = field(default_factory=dict)
     expendable: Sequence[str] = ()
+    usual: Mapping[str, object] = field(default_factory=dict)
 
 
 def terminal_width() -> int:
@@ -43,6 +47,14 @@ def wrapped(text: str, indent: str = "") -> str:
         terminal_width(), subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
     return "\n".join(wrapper.fill(line) for line in text.splitlines())
+
+
+def labelled_lines(texts: Mapping[str, str]) -> str:
+    """Each text beside its label, and wrapped below itself."""
+    width = max(len(label) for label in texts)
+    indent = _GAP + " " * width + _GAP
+    lines = (f"{_GAP}{label:{width}}{_GAP}{text}" for label, text in texts.items())
+    return "\n".join(wrapped(line, indent) for line in lines)
 
 
 def table_text(table: TitledTable) -> str:
@@ -67,10 +79,23 @@ def table_text(table: TitledTable) -> str:
 
 def _aligned(table: TitledTable, *, left_out: Sequence[str], narrow: bool) -> list[list[str]]:
     """Each column's two lines of heading and its cells, padded to one width."""
-    rows = [{name: row[name] for name in row if name not in left_out} for row in table.rows]
+    usual = [
+        name
+        for name, value in table.usual.items()
+        if all(row.get(name) == value for row in table.rows)
+    ]
+    hidden = {*usual, *left_out}
+    bare_rates = [
+        name for row in table.rows[:1] for name in row if hidden.intersection(interval_names(name))
+    ]
+    hidden.update(bound for name in bare_rates for bound in interval_names(name))
+    rows = [{name: row[name] for name in row if name not in hidden} for row in table.rows]
+
     columns = []
     for name, cells in text_columns(rows).items():
         title = table.headings.get(name) or _HEADINGS.get(name) or heading(name)
+        if name in bare_rates:
+            title = title.partition(" (")[0]  # without the level of the interval
         is_wider = len(title) > max(len(text) for text in cells)
         column = [*(_in_two_lines(title) if narrow and is_wider else ("", title)), *cells]
         width = max(len(text) for text in column)

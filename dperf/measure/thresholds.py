@@ -76,7 +76,7 @@ def in_own_units(thresholds: FloatArray, *, negate: bool) -> FloatArray:
 
 
 def unresolved_notes(rate: str, targets: list[float], count: int, trials: str) -> list[Note]:
-    """A note for each target that is too small to allow one error.
+    """One note, if any of the targets is too small to allow one error.
 
     Args:
         rate: The name of the error rate, such as "FMR".
@@ -84,8 +84,12 @@ def unresolved_notes(rate: str, targets: list[float], count: int, trials: str) -
         count: How many trials it is measured on.
         trials: That count in words, such as "90 searches".
     """
+    allowed = errors_allowed(targets, count)
+    unresolved = [target for target, errors in zip(targets, allowed, strict=True) if not errors]
+    if not unresolved:
+        return []
+    largest = max(unresolved)
+    in_words = f"{largest:g} or less" if len(unresolved) > 1 else f"{largest:g}"
     return [
-        messages.TARGET_UNRESOLVED(rate=rate, target=target, trials=trials, one_in=1 / target)
-        for target, allowed in zip(targets, errors_allowed(targets, count), strict=True)
-        if not allowed
+        messages.TARGET_UNRESOLVED(rate=rate, target=in_words, trials=trials, one_in=1 / largest)
     ]

@@ -14,8 +14,8 @@ TOO_MANY_THRESHOLDS = Message(
 )
 TARGET_UNRESOLVED = Message(
     "measured-target-unresolved",
-    "{rate} {target:g} is unresolved: {trials} cannot show one error in {one_in:,.0f}. Its row is "
-    "for the threshold with no such error.",
+    "{rate} {target} is unresolved: {trials} cannot show one error in {one_in:,.0f}. The "
+    "threshold shown is the most lenient with no such error.",
     public=["rate", "target", "trials", "one_in"],
 )
 

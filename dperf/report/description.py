@@ -20,8 +20,11 @@ _ROLE_COUNTS = {
 }
 
 
-def describe(result: xr.Dataset) -> str:
-    """The counts, conventions and intervals of a verification or an identification."""
+def describe(result: xr.Dataset, *, thresholds_in_words: bool = False) -> str:
+    """The counts, conventions and intervals of a verification or an identification.
+
+    Beside thresholds in words, such as "above 24", it does not say which scores match.
+    """
     attrs = result.attrs
     if attrs["analysis"] in _GROUPED_ANALYSES:
         analysis = _GROUPED_ANALYSES[attrs["analysis"]]
@@ -31,6 +34,9 @@ def describe(result: xr.Dataset) -> str:
         return _decisions(result)
 
     text = _pairs(result) if attrs["analysis"] == "verification" else _searches(result)
+    if attrs["analysis"] == "verification" and not thresholds_in_words:
+        side = "below" if attrs["polarity"] == "distance" else "above"
+        text += f" A pair matches at or {side} the threshold."
     text += failures(result)
     if attrs.get("not_compared"):
         text += f"\nNever compared: {attrs['not_compared']:,} pairs."
@@ -66,19 +72,18 @@ def _decisions(result: xr.Dataset) -> str:
     text += f" of {attrs['people']:,} people." if "people" in attrs else "."
     for rate, name in _TRANSACTION_RATES.items():
         if attrs.get(f"{rate}_of") == "transactions":
-            text += f" {rate} is the {name} of transactions."
+            text += f" {rate.upper()} is the {name} of transactions."
         elif f"{rate}_of" in attrs:
-            text += f" {rate} is of attempts."
+            text += f" {rate.upper()} is of attempts."
     return text + _intervals(result)
 
 
 def _pairs(verification: xr.Dataset) -> str:
     attrs = verification.attrs
     people = f" from {attrs['people']:,} people" if "people" in attrs else ""
-    side = "below" if attrs["polarity"] == "distance" else "above"
     return (
         f"Verification: {attrs['genuine_pairs']:,} mated pairs{people}, and "
-        f"{attrs['impostor_pairs']:,} non-mated. A pair matches at or {side} the threshold."
+        f"{attrs['impostor_pairs']:,} non-mated."
     )
 
 

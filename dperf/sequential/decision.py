@@ -71,6 +71,11 @@ class Decision:
     of_transactions: bool = False
 
     def __str__(self) -> str:
+        lines = [f"  {label:<10}  {text}" for label, text in self.details().items()]
+        return "\n".join([self.headline(), *lines])
+
+    def details(self) -> dict[str, str]:
+        """What the verdict rests on, in words, under the labels that printing shows."""
         details = {
             "seen": self._data_seen(),
             self.settings["error"].upper(): f"{self._rate_with_interval()}, on {self.tested}",
@@ -79,14 +84,14 @@ class Decision:
             "assumption": self.assumption,
             "guard": self._guard(),
         }
-        lines = [f"  {label:<10}  {text}" for label, text in details.items() if text]
-        return "\n".join([self._headline(), *lines])
+        return {label: text for label, text in details.items() if text}
 
     def _repr_html_(self) -> str:
         text = "\n".join([str(self), *(f"Note: {note}" for note in self.notes)])
         return f'<pre style="white-space: pre-wrap">{html.escape(text)}</pre>'
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
+        """The verdict, as the first line that printing shows."""
         if self.verdict == "pass":
             return "PASS"
         if self.verdict == "fail":

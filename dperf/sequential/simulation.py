@@ -157,6 +157,8 @@ def simulate(
     settings |= {"runs": runs, "seed": seed, "replace": bool(replace)}
     if scenario.error == "fmr":
         settings["draw"] = "people" if isinstance(scenario.population, ComparedPeople) else "pairs"
+    if scenario.threshold is not None:
+        settings |= _score_scale(population)
     return make_result(
         "sequential-simulate",
         _fields(results, scenario, size),
@@ -164,6 +166,18 @@ def simulate(
         settings=settings,
         notes=_notes(results, scenario, design),
     )
+
+
+def _score_scale(population: object) -> dict[str, str]:
+    """What it takes to put the threshold in words, if the population is loaded scores."""
+    import xarray as xr
+
+    from dperf.scores.checks import precision_of
+
+    if not isinstance(population, xr.Dataset):
+        return {}
+    polarity = population.attrs.get("polarity", "similarity")
+    return {"polarity": polarity, "precision": precision_of(population)}
 
 
 class _TrueValues(NamedTuple):

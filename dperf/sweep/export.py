@@ -44,13 +44,13 @@ def joined_tables(cells: Iterable[CellResult]) -> dict[JoinedTableKey, list[Reco
     for cell in cells:
         for table in summary_tables(cell.result):
             for record in table:
-                row = _labelled_row(cell, record)
+                row = labelled_row(cell, record)
                 key = JoinedTableKey(cell.analysis, cell.result.attrs["analysis"], tuple(row))
                 joined.setdefault(key, []).append(row)
     return joined
 
 
-def _labelled_row(cell: CellResult, record: Record) -> Record:
+def labelled_row(cell: CellResult, record: Record) -> Record:
     """The cell's labels, its fields with any published values, and its failed comparisons."""
     row = dict(cell.labels)
     for name, value in record.items():
