@@ -155,8 +155,8 @@ def cell(name: str, value: object, bounds: Sequence[object] = ()) -> str:
     '9.0e-06 (3.7e-06 to 2.1e-05)'
     """
     if not bounds or _is_missing(bounds[0]):
-        return _alike(name, [value])[0]
-    estimate, low, high = _alike(name, [value, *bounds])
+        return in_one_notation(name, [value])[0]
+    estimate, low, high = in_one_notation(name, [value, *bounds])
     return f"{estimate} ({low} to {high})"
 
 
@@ -164,8 +164,8 @@ def _is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _alike(name: str, values: Sequence[object]) -> list[str]:
-    """Values of the field `name` as text. Its floats share a notation."""
+def in_one_notation(name: str, values: Sequence[object]) -> list[str]:
+    """Values like those of the field `name`, as text. The first decides most about the notation."""
     floats = [value for value in values if isinstance(value, float) and math.isfinite(value)]
     notation = _notation(floats)
     return [_text(name, value, notation) for value in values]

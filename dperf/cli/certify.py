@@ -8,10 +8,30 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dperf.cli import sizing
+from dperf.cli.help import OUTPUT
 from dperf.cli.inputs import ScoreFiles
-from dperf.cli.options import Json, Overwrite, Plot, Title, takes_log_or_scores
-from dperf.cli.output import Printout, print_json, print_notes, print_table, save_plot, show
+from dperf.cli.options import (
+    THRESHOLD_SPELLING,
+    Json,
+    Overwrite,
+    Plot,
+    Title,
+    flag,
+    takes_log_or_scores,
+)
+from dperf.cli.output import (
+    Printout,
+    print_basis,
+    print_json,
+    print_notes,
+    print_tables,
+    save_plot,
+    show,
+)
+from dperf.cli.text import TitledTable, wrapped
+from dperf.cli.values import TypedThreshold, threshold_on
 from dperf.errors import DperfError
+from dperf.formatting import in_one_notation
 from dperf.messages import certification as messages
 from dperf.messages import cli as cli_messages
 from dperf.report.page_file import checked_page
@@ -19,11 +39,12 @@ from dperf.report.page_file import checked_page
 if TYPE_CHECKING:
     import xarray as xr
 
-PlanFlag = Annotated[
-    str,
-    typer.Option(
-        metavar="FILE|NAME", help="A TOML file, or common-criteria, nist-800-63b or fido-example."
-    ),
+_PRESETS = "common-criteria, nist-800-63b or fido-example"
+
+PlanFlag = Annotated[str, flag("FILE|NAME", f"A TOML file, or a preset: {_PRESETS}.")]
+Threshold = Annotated[
+    TypedThreshold | None,
+    flag("THRESHOLD", f"Decide scores at this threshold: {THRESHOLD_SPELLING}."),
 ]
 
 
@@ -44,23 +65,28 @@ PrintPlan = Annotated[
 
 # The flags for reading scores that a log takes too.
 _LOG_OPTIONS = ("where", "columns")
-_FIGURES = ("verdict", "rate", "bound", "limit", "bound_method", "robust_bound")
-_COUNTS = ("people", "errors", "attempts", "more_people", "stopped_at", "later_people")
-_CREW_COLUMNS = (
-    "crew_group",
-    "crew_people",
-    "crew_share",
-    "quota_least",
-    "quota_most",
-    "quota_verdict",
-)
+_COUNTS = ("people", "errors", "attempts", "stopped_at", "later_people")
+_HEADINGS = {
+    "bound": "Upper bound",
+    "bound_method": "Method",
+    "stopped_at": "Stopped at person",
+    "later_people": "People after the stop",
+}
+_CREW_HEADINGS = {
+    "crew_group": "Group",
+    "quota_verdict": "Verdict",
+    "crew_people": "People",
+    "crew_share": "Share",
+    "quota_least": "At least",
+    "quota_most": "At most",
+}
 
 
 @takes_log_or_scores("Logs, or scores with --threshold, in any mix.", required=False)
 def certify(
     source: ScoreFiles,
     plan: PlanFlag,
-    threshold: Annotated[float | None, typer.Option(help="Decide scores at this value.")] = None,
+    threshold: Threshold = None,
     crew: Annotated[
         str | None, typer.Option(metavar="FILE", help="A table of subjects and their attributes.")
     ] = None,
@@ -72,18 +98,20 @@ def certify(
     runs: sizing.Runs = None,
     seed: sizing.SizingSeed = None,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the assessor's report, in HTML.")
+        Path | None, flag("FILE", "Write the assessor's report, in HTML.", group=OUTPUT)
     ] = None,
     title: Title = None,
     overwrite: Overwrite = False,
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Pass, fail or continue, on every requirement of a plan.
+    """Give one verdict on every requirement of a plan: pass, fail or continue.
 
     Without logs, it says how many people the plan needs.
 
-    To start a plan: dperf certify --print-plan common-criteria > plan.toml
+    Example:
+        dperf certify --print-plan common-criteria > plan.toml
+        dperf certify log.csv --plan plan.toml --report verdict.html
     """
     if report:
         checked_page(report, overwrite=overwrite)
@@ -103,8 +131,9 @@ def certify(
     }
     sizing_options = sizing.given_options(sizing_flags, has_logs=bool(source.paths))
     if source.paths:
-        logs, options = _inputs(source, has_threshold=threshold is not None)
-        result = dperf.certify(logs, plan=plan, threshold=threshold, crew=crew, **options)
+        logs, options = _inputs(source, threshold)
+        number = threshold_on(threshold, *logs)
+        result = dperf.certify(logs, plan=plan, threshold=number, crew=crew, **options)
         _show_result(result, as_json=as_json)
     else:
         result = dperf.size_test(plan, **sizing_options)
@@ -118,21 +147,25 @@ def certify(
         print_notes([cli_messages.WROTE(path=path)])
 
 
-def _inputs(source: ScoreFiles, *, has_threshold: bool) -> tuple[list[Any], dict[str, Any]]:
+def _inputs(
+    source: ScoreFiles, threshold: TypedThreshold | None
+) -> tuple[list[Any], dict[str, Any]]:
     """The logs and scores, and the options that `certify` is to read them with."""
     from dperf.certification.certify import refuse_repeated_files
     from dperf.logs import is_log, read_log
 
     options = {name: value for name, value in source.options.items() if name in _LOG_OPTIONS}
-    if options == source.options and not replace(source, options={}).has_flags:
+    has_score_flags = options != source.options or replace(source, options={}).has_flags
+    if not has_score_flags and not (threshold and threshold.relation):
         return list(source.paths), options
-    # Only `load` takes the other flags, so each file is read here.
+    # Only `load` takes the other flags, and words depend on the scores, so the files are read here.
     score_paths = [path for path in source.paths if not is_log(path, options.get("columns"))]
-    if not score_paths or not has_threshold:
+    if has_score_flags and not (score_paths and threshold):
         raise DperfError(messages.SCORE_FLAGS_WITHOUT_SCORES())
     refuse_repeated_files(source.paths)
     logs = [read_log(path, **options) for path in source.paths if path not in score_paths]
-    return [*logs, replace(source, paths=score_paths).load()], {}
+    file_sets = [score_paths] if has_score_flags else [[path] for path in score_paths]
+    return [*logs, *(replace(source, paths=paths).load() for paths in file_sets)], {}
 
 
 def _show_result(result: "xr.Dataset", *, as_json: bool) -> None:
@@ -146,34 +179,63 @@ def _show_result(result: "xr.Dataset", *, as_json: bool) -> None:
 
 
 def _print_verdict(result: "xr.Dataset") -> None:
-    from dperf.certification.wording import verdict_summary
+    from dperf.certification.wording import judged_rows
     from dperf.results import tables
 
     rows, crew_rows, _ = tables(result)
-    print(f"Verdict: {result.attrs['verdict']}. {verdict_summary(result)}")
-    print_table(_shown([row for row in rows if not row["part_of"]]))
-    parts = [row for row in rows if row["part_of"]]
-    if parts:
-        print_table(_shown(parts), title="By group and species")
+    print(verdict_line(result), end="\n\n")
     quotas = [
-        {name: row[name] for name in _CREW_COLUMNS} for row in crew_rows if row["quota_verdict"]
+        {name: row[name] for name in _CREW_HEADINGS} for row in crew_rows if row["quota_verdict"]
     ]
-    if quotas:
-        print_table(quotas, title="The crew's quotas")
+    all_tables = [
+        verdict_table("", [row for row in rows if not row["part_of"]]),
+        verdict_table("By group and species", [row for row in rows if row["part_of"]]),
+        TitledTable("The crew's quotas", quotas, _CREW_HEADINGS),
+        _counts_table(judged_rows(rows)),
+    ]
+    print_tables(table for table in all_tables if table.rows)
+    print_basis(["A requirement is met if the upper bound on its rate is within its limit."])
 
 
-def _shown(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The main columns of the rows, without those that say nothing."""
+def verdict_line(result: "xr.Dataset") -> str:
+    """The whole test's verdict, and which requirements stand in the way of a pass."""
+    from dperf.certification.wording import verdict_summary
+
+    return wrapped(f"Verdict: {result.attrs['verdict']}. {verdict_summary(result)}")
+
+
+def verdict_table(title: str, rows: list[dict[str, Any]]) -> TitledTable:
+    """Each row's verdict, with its rate, bound and limit in one notation."""
     from dperf.certification.wording import has_other_method, row_name, whole_or_none
 
-    figures = [name for name in _FIGURES if name != "robust_bound" or has_other_method(rows)]
-    counts = [name for name in _COUNTS if any(row[name] > 0 for row in rows) or name == "errors"]
     shown = []
     for row in rows:
-        cells = {"requirement": row_name(row)}
-        cells |= {name: row[name] for name in figures}
-        shown.append(cells | {name: whole_or_none(row[name]) for name in counts})
-    return shown
+        figures = [row[name] for name in ("bound", "rate", "limit", "robust_bound")]
+        bound, rate, limit, robust_bound = in_one_notation("rate", figures)
+        cells = {
+            "requirement": row_name(row),
+            "verdict": row["verdict"],
+            "rate": rate,
+            "bound": bound,
+            "limit": limit,
+            "bound_method": row["bound_method"],
+        }
+        if has_other_method(rows):
+            cells["robust_bound"] = robust_bound
+        shown.append(cells | {"more_people": whole_or_none(row["more_people"]) or None})
+    expendable = ["more_people", "bound_method"]
+    return TitledTable(title, shown, _HEADINGS, expendable, usual={"more_people": None})
+
+
+def _counts_table(rows: list[dict[str, Any]]) -> TitledTable:
+    from dperf.certification.wording import row_name, whole_or_none
+
+    names = [name for name in _COUNTS if any(row[name] > 0 for row in rows) or name == "errors"]
+    shown = [
+        {"requirement": row_name(row)} | {name: whole_or_none(row[name]) for name in names}
+        for row in rows
+    ]
+    return TitledTable("What the verdicts rest on", shown, _HEADINGS)
 
 
 def _fingerprints(paths: list[str], crew: str | None) -> dict[str, str]:

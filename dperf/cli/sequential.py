@@ -41,7 +41,7 @@ from dperf.cli.output import (
     show,
 )
 from dperf.cli.text import TitledTable, labelled_lines, wrapped
-from dperf.cli.values import TypedThreshold, thresholds_on
+from dperf.cli.values import TypedThreshold, threshold_on
 from dperf.errors import DperfError
 from dperf.fields import FIELDS
 from dperf.formatting import cell, exact_percent, percent
@@ -282,7 +282,7 @@ def decide(
         beta=beta,
         test=test,
         error=error,
-        threshold=_threshold_on(data, threshold),
+        threshold=threshold_on(threshold, data),
         complete=complete,
         max_subjects=max_subjects,
         protocol=protocol,
@@ -381,7 +381,7 @@ def simulate(
         test=test,
         true_rate=true_rate if source.paths else None,  # a model holds its own rate
         error=error,
-        threshold=_threshold_on(population, threshold),
+        threshold=threshold_on(threshold, population),
         replace=replace,
         draw=draw,
         max_subjects=max_subjects,
@@ -424,7 +424,7 @@ def correlations(
 
     data = _log_or_scores(source, is_scores=threshold is not None)
     result = dperf.sequential.correlations(
-        data, error=error, threshold=_threshold_on(data, threshold)
+        data, error=error, threshold=threshold_on(threshold, data)
     )
     printout = Printout.of(result)
     if as_json:
@@ -447,11 +447,6 @@ def _looks_keyword(looks: list[float] | None) -> dict[str, Any]:
     if not looks:
         return {}
     return {"looks": looks[0] if len(looks) == 1 else looks}
-
-
-def _threshold_on(data: object, threshold: TypedThreshold | None) -> float | None:
-    numbers = thresholds_on([threshold] if threshold else None, data)
-    return numbers[0] if numbers else None
 
 
 def _log_or_scores(source: ScoreFiles, *, is_scores: bool) -> Any:

@@ -4,33 +4,62 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from dperf.cli.output import Printout, TitledTable
+from dperf.cli.options import flag, repeatable
+from dperf.cli.output import Printout, Records, TitledTable
 from dperf.errors import DperfError
 from dperf.messages import early as messages
 
 if TYPE_CHECKING:
     import xarray as xr
 
-
-def _option(text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Sizing a test, without logs")
-
+_SIZING = "Sizing a test, without logs"
 
 Instances = Annotated[
-    list[int] | None, _option("Fingers or eyes a person (1, 2 and 4). Repeat it to compare.")
+    list[int] | None,
+    repeatable("Fingers or eyes a person.", "N", group=_SIZING, default="1, 2, 4"),
 ]
-Transactions = Annotated[int | None, _option("Transactions a finger, and attacks a species (10).")]
-Correlation = Annotated[float | None, _option("That of two transactions of one person (0.05).")]
+Transactions = Annotated[
+    int | None,
+    flag("SIZE", "Transactions a finger, and attacks a species.", group=_SIZING, default="10"),
+]
+Correlation = Annotated[
+    float | None,
+    flag("RHO", "The correlation of one person's transactions.", group=_SIZING, default="0.05"),
+]
 TrueRates = Annotated[
-    list[str] | None, _option("A rate of your device, such as frr=0.03. Repeat it.", "NAME=RATE")
+    list[str] | None,
+    repeatable("A rate of your device, such as frr=0.03.", "NAME=RATE", group=_SIZING),
 ]
-Runs = Annotated[int | None, _option("How many tests to simulate (1,000).")]
-SizingSeed = Annotated[int | None, _option("The same seed gives the same result (0).")]
+Runs = Annotated[
+    int | None, flag("SIZE", "How many tests to simulate.", group=_SIZING, default="1,000")
+]
+SizingSeed = Annotated[
+    int | None, flag("N", "The same seed gives the same result.", group=_SIZING, default="0")
+]
 
-_EARLY_COLUMNS = ("pass_rate", "subjects_50", "subjects_97_5", "saving")
-_FIXED_COLUMNS = ("fixed_pass_rate", "zero_error_pass_rate")
+_PEOPLE_HEADINGS = {
+    "instances": "Fingers or eyes",
+    "requirement": "Requirement",
+    "fixed_subjects": "Fixed test",
+    "zero_error_subjects": "Smallest fixed test",
+    "subjects_50": "Stopping early: median",
+}
+_EARLY_HEADINGS = {
+    "instances": "Fingers or eyes",
+    "device": "Device",
+    "pass_rate": "Chance of a pass",
+    "subjects_50": "People: median",
+    "subjects_97_5": "97.5%",
+    "saving": "Median saving",
+    "fixed_pass_rate": "Passes the fixed test",
+    "zero_error_pass_rate": "Passes the smallest",
+}
+_PEOPLE = ("fixed_subjects", "zero_error_subjects", "subjects_50", "subjects_97_5")
+_BASIS = (
+    "The fixed test is sized for an acceptable device, and the smallest for a flawless one.",
+    "Under People needed, the median of stopping early is that of an acceptable device.",
+    "97.5% is the people by which that share of the tests has stopped.",
+)
 
 
 def given_options(flags: Mapping[str, Any], *, has_logs: bool) -> dict[str, Any]:
@@ -54,39 +83,23 @@ def _named_rate(text: str) -> tuple[str, float]:
 
 
 def sizes_printout(sizes: "xr.Dataset") -> Printout:
-    """The whole plan for each device, and then which requirement sets the size."""
+    """The people for the whole plan, which requirement sets that size, and how devices fare."""
     from dperf.certification.sizing import ACCEPTABLE, WHOLE_PLAN
     from dperf.certification.wording import whole_or_none
 
-    def shown(row: Mapping[str, Any], *names: str) -> dict[str, Any]:
-        return {
-            name: whole_or_none(row[name]) if "subjects" in name else row[name] for name in names
-        }
+    def table(title: str, rows: Records, headings: Mapping[str, str]) -> TitledTable:
+        shown = [
+            {name: whole_or_none(row[name]) if name in _PEOPLE else row[name] for name in headings}
+            for row in rows
+        ]
+        return TitledTable(title, shown, headings)
 
     printout = Printout.of(sizes)
-    whole_plan = [
-        shown(row, "instances", "device", *_EARLY_COLUMNS, *_FIXED_COLUMNS)
-        for row in printout.records
-        if row["requirement"] == WHOLE_PLAN
-    ]
-    requirements = [
-        shown(
-            row, "instances", "requirement", "zero_error_subjects", "fixed_subjects", "subjects_50"
-        )
-        for row in printout.records
-        if row["device"] == ACCEPTABLE
-    ]
+    acceptable = [row for row in printout.records if row["device"] == ACCEPTABLE]
+    whole_plan_first = sorted(acceptable, key=lambda row: row["requirement"] != WHOLE_PLAN)
+    whole_plan = [row for row in printout.records if row["requirement"] == WHOLE_PLAN]
     tables = [
-        TitledTable(
-            "People needed: by the smallest fixed test that a flawless device passes, by a fixed "
-            "test that an\nacceptable device passes, and by half the early stops of an acceptable "
-            "device",
-            requirements,
-        ),
-        TitledTable(
-            "The whole plan: the chance of a pass, the people and the saving when stopping early; "
-            "and the chance\nof a pass in those two fixed tests",
-            whole_plan,
-        ),
+        table("People needed", whole_plan_first, _PEOPLE_HEADINGS),
+        table("The whole plan, stopping early, for each device", whole_plan, _EARLY_HEADINGS),
     ]
-    return replace(printout, tables=tables)
+    return replace(printout, tables=tables, basis=_BASIS)

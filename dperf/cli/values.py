@@ -71,7 +71,7 @@ class TypedThreshold:
         """The number that the Python interface takes. "Above" depends on the scores' precision."""
         if self.relation is None:
             return self.number
-        scale = scale_of(scores)
+        scale = _scale_of(scores)
         better, equal = scale.relations
         if self.relation not in scale.relations:
             raise DperfError(
@@ -85,7 +85,7 @@ class TypedThreshold:
         return scale.just_past(self.number) if self.relation == better else self.number
 
 
-def scale_of(scores: "xr.Dataset") -> ScoreScale:
+def _scale_of(scores: "xr.Dataset") -> ScoreScale:
     """The scale of thresholds on these scores."""
     from dperf.scores.checks import is_distance, precision_of
 
@@ -109,3 +109,9 @@ def thresholds_on(typed: list[TypedThreshold] | None, *matchers: object) -> list
     if any(numbers != first for numbers in others):
         raise DperfError(messages.THRESHOLD_ON_MIXED_PRECISIONS())
     return first
+
+
+def threshold_on(typed: TypedThreshold | None, *matchers: object) -> float | None:
+    """`thresholds_on` for a verb that takes one threshold."""
+    numbers = thresholds_on([typed] if typed else None, *matchers)
+    return numbers[0] if numbers else None
