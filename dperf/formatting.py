@@ -266,15 +266,16 @@ class ScoreScale:
         as_similarity = self._signed(threshold)
         if math.isinf(threshold):
             return "no score" if as_similarity > 0 else "any score"
-        if self.predicted and not given:
-            first_match = _rounded_up(as_similarity)
-        else:
-            first_match = self._lowest_match(as_similarity)
+        is_rounded = self.predicted and not given
+        first_match = (
+            _rounded_up(as_similarity) if is_rounded else self._lowest_match(as_similarity)
+        )
         last_miss = self._score_before(as_similarity)
 
-        # A round threshold is shown as it is. Any other is most likely one float past a score,
-        # even where its own digits happen to end a place or two sooner.
-        spare_digits = 0 if _digits(threshold) <= _ROUND_DIGITS else 2
+        # A threshold that is not round is most likely one float past a score, even where its own
+        # digits happen to end a place or two sooner.
+        is_round = is_rounded or _digits(threshold) <= _ROUND_DIGITS
+        spare_digits = 0 if is_round else 2
         better, equal = self.relations
         if last_miss is not None and _digits(last_miss) <= _digits(first_match) + spare_digits:
             return f"{better} {_as_typed(self._signed(last_miss))}"

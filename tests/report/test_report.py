@@ -250,8 +250,13 @@ def test_the_demo_replaces_its_own_report_and_no_other_file(cli, tmp_path, monke
         status, output, _ = cli("demo", "--plot", "demo.png")
         assert (status, "Wrote dperf-demo.html" in output) == (0, True)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["demo.png", "dperf-demo.html"]
-    assert b"auto, which typically erred by" in (tmp_path / "dperf-demo.html").read_bytes()
-    assert re.search(r"\n  auto +-?0\.\d+ +0\.\d+ +0\.\d+\n", output)  # its bias, rmse and spread
+    page = (tmp_path / "dperf-demo.html").read_text(encoding="utf-8")
+    assert "50,000" in page
+    assert "IAPAR" in page
+    low, high, measured = re.search(r"\n +50,000 .*\((\S+) to (\S+)\) +(\S+)\n", output).groups()
+    assert float(low) < float(measured) < float(high)
+    assert "Verdict: pass" in output
+    assert len(output.splitlines()) <= 24
     decision = dperf.sequential.decide(log, limit=0.05, acceptable=0.025)
     mine = dperf.write_report(decision, "dperf-demo.html").read_bytes()
     assert "Wrote dperf-demo-2.html" in cli("demo")[1]
