@@ -50,7 +50,7 @@ def test_each_matcher_gets_the_results_that_it_gets_alone(cli, verb):
 
 def test_they_share_tables_and_plots(cli):
     _, out, errors = cli("evaluate", "a.csv", "b.csv", "--compare", "--plot", "both.svg")
-    heading, first, second = out.partition("\n\n")[0].splitlines()[-3:]
+    heading, first, second = out.partition("Equal error rate\n")[2].splitlines()[:3]
     assert [line.split()[0] for line in (heading, first, second)] == ["Matcher", "a", "b"]
     assert f"{dperf.verification(dperf.load('b.csv')).eer.item():.4f}" == second.split()[1]
     assert (out.count("Verification:"), errors.count("FPIR is from")) == (1, 1)

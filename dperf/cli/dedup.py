@@ -49,7 +49,11 @@ def dedup(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Predict the false hits and missed duplicates of enrolling a whole population."""
+    """Predict the false hits and missed duplicates of enrolling a whole population.
+
+    Example:
+        dperf dedup scores.csv --population 100k --duplicate-rate 0.01
+    """
     import dperf
     from dperf.report.sentences.bids import describe_deduplication
 
@@ -65,6 +69,6 @@ def dedup(
             twin_share=twin_share,
             confidence=confidence,
         )
-        return Printout.of(result, describe_deduplication(result)), result
+        return Printout.of(result, describe_deduplication(result).splitlines()), result
 
     analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)

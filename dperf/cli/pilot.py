@@ -59,7 +59,11 @@ def pilot(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """From a small pilot, find how large a pilot the wanted precision needs."""
+    """From a small pilot, find how large a pilot the wanted precision needs.
+
+    Example:
+        dperf pilot scores.csv --gallery-size 100k --fnir-width 0.1
+    """
     import dperf
     from dperf.report.sentences.bids import describe_pilot
 
@@ -77,6 +81,6 @@ def pilot(
             twin_share=twin_share,
             confidence=confidence,
         )
-        return Printout.of(result, describe_pilot(result)), result
+        return Printout.of(result, describe_pilot(result).splitlines()), result
 
     analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)

@@ -106,7 +106,11 @@ def predict(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Predict FNIR at an FPIR, and identification rates, in a larger gallery."""
+    """Predict FNIR at an FPIR, and identification rates, in a larger gallery.
+
+    Example:
+        dperf predict scores.csv --gallery-size 100k --fpir 0.01
+    """
     import dperf
     from dperf.prediction.gallery import HEADLINE_FPIR
 

@@ -55,5 +55,6 @@ def test_the_command_prints_thresholds_that_round_trip(scores, cli, tmp_path):
     row = next(r for r in records if r["analysis"] == "verification" and "fmr_target" in r)
     assert (status, row["threshold"]) == (0, dperf.verification(scores).threshold[0])
     _, out, errors = cli("evaluate", tmp_path / "s.zarr")
-    assert repr(row["threshold"]) in out
+    last_miss = np.nextafter(np.float32(row["threshold"]), np.float32(-np.inf))
+    assert f"above {last_miss!s} " in out
     assert "FMR 0.0001 is unresolved" in errors
