@@ -106,7 +106,13 @@ def test_a_wide_table_loses_only_what_is_expendable(monkeypatch):
     row = {"name": "a" * 20, "fmr": 0.1, "fmr_low": 0.05, "fmr_high": 0.2, "false_matches": 7}
     table = TitledTable("Title", [row], expendable=["fmr_low"])
     monkeypatch.setenv("COLUMNS", "60")
-    assert table_text(table).splitlines()[-2].split()[1:] == "0.1000 (0.0500 to 0.2000) 7".split()
+    assert table_text(table).splitlines()[-2].split()[1:] == [
+        "0.1000",
+        "(0.0500",
+        "to",
+        "0.2000)",
+        "7",
+    ]
     monkeypatch.setenv("COLUMNS", "40")
     assert table_text(table).splitlines()[-2].split()[1:] == ["0.1000", "7"]
 
