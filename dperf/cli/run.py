@@ -16,7 +16,7 @@ from dperf.cli.output import (
     print_tables,
     save_plot,
 )
-from dperf.cli.text import TitledTable
+from dperf.cli.text import Records, TitledTable
 from dperf.errors import DperfError
 from dperf.formatting import attributed
 from dperf.messages import cli as messages
@@ -105,7 +105,7 @@ def _print_tables(cells: list["CellResult"]) -> None:
     joined: dict[tuple[str, ...], TitledTable] = {}
     for cell in cells:
         for table in tables_of([cell.result]):
-            rows = [labelled_row(cell, row) for row in table.rows]
+            rows: Records = [labelled_row(cell, dict(row)) for row in table.rows]
             key = (cell.analysis, *rows[0])
             title = f"{cell.analysis}: {table.title}" if table.title else cell.analysis
             if key in joined:
