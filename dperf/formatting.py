@@ -136,8 +136,8 @@ def _decimals_for_two_digits(number: float) -> int:
 
 
 def exact_percent(rate: SupportsFloat) -> str:
-    """A rate that the user chose, unrounded."""
-    return f"{100 * float(rate):.6g}%"
+    """A rate that the user chose, unrounded and without an exponent."""
+    return format(Decimal(f"{100 * float(rate):.6g}"), "f") + "%"
 
 
 def counted(count: float, one: str, many: str = "") -> str:

@@ -12,6 +12,7 @@ from dperf.plotting.bids import (
     predicted_open_set,
 )
 from dperf.plotting.certification import requirements
+from dperf.plotting.decisions import error_rates
 from dperf.plotting.measured import cmc, det, distributions, groups, open_set
 from dperf.plotting.prediction import binomial_effect, gallery, methods
 from dperf.plotting.sequential import pass_chance, planned_sizes, stopping_times, trace
@@ -24,6 +25,7 @@ __all__ = [
     "deduplication",
     "det",
     "distributions",
+    "error_rates",
     "fnir_by_size",
     "gallery",
     "groups",

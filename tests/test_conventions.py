@@ -111,7 +111,7 @@ def test_a_note_keeps_its_wordings_in_a_result_and_between_processes():
     for copy in (error.note, *notes_of(note_attrs([note]))):
         assert copy == "Left out: `ann` {x} needs failed_value=-1.; bob is unknown"
         assert copy.for_shell == "Left out: `ann` {x} needs --failed-value=-1.; bob is unknown"
-        assert copy.for_report == "Left out: [withheld] needs failed_value=-1.; [withheld]"
+        assert copy.for_report == "Left out: [withheld] needs failed_value.; [withheld]"
         assert outer.matches(copy)
 
 

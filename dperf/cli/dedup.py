@@ -55,7 +55,7 @@ def dedup(
         dperf dedup scores.csv --population 100k --duplicate-rate 0.01
     """
     import dperf
-    from dperf.report.sentences.bids import describe_deduplication
+    from dperf.report.answers.bids import describe_deduplication
 
     def analyse(scores: "xr.Dataset") -> tuple[Printout, object]:
         result = dperf.deduplication(

@@ -65,7 +65,7 @@ def pilot(
         dperf pilot scores.csv --gallery-size 100k --fnir-width 0.1
     """
     import dperf
-    from dperf.report.sentences.bids import describe_pilot
+    from dperf.report.answers.bids import describe_pilot
 
     def analyse(scores: "xr.Dataset") -> tuple[Printout, object]:
         result = dperf.plan_pilot(

@@ -89,9 +89,10 @@ def _error_rates(
     notes: list[Note] = list(log.notes)
     if options is not None and "fmr" in counts:
         notes += _false_matches(counts["fmr"]).notes(options.risk, options.assumption)
+    what_is_counted = {f"{rate}_of": each.of for rate, each in counts.items()}
     facts = {
         "people": len(np.unique(np.concatenate([_people_of(each) for each in counts.values()]))),
-        **{f"{rate}_of": each.of for rate, each in counts.items()},
+        **what_is_counted,
         "threshold": log.threshold,
     }
     overall = make_result(
@@ -99,7 +100,8 @@ def _error_rates(
     )
     if by is None:
         return [overall]
-    return [overall, _by_group("decisions", fields_of, groups, coords, {"by": by, **settings})]
+    group_settings = {"by": by, **what_is_counted, **settings}
+    return [overall, _by_group("decisions", fields_of, groups, coords, group_settings)]
 
 
 def _people_of(counts: Counts) -> IntArray:

@@ -174,4 +174,5 @@ def _stacked(
     settings: dict[str, Any] = {"by": by}
     for name in ("polarity", "precision", "confidence", "sides", "interval", "assumption"):
         settings[name] = overall.attrs.get(name)
+    settings["tested_gallery_size"] = overall.attrs.get("tested_gallery_size")
     return make_result(analysis, fields, coords, settings=settings, notes=notes)

@@ -12,7 +12,7 @@ the resulting `Note` from others by its code:
     >>> print(note.for_shell)
     /lab/scores.csv has 12 people. Pass --keep 12.
     >>> print(note.for_report)
-    [withheld] has 12 people. Pass keep=12.
+    [withheld] has 12 people.
     >>> TOO_FEW.matches(note), note.fields["count"]
     (True, 12)
 """

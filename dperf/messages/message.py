@@ -1,5 +1,6 @@
 """A message's template, and how it is worded for Python, for the shell and for a report."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from string import Formatter
@@ -9,6 +10,8 @@ from dperf.messages.flags import shell_spelling
 
 Audience = Literal["python", "shell", "report"]
 WITHHELD = "[withheld]"
+_OPTION_VALUE = re.compile(r"(?<=\w)=[^`]*`")
+_SENTENCE_GAP = re.compile(r"(?<=[.?]) (?=[A-Z{`])")
 
 
 class Note(str):
@@ -41,6 +44,13 @@ class Note(str):
         return {"python": str(self), "shell": self.for_shell, "report": self.for_report}[audience]
 
 
+def _without_advice(template: str) -> str:
+    """Its first sentence says what happened. A later one that names an option is advice."""
+    first, *later = _SENTENCE_GAP.split(template)
+    kept = [sentence for sentence in later if "`" not in sentence and "=" not in sentence]
+    return " ".join([_OPTION_VALUE.sub("`", first), *kept])
+
+
 @dataclass(frozen=True)
 class Message:
     """The template of a note or an error. Calling it with its fields gives a `Note`.
@@ -53,12 +63,15 @@ class Message:
         public: The fields that a report may show: counts, rates, limits, and the names of options,
             methods and groups. Never ids, paths, or text that was read from a file.
         shell: Another template for the shell, where changing the options is not enough.
+        report: Another template for a report. By default it is `text` without its advice on
+            options, which a report's reader cannot follow.
     """
 
     code: str
     text: str
     public: Collection[str] = ()
     shell: str | None = None
+    report: str | None = None
 
     def __call__(self, **fields: Any) -> Note:
         return Note.worded(
@@ -75,6 +88,8 @@ class Message:
 
     def _worded(self, fields: Mapping[str, Any], audience: Audience) -> str:
         template = self.shell if audience == "shell" and self.shell else self.text
+        if audience == "report":
+            template = self.report or _without_advice(template)
         # The template is split before it is filled, so that a backtick in a field stays text.
         pieces = [self._filled(piece, fields, audience) for piece in template.split("`")]
         if audience == "shell":

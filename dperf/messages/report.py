@@ -42,6 +42,5 @@ CELL_FAILED = Message("report-cell-failed", "This part of the sweep failed.")
 UNCODED_LEFT_OUT = Message(
     "report-uncoded-left-out",
     "Some notes or errors are left out. They were recorded as plain text, so dperf cannot tell "
-    "whether they name people or files. To read them, see the notes and failures in a sweep's "
-    'results.json, or attrs["notes"] of a result.',
+    "whether they name people or files. The lab's own results have them in full.",
 )

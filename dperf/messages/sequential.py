@@ -202,6 +202,7 @@ ROWS_MAY_FOLLOW = Message(
 LAST_VISIT_OPEN = Message(
     "last-visit-open",
     "The last person or pair counts once another starts, or with `complete=True`.",
+    report="The last person or pair is not counted, as more of their attempts may follow.",
 )
 
 # Plans

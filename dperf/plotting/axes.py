@@ -13,14 +13,15 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 from matplotlib.typing import LineStyleType
 
 from dperf._typing import FloatArray
 from dperf.fields import interval_names
 from dperf.formatting import printable
-from dperf.plotting.scales import as_percent
+from dperf.plotting.scales import as_percent, log_ticks
 
 LegendPlace = Literal["below", "best", "lower left", "lower right", "upper right"]
 
@@ -31,6 +32,7 @@ MAX_HEIGHT = 100.0
 TEXT_LINE_HEIGHT = 0.19
 DOT_HEIGHT = 0.11
 DOT_PLOT_MARGINS = 1.1
+MIN_DOT_PLOT_HEIGHT = 2.8
 
 # The `gid` of a figure that dperf made, and so may resize. A user's own figure is never resized.
 RESIZABLE = "dperf"
@@ -123,11 +125,22 @@ def add_legend_entry(ax: Axes, label: str, *, color: str = GREY, **line_options:
         ax.add_line(Line2D([], [], label=label, color=color, **line_options))
 
 
-def finish(ax: Axes, *, legend: LegendPlace, height: float = HEIGHT) -> Axes:
-    """Draw the legend, and make a figure of dperf's own as tall as the plot needs."""
+def mark_upper_bounds(ax: Axes, x: FloatArray, y: FloatArray, colour: str) -> None:
+    """Mark the bounds of rates of 0, which have no place on a log or a normal-deviate axis."""
+    look: dict[str, Any] = {"marker": "v", "markerfacecolor": "white", "linestyle": ""}
+    ax.plot(x, y, color=colour, markersize=MARKER_SIZE + 1, **look)
+    add_legend_entry(ax, "upper bound where no miss", **look)
+
+
+def finish(ax: Axes, *, legend: LegendPlace, height: float = HEIGHT, warning: str = "") -> Axes:
+    """Draw the legend under any warning, and make a figure of dperf's own as tall as it needs."""
     _, labels = ax.get_legend_handles_labels()
     if labels:
-        height += _draw_legend(ax, labels, legend)
+        height += _draw_legend(ax, labels, "below" if warning else legend)
+    drawn_legend = ax.get_legend()
+    if warning and drawn_legend:
+        drawn_legend.set_title(warning, prop=FontProperties(size="small", weight="bold"))
+        height += TEXT_LINE_HEIGHT
     _NEEDED_HEIGHTS[ax] = height
     if isinstance(ax.figure, Figure) and ax.figure.get_gid() == RESIZABLE:
         ax.figure.set_figheight(height)
@@ -210,8 +223,27 @@ def dot_plot(ax: Axes, series: list[DotSeries]) -> Axes:
 
     label_lines = max((len(label.splitlines()) for label in row_labels), default=1)
     row_height = max(TEXT_LINE_HEIGHT * label_lines, DOT_HEIGHT * (len(series) + 1))
-    height = max(HEIGHT, DOT_PLOT_MARGINS + len(rows) * row_height)
+    height = max(MIN_DOT_PLOT_HEIGHT, DOT_PLOT_MARGINS + len(rows) * row_height)
     return finish(ax, legend="below", height=min(height, MAX_HEIGHT))
+
+
+def log_scale_if_far_apart(ax: Axes, series: list[DotSeries]) -> None:
+    """A dot plot whose rates are decades apart gets a log scale, with a linear stretch for 0."""
+    shown = []
+    for each in series:
+        above = 0 if each.error_bars is None else each.error_bars[1]
+        shown.append(np.where(each.rates > 0, each.rates, each.rates + above))
+    rates = np.concatenate(shown)
+    rates = rates[rates > 0]
+    if not rates.size or rates.max() <= 30 * rates.min():
+        return
+    linear_up_to = 10 ** np.floor(np.log10(rates.min()))
+    right = 1.4 * ax.dataLim.x1
+    ax.set_xscale("symlog", linthresh=linear_up_to, linscale=0.9)
+    ax.set_xlim(-0.1 * linear_up_to, right)
+    ax.xaxis.set_major_locator(FixedLocator([0, *log_ticks(linear_up_to, right, most=5)]))
+    ax.xaxis.set_minor_locator(NullLocator())
+    as_percent(ax.xaxis)
 
 
 def row_axis(ax: Axes, labels: list[str]) -> None:
@@ -226,7 +258,7 @@ def row_axis(ax: Axes, labels: list[str]) -> None:
 
 def _rate_axis(ax: Axes) -> None:
     """Percentages along the bottom, with no tick below 0% or above 100%."""
-    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     as_percent(ax.xaxis)
     left, right = ax.get_xlim()
     margin = 0.02 * (right - left)

@@ -16,7 +16,7 @@ from dperf.messages import bids as messages
 from dperf.messages import plotting as plot_messages
 from dperf.plotting import axes, scales
 from dperf.plotting.inputs import NamedResult, Results, comma_joined, of_kind
-from dperf.plotting.measured import AXIS_TITLES, log_scale_if_far_apart
+from dperf.plotting.measured import AXIS_TITLES
 from dperf.plotting.prediction import DASHES, NOT_VALIDATED, PREDICTED, split_at_validated_range
 from dperf.plotting.slices import labelled_slices, with_dims
 
@@ -164,7 +164,7 @@ def predicted_groups(
     ax = axes.labelled_axes(ax, AXIS_TITLES[rate], "")
     series = [dots for each in by_group for dots in _group_series(each, f"group_{rate}")]
     axes.dot_plot(ax, series)
-    log_scale_if_far_apart(ax, np.concatenate([each.rates for each in series]))
+    axes.log_scale_if_far_apart(ax, series)
     return ax
 
 

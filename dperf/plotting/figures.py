@@ -13,7 +13,17 @@ from matplotlib.axes import Axes
 from dperf.formatting import exact_percent
 from dperf.messages import Note
 from dperf.messages import plotting as messages
-from dperf.plotting import axes, bids, certification, measured, prediction, sequential, sizing
+from dperf.plotting import (
+    axes,
+    bids,
+    certification,
+    decisions,
+    measured,
+    misses,
+    prediction,
+    sequential,
+    sizing,
+)
 from dperf.plotting.inputs import (
     CERTIFICATION,
     CERTIFICATION_SIZE,
@@ -110,12 +120,14 @@ def _gallery_panels(inputs: PanelInputs) -> Iterator[Panel]:
     else:
         measurements = _with_several(measurements, "gallery_size")
         lines = "Solid lines are measured."
+    results = [*measurements, *predictions]
+    scale, verb = _scale_and_verb(results)
     yield Panel(
         "Accuracy against gallery size",
-        f"How often a search finds the right person as more people are enrolled. {lines} "
+        f"How often a search {verb} the right person as more people are enrolled. {lines} "
         "Bands and bars are {level} intervals.",
-        prediction.gallery,
-        [*measurements, *predictions],
+        partial(prediction.gallery, scale=scale),
+        results,
     )
 
 
@@ -168,6 +180,13 @@ def _bid_panels(inputs: PanelInputs) -> Iterator[Panel]:
             )
 
 
+def _scale_and_verb(results: list[NamedResult]) -> tuple[misses.RateScale, str]:
+    """The scale for these identification rates, and what a search does by that scale."""
+    if any(misses.is_strong(each.result) for each in results):
+        return "misses", "misses"
+    return "rate", "finds"
+
+
 def _measurements_behind(
     predictions: list[NamedResult], sweep: list[NamedResult]
 ) -> list[NamedResult]:
@@ -183,12 +202,14 @@ def _measurements_behind(
 
 
 def _identification_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    by_rank = _with_several(inputs.of_kind("identification", for_plot="cmc"), "max_rank")
+    scale, verb = _scale_and_verb(by_rank)
     yield Panel(
         "Cumulative match characteristic",
-        "How often the right person is among the first few candidates. Bands are {level} "
-        "intervals.",
-        measured.cmc,
-        _with_several(inputs.of_kind("identification", for_plot="cmc"), "max_rank"),
+        f"How often a search {verb} the right person among its first few candidates. "
+        "Bands are {level} intervals.",
+        partial(measured.cmc, scale=scale),
+        by_rank,
     )
     yield Panel(
         "Open-set identification",
@@ -230,17 +251,35 @@ def _distributions_panel(histogram: NamedResult, verifications: list[NamedResult
 
 
 def _group_panels(inputs: PanelInputs) -> Iterator[Panel]:
-    fields: tuple[measured.GroupField, ...] = ("fnmr", "fmr", "rate", "fpir")
+    fields: tuple[measured.GroupField, ...] = ("fnir", "fpir", "rate", "fnmr", "fmr")
     for field in fields:
-        by_group = inputs.of_kind(measured.KIND_BY_GROUP[field])
-        results = [each for each in by_group if field in each.result]
+        by_group = [
+            replace(each, result=each.asked_part)
+            for each in inputs.of_kind(measured.KIND_BY_GROUP[field])
+            if each.asked
+        ]
+        results = [each for each in by_group if measured.has_field(each, field)]
         if results:
+            rate = measured.AXIS_TITLES[field] if field == "rate" else field.upper()
             yield Panel(
-                f"{measured.AXIS_TITLES[field]} by {results[0].settings['by']}",
-                "All groups share the gallery and the thresholds. Bars are {level} intervals.",
+                f"{rate} by {results[0].settings['by']}",
+                "As measured. All groups share the gallery and the thresholds. Bars are {level} "
+                "intervals.",
                 partial(measured.groups, field=field),
                 results,
             )
+
+
+def _log_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    results = [each for kind in decisions.LOG_KINDS for each in inputs.of_kind(kind)]
+    # Each group takes a colour. If there are too many, the tables serve.
+    results = [each for each in results if each.result.sizes.get("group", 0) < len(axes.COLOURS)]
+    yield Panel(
+        "Error rates",
+        "A mark is the rate seen. Bars are {level} intervals.",
+        decisions.error_rates,
+        results,
+    )
 
 
 def _study_panels(inputs: PanelInputs) -> Iterator[Panel]:
@@ -324,6 +363,7 @@ PANEL_MAKERS: tuple[Callable[[PanelInputs], Iterator[Panel]], ...] = (
     _identification_panels,
     _verification_panels,
     _group_panels,
+    _log_panels,
     _study_panels,
     _sequential_panels,
 )

@@ -27,6 +27,10 @@ MADE_BY = {
     "identification": "dperf.identification",
     "verification_by_group": "dperf.evaluate with by=",
     "identification_by_group": "dperf.evaluate with by=",
+    "decisions": "dperf.evaluate of a log",
+    "failures": "dperf.evaluate of a log",
+    "decisions_by_group": "dperf.evaluate of a log",
+    "failures_by_group": "dperf.evaluate of a log",
     "predict": "dperf.predict",
     "deduplication": "dperf.deduplication",
     "pilot": "dperf.plan_pilot",
@@ -52,6 +56,9 @@ class NamedResult:
         section: The name of the sweep's analysis that it comes from, if any.
         published: The published values that a sweep sets beside its fields.
         only_for_plot: The plot that it was computed for. No table lists such a result's points.
+        asked: False for what a report adds unasked, after its answer.
+        asked_labels: Along these dimensions only these labels were asked for. The rest are
+            defaults, which a report leaves to the auditor's tables.
     """
 
     result: Any
@@ -60,6 +67,21 @@ class NamedResult:
     section: str = ""
     published: dict[str, float] = field(default_factory=dict)
     only_for_plot: str = ""
+    asked: bool = True
+    asked_labels: dict[str, list[float]] = field(default_factory=dict)
+
+    @property
+    def asked_part(self) -> Any:
+        """The result without the ranks and targets that nobody asked for."""
+        part = self.result
+        for dim, labels in self.asked_labels.items():
+            if dim in part.dims:
+                part = (
+                    part.isel({dim: part[dim].isin(labels).values})
+                    if labels
+                    else part.drop_dims(dim)
+                )
+        return part
 
     @property
     def settings(self) -> Mapping[str, Any]:

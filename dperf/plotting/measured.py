@@ -8,17 +8,17 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
-from dperf._typing import FloatArray
+from dperf._typing import BoolArray, FloatArray
 from dperf._validation import choice
 from dperf.errors import DperfError
-from dperf.fields import interval_names
+from dperf.fields import FIELDS, interval_names
 from dperf.formatting import percent
 from dperf.measure.evaluate import DEFAULT_FPIR
 from dperf.measure.identification import identification
 from dperf.measure.thresholds import given_thresholds
 from dperf.measure.verification import verification
 from dperf.messages import plotting as messages
-from dperf.plotting import axes, scales, thinning
+from dperf.plotting import axes, misses, scales, thinning
 from dperf.plotting.curves import MeasuredCurves
 from dperf.plotting.inputs import NamedResult, Results, comma_joined, of_kind
 from dperf.plotting.slices import labelled_slices, with_dims
@@ -34,6 +34,7 @@ AXIS_TITLES = {
     "eer": "Equal error rate (EER)",
     "rate": "Identification rate",
 }
+_THRESHOLD_DIMS = ("fmr_target", "fpir_target", "given_threshold")
 # The kind of result that holds each field by group.
 KIND_BY_GROUP = {
     "fmr": "verification_by_group",
@@ -113,6 +114,11 @@ def _tradeoff(
         if "resolved" in each.result:
             points = with_dims(each.result, target_dim)
             neither_is_zero = (points[x_field] * points[y_field]).values > 0
+            x_bounds, y_bounds = _bounds_of_zeros(points, ~neither_is_zero, x_field, y_field)
+            if len(x_bounds):
+                axes.mark_upper_bounds(ax, x_bounds, y_bounds, style.colour)
+                x_in_view.append(x_bounds)
+                y_in_view.append(y_bounds)
             points = points.isel({target_dim: neither_is_zero})
             ax.errorbar(
                 points[x_field],
@@ -131,6 +137,19 @@ def _tradeoff(
         scales.deviate_axis(ax, "x", min(left, 0.05), max(right, 0.5))
         scales.deviate_axis(ax, "y", *_limits_around(np.concatenate(y_in_view)))
     return axes.finish(ax, legend="upper right")
+
+
+def _bounds_of_zeros(
+    points: xr.Dataset, has_a_zero: BoolArray, x_field: str, y_field: str
+) -> tuple[FloatArray, FloatArray]:
+    """Where to mark the targets at which nothing was missed: at the miss rate's upper bound."""
+    bounds = [name for name in interval_names(y_field) if name in points]
+    if not bounds:
+        return np.empty(0), np.empty(0)
+    x = points[x_field].values
+    y_high = points[bounds[1]].values
+    can_be_drawn = has_a_zero & (x > 0) & (y_high < 1)
+    return x[can_be_drawn], y_high[can_be_drawn]
 
 
 def _thinned_curve(result: xr.Dataset, x_field: str, y_field: str) -> tuple[FloatArray, FloatArray]:
@@ -160,16 +179,21 @@ def _limits_around(rates: FloatArray) -> tuple[float, float]:
         drawable = np.array([0.001, 0.5])
     lowest = drawable.min()
     highest = drawable.max()
+    if highest < 10 * lowest:  # room for a few ticks
+        lowest /= 3
+        highest = max(highest, min(3 * highest, 0.5))
     return 0.7 * lowest, highest + 0.25 * min(highest, 1 - highest)
 
 
-def cmc(results: Results, ax: Axes | None = None) -> Axes:
+def cmc(results: Results, ax: Axes | None = None, *, scale: misses.RateScale = "auto") -> Axes:
     """Plot the cumulative match characteristic: the identification rate against rank.
 
     Args:
         results: Scores or an `identification` result, or a dict of them by matcher. Scores are
             measured up to rank 100.
         ax: The axes to draw on. By default, those of a new figure.
+        scale: "misses" labels the side with the miss rate, on a log scale, and "rate" keeps it
+            linear. "auto" shows misses if a matcher has 98% or more at its best rank.
 
     Returns:
         The axes, with a line and its confidence band for each matcher and gallery size.
@@ -182,19 +206,25 @@ def cmc(results: Results, ax: Axes | None = None) -> Axes:
     identifications = of_kind(
         results, "identification", from_scores=lambda scores: MeasuredCurves(scores).by_rank()
     )
-    ax = axes.labelled_axes(ax, "Rank", AXIS_TITLES["rate"])
+    as_misses = misses.shows_misses(scale, (each.result for each in identifications), ax)
+    title = "Right person not within the rank" if as_misses else AXIS_TITLES["rate"]
+    ax = axes.labelled_axes(ax, "Rank", title)
+    draw_line = misses.line_with_band if as_misses else axes.line_with_band
     for each in identifications:
         by_rank = with_dims(each.result, "max_rank").sortby("max_rank")
         for size_label, rates in labelled_slices(by_rank, "gallery_size"):
             name = comma_joined(each.name, size_label)
             style = axes.style_for(ax, name)
-            axes.line_with_band(
+            draw_line(
                 ax, rates, "max_rank", style, linestyle=style.dashes, label=axes.escaped(name)
             )
     last_rank = ax.dataLim.x1
     scales.count_x_axis(ax, log=last_rank > 20)
     if last_rank <= 10:  # rank 1 matters most, and round ticks would skip it
         ax.set_xticks(range(1, int(last_rank) + 1))
+    if as_misses:
+        misses.miss_y_axis(ax)
+        return axes.finish(ax, legend="best")
     scales.rate_y_axis(ax)
     return axes.finish(ax, legend="lower right")
 
@@ -221,39 +251,45 @@ def groups(results: Results, ax: Axes | None = None, *, field: GroupField = "fnm
         ['north', 'south']
     """
     name = choice(field, "field", KIND_BY_GROUP)
-    by_group = [each for each in of_kind(results, KIND_BY_GROUP[name]) if name in each.result]
+    by_group = [each for each in of_kind(results, KIND_BY_GROUP[name]) if has_field(each, name)]
     if not by_group:
         raise DperfError(messages.NO_GROUP_FIELD(field=name))
     ax = axes.labelled_axes(ax, AXIS_TITLES[name], "")
     series = [dots for each in by_group for dots in _group_series(each, name)]
     axes.dot_plot(ax, series)
-    if name in ("fmr", "fpir"):
-        log_scale_if_far_apart(ax, np.concatenate([each.rates for each in series]))
+    if name != "rate":
+        axes.log_scale_if_far_apart(ax, series)
     return ax
 
 
+def _at_given(named: NamedResult, field: str) -> str:
+    """The name of the field at a threshold that was given, if it has one."""
+    return FIELDS[named.kind][field].at_given_threshold or ""
+
+
+def has_field(named: NamedResult, field: str) -> bool:
+    """Whether a result has this rate, at a target or at a threshold that was given."""
+    return field in named.result or _at_given(named, field) in named.result
+
+
 def _group_series(named: NamedResult, field: str) -> Iterator[axes.DotSeries]:
-    """The groups' rates at each operating point: each target, rank and gallery size."""
-    points = [(named.name, with_dims(named.result, "group"))]
-    for dim in ("fmr_target", "fpir_target", "max_rank", "gallery_size"):
-        if dim in named.result[field].dims:
-            points = [
-                (comma_joined(label, slice_label), part)
-                for label, point in points
-                for slice_label, part in labelled_slices(point, dim)
-            ]
-    for label, point in points:
-        rows = point["group"].values.tolist()
-        yield axes.DotSeries(label, rows, point[field].values, axes.error_bars(point, field))
-
-
-def log_scale_if_far_apart(ax: Axes, rates: FloatArray) -> None:
-    """Rates that are decades apart get a log scale, with a linear stretch for rates of 0."""
-    least_positive = float(rates[rates > 0].min(initial=1))
-    if rates.max() > 30 * least_positive:
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least_positive)), linscale=0.7)
-        ax.set_xlim(-0.1 * least_positive, 1.4 * ax.dataLim.x1)
-        scales.as_percent(ax.xaxis)
+    """The groups' rates at each operating point: each target, threshold, rank and gallery size."""
+    result = with_dims(named.result, "group")
+    rows = result["group"].values.tolist()
+    for name in (field, _at_given(named, field)):
+        if name not in result:
+            continue
+        points = [(named.name, result)]
+        for dim in (*_THRESHOLD_DIMS, "max_rank", "gallery_size"):
+            if dim in result[name].dims:
+                always = dim in _THRESHOLD_DIMS
+                points = [
+                    (comma_joined(label, slice_label), part)
+                    for label, point in points
+                    for slice_label, part in labelled_slices(point, dim, always=always)
+                ]
+        for label, point in points:
+            yield axes.DotSeries(label, rows, point[name].values, axes.error_bars(point, name))
 
 
 def distributions(

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from dperf._typing import FloatArray
 from dperf.errors import DperfError
 from dperf.messages import plotting as messages
-from dperf.plotting import axes, scales
+from dperf.plotting import axes, misses, scales
 from dperf.plotting.curves import MeasuredCurves
 from dperf.plotting.inputs import NamedResult, Results, comma_joined, of_kind
 from dperf.plotting.slices import labelled_slices, slices_along, with_dims
@@ -36,7 +36,7 @@ class _LineSegment(NamedTuple):
     sizes_in_line: int
 
 
-def gallery(results: Results, ax: Axes | None = None) -> Axes:
+def gallery(results: Results, ax: Axes | None = None, *, scale: misses.RateScale = "auto") -> Axes:
     """Plot the identification rate against gallery size, with confidence bands.
 
     Measured rates are solid, predicted ones dashed, and those past the validated range dotted.
@@ -45,6 +45,8 @@ def gallery(results: Results, ax: Axes | None = None) -> Axes:
         results: Scores, or the result of `identification` or `predict`. A list joins one matcher's
             measurement to its prediction, and a dict holds several matchers by name.
         ax: The axes to draw on. By default, those of a new figure.
+        scale: "misses" labels the side with the miss rate, on a log scale, and "rate" keeps it
+            linear. "auto" shows misses if a matcher has 98% or more in the tested gallery.
 
     Returns:
         The axes.
@@ -64,22 +66,28 @@ def gallery(results: Results, ax: Axes | None = None) -> Axes:
         "predict",
         from_scores=lambda scores: MeasuredCurves(scores).by_gallery_size(ranks),
     )
-    title = f"Rank-{ranks[0]} identification rate" if len(ranks) == 1 else "Identification rate"
+    as_misses = misses.shows_misses(scale, (each.result for each in curves), ax)
+    quantity = "miss rate" if as_misses else "identification rate"
+    title = f"Rank-{ranks[0]} {quantity}" if len(ranks) == 1 else quantity.capitalize()
     ax = axes.labelled_axes(ax, "People in the gallery", title)
 
     segments = [segment for each in curves for segment in _segments(each, ranks)]
     names = dict.fromkeys(segment.name for segment in segments)
     styles = {name: axes.style_for(ax, name) for name in names}
     for segment in segments:
-        _draw_segment(ax, segment, styles[segment.name])
+        _draw_segment(ax, segment, styles[segment.name], as_misses=as_misses)
 
+    with_lines = [each for each in segments if not as_misses or misses.has_misses(each.rates).any()]
     for basis, dashes in DASHES.items():
-        names_drawn = {segment.name for segment in segments if segment.basis == basis}
+        names_drawn = {segment.name for segment in with_lines if segment.basis == basis}
         if names_drawn:
             # An unnamed line has no entry of its own, so this one takes its colour.
             colour = styles[""].colour if "" in names_drawn else axes.GREY
             axes.add_legend_entry(ax, basis, color=colour, linestyle=dashes)
     scales.count_x_axis(ax, log=True)
+    if as_misses:
+        misses.miss_y_axis(ax)
+        return axes.finish(ax, legend="below")
     scales.rate_y_axis(ax)
     return axes.finish(ax, legend="lower left")
 
@@ -120,7 +128,9 @@ def split_at_validated_range(line: xr.Dataset) -> dict[str, xr.Dataset]:
     return parts
 
 
-def _draw_segment(ax: Axes, segment: _LineSegment, style: axes.LineStyle) -> None:
+def _draw_segment(
+    ax: Axes, segment: _LineSegment, style: axes.LineStyle, *, as_misses: bool
+) -> None:
     options: dict[str, Any] = {"linestyle": DASHES[segment.basis]}
     if segment.basis == MEASURED:
         options["zorder"] = 3  # on top
@@ -135,7 +145,8 @@ def _draw_segment(ax: Axes, segment: _LineSegment, style: axes.LineStyle) -> Non
     elif is_smooth:
         options["marker"] = ""
 
-    axes.line_with_band(ax, segment.rates, "gallery_size", style, **options)
+    draw_line = misses.line_with_band if as_misses else axes.line_with_band
+    draw_line(ax, segment.rates, "gallery_size", style, **options)
     if segment.name:
         label = axes.escaped(segment.name)
         axes.add_legend_entry(ax, label, color=style.colour, marker=style.marker, markersize=5)

@@ -1,5 +1,6 @@
 """The scales of axes, with their ticks: percentages, counts and normal deviates."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -38,6 +39,19 @@ def rate_y_axis(ax: Axes) -> None:
     low, high = ax.dataLim.intervaly
     margin = 0.05 * (high - low) or 0.01
     ax.set_ylim(max(low - margin, -margin / 4), min(high + margin, 1 + margin / 4))
+
+
+def log_ticks(low: float, high: float, most: int = 8) -> list[float]:
+    """Round rates between `low` and `high` for a log scale, as close as `most` of them allow."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks: list[float] = []
+    for multiples in ((1, 2, 5), (1, 3), (1,)):
+        candidates = (multiple * 10.0**power for power in powers for multiple in multiples)
+        ticks = [tick for tick in candidates if low <= tick <= high]
+        if len(ticks) <= most:
+            return ticks
+    step = math.ceil(len(ticks) / most)
+    return sorted(ticks[::-step])
 
 
 def count_x_axis(ax: Axes, *, log: bool) -> None:

@@ -25,6 +25,7 @@ from dperf.sequential import Decision
 MAX_MARKED_LOOKS = 20  # a longer trace has a marker only at its end
 PASS_DASHES = "--"
 FAIL_DASHES = ":"
+PUBLISHED_TEST = "beta-binomial"
 
 
 def trace(results: Results, ax: Axes | None = None) -> Axes:
@@ -55,7 +56,7 @@ def trace(results: Results, ax: Axes | None = None) -> Axes:
         axes.add_legend_entry(ax, "fails at or below", linestyle=FAIL_DASHES)
     ax.autoscale_view()
     scales.count_x_axis(ax, log=False)
-    return axes.finish(ax, legend="below")
+    return axes.finish(ax, legend="below", warning=_warning(decisions))
 
 
 def _draw_trace(ax: Axes, decision: Decision, name: str, *, by_pairs: bool, alone: bool) -> None:
@@ -133,7 +134,7 @@ def stopping_times(results: Results, ax: Axes | None = None) -> Axes:
         scales.count_x_axis(ax, log=False)
     ax.set_ylim(0, 1.02)
     scales.as_percent(ax.yaxis)
-    return axes.finish(ax, legend="lower right")
+    return axes.finish(ax, legend="lower right", warning=_warning(simulations))
 
 
 def _draw_stopping_times(ax: Axes, simulation: xr.Dataset, name: str, unit: int) -> None:
@@ -183,7 +184,7 @@ def planned_sizes(results: Results, ax: Axes | None = None) -> Axes:
     ax.update_datalim([(0, 0)])
     ax.autoscale_view()
     ax.yaxis.set_major_formatter("{x:,.0f}")
-    return axes.finish(ax, legend="below")
+    return axes.finish(ax, legend="below", warning=_warning(plans))
 
 
 def pass_chance(results: Results, ax: Axes | None = None) -> Axes:
@@ -229,7 +230,16 @@ def pass_chance(results: Results, ax: Axes | None = None) -> Axes:
     ax.set_ylim(-0.02, 1.02)
     scales.as_percent(ax.xaxis)
     scales.as_percent(ax.yaxis)
-    return axes.finish(ax, legend="best")
+    return axes.finish(ax, legend="best", warning=_warning(given))
+
+
+def _warning(results: list[NamedResult]) -> str:
+    """The published test looks quickest, so a plot that shows it says why it is not the default."""
+    for each in results:
+        tests = np.ravel(each.result["test"]) if each.kind == PLAN else [each.settings["test"]]
+        if PUBLISHED_TEST in tests:
+            return f"The published test ({PUBLISHED_TEST}) does not keep its risks."
+    return ""
 
 
 def _draw_marked_line(ax: Axes, name: str, x: ArrayLike, y: ArrayLike) -> axes.LineStyle:

@@ -10,17 +10,18 @@ from typing import Any
 
 import xarray as xr
 
-from dperf.formatting import exact_percent
+from dperf.formatting import ScoreScale, exact_percent
 
 # The target that figures mark and that a report leads with, where the test is large enough.
 HEADLINE_TARGETS = {"fmr_target": 1e-3, "fpir_target": 1e-2}
+# Beside an upper bound so many times larger, a rate is as good as 0, and its digits mislead.
+NEGLIGIBLE_BESIDE = 1000
 # How a legend names one value along a dimension.
 _LABELS: dict[str, Callable[[Any], str]] = {
     "acceptable": lambda rate: f"acceptable {exact_percent(rate)}",
     "fmr_target": lambda rate: f"FMR {exact_percent(rate)}",
     "fpir_target": lambda rate: f"FPIR {exact_percent(rate)}",
     "gallery_size": lambda size: f"gallery of {size:,}",
-    "given_threshold": lambda threshold: f"threshold {threshold:g}",
     "max_rank": lambda rank: f"rank {rank}",
     "predictor": str,
 }
@@ -43,8 +44,14 @@ def labelled_slices(
     """Each slice along `dim` after its label for a legend. A lone one has none, unless `always`."""
     slices = slices_along(result, dim)
     for part in slices:
-        label = _LABELS[dim](part[dim].item()) if always or len(slices) > 1 else ""
-        yield label, part
+        yield _label(part, dim) if always or len(slices) > 1 else "", part
+
+
+def _label(part: xr.Dataset, dim: str) -> str:
+    value = part[dim].item()
+    if dim == "given_threshold":
+        return f"score {ScoreScale.of(part.attrs).in_words(value, given=True)}"
+    return _LABELS[dim](value)
 
 
 def headline_point(result: xr.Dataset, dim: str) -> xr.Dataset | None:

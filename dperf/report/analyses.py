@@ -1,7 +1,7 @@
 """Computes, from scores, the results that a report shows and the curves that `--plot` draws."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import xarray as xr
@@ -22,7 +22,7 @@ from dperf.scan.verification.histogram import histogram
 from dperf.scores.repeats import pooled
 
 DEFAULT_EXTRAPOLATIONS = (10, 100)  # times the tested gallery, where no size is asked for
-
+_VERIFICATION_KINDS = ("verification", "verification_by_group", "failures", "failures_by_group")
 _ONLY_FOR_PREDICTION = {"predictors", "min_rate", "max_fnir", "group_shares"}
 
 
@@ -41,6 +41,16 @@ class AnalysisOptions:
         """If so, the user must get a prediction or an error. Otherwise it may be left out."""
         return bool(self.gallery_sizes or self.for_predict.keys() & _ONLY_FOR_PREDICTION)
 
+    @property
+    def ask_about_searches(self) -> bool:
+        """Whether any option is one of identification alone."""
+        return self.ask_for_prediction or bool(self.for_evaluate.keys() & {"fpir", "ranks"})
+
+    @property
+    def ask_about_verification(self) -> bool:
+        """Whether any option is one of verification alone."""
+        return bool(self.for_evaluate.keys() & {"fmr", "prior"})
+
 
 def analysed(scores: xr.Dataset, options: AnalysisOptions) -> list[NamedResult]:
     """One matcher's counts of samples, its measurements, its prediction and their curves."""
@@ -58,7 +68,36 @@ def analysed(scores: xr.Dataset, options: AnalysisOptions) -> list[NamedResult]:
             omissions.append(messages.PREDICTION_LEFT_OUT(reason=error.note))
     # This takes the place of the evaluation's root.
     samples = make_result("evaluate", {}, {}, settings=sample_counts(scores), notes=omissions)
-    return [NamedResult(samples, "evaluate"), *results]
+    return [NamedResult(samples, "evaluate"), *_marked_as_asked(results, evaluation, options)]
+
+
+def _marked_as_asked(
+    results: list[NamedResult], evaluation: xr.DataTree, options: AnalysisOptions
+) -> list[NamedResult]:
+    """The results, each with whether the user asked for it, and for which part of it.
+
+    Options of identification alone put verification after the answer, and the other way round.
+    """
+    given = options.for_evaluate
+    asked_labels: dict[str, list[float]] = {}
+    if "thresholds" in given and "fmr" not in given:
+        asked_labels["fmr_target"] = []
+    about_searches = options.ask_about_searches and "identification" in evaluation
+    if "identification" in evaluation:
+        measured = evaluation["identification"].to_dataset()
+        if "ranks" not in given:
+            asked_labels["max_rank"] = [_best_rank(measured)]
+        headline = _headline_fpir(measured)
+        if "fpir" not in given and headline:
+            only_thresholds = "thresholds" in given and "max_fnir" not in options.for_predict
+            asked_labels["fpir_target"] = [] if only_thresholds else [headline]
+
+    def is_asked(kind: str) -> bool:
+        if kind in _VERIFICATION_KINDS:
+            return options.ask_about_verification or not about_searches
+        return about_searches or not options.ask_about_verification
+
+    return [replace(each, asked=is_asked(each.kind), asked_labels=asked_labels) for each in results]
 
 
 def distributions(scores: xr.Dataset) -> list[NamedResult]:
@@ -118,10 +157,10 @@ def _prediction(
     predictors = keywords.get("predictors")
     if predictors and not any(each.method.forecast for each in predictors):
         keywords["fpir"] = None  # none of them predicts an FPIR
-    elif min(sizes) >= tested:
+    elif "given_threshold" in measured.dims:
+        keywords["thresholds"] = measured["given_threshold"].values
+    if "thresholds" not in keywords or "max_fnir" in keywords:
         keywords.setdefault("fpir", _headline_fpir(measured))
-        if "given_threshold" in measured.dims:
-            keywords["thresholds"] = measured["given_threshold"].values
     has_threshold = any(keywords.get(name) is not None for name in ("fpir", "thresholds"))
     if "group_shares" in keywords or (has_threshold and "identification_by_group" in evaluation):
         keywords["by"] = options.for_evaluate.get("by")

@@ -8,7 +8,6 @@ import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import xarray as xr
 
@@ -28,6 +27,8 @@ from dperf.messages import certification as messages
 from dperf.messages.message import WITHHELD
 from dperf.plotting.inputs import NamedResult
 from dperf.report import notes
+from dperf.report.answers.rows import TableCell, TableColumn
+from dperf.report.opening import AnswerTable
 from dperf.results import Record, tables
 from dperf.tables.vocabulary import find_name
 
@@ -61,12 +62,12 @@ _COUNT_COLUMNS = {
     "non_mated_count": "Impostor",
     "attack_count": "Attack",
 }
+_COLUMN_MEANINGS = {
+    "Rate": "as seen",
+    "Bound": "the most it may be",
+    "More people": "about, to settle it",
+}
 _REQUIRED_DEMOGRAPHICS = ("age", "gender", "ethnicity")
-
-
-class PrintedTable(NamedTuple):
-    headings: list[str]
-    rows: list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class AssessorSection:
     heading: str
     paragraphs: Sequence[str] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
-    table: PrintedTable | None = None
+    table: AnswerTable | None = None
     bullets: Sequence[str] = ()
 
 
@@ -85,9 +86,9 @@ class CertificationPages:
     name: str
     verdict: str
     summary: str
-    requirements: PrintedTable
+    requirements: AnswerTable
     cautions: list[str]
-    parts: PrintedTable
+    parts: AnswerTable
     sections: list[AssessorSection]
 
 
@@ -118,11 +119,13 @@ def laid_out(named: NamedResult) -> CertificationPages:
     )
 
 
-def _table(rows: list[Record], columns: Mapping[str, Callable[[Record], str]]) -> PrintedTable:
+def _table(rows: list[Record], columns: Mapping[str, Callable[[Record], str]]) -> AnswerTable:
     """The columns that say something in some row."""
     cells = {heading: [text_of(row) for row in rows] for heading, text_of in columns.items()}
     shown = {heading: texts for heading, texts in cells.items() if set(texts) - {MISSING}}
-    return PrintedTable(list(shown), [list(row) for row in zip(*shown.values(), strict=True)])
+    headings = [TableColumn(heading, _COLUMN_MEANINGS.get(heading, "")) for heading in shown]
+    by_row = [list(map(TableCell, row)) for row in zip(*shown.values(), strict=True)]
+    return AnswerTable("", headings, by_row)
 
 
 def _count(value: float) -> str:
@@ -140,7 +143,7 @@ def _rate(value: float, limit: float) -> str:
     return f"{100 * value:.{max(digits - whole_digits, 0)}f}%"
 
 
-def _findings_table(rows: list[Record]) -> PrintedTable:
+def _findings_table(rows: list[Record]) -> AnswerTable:
     def errors(row: Record) -> str:
         return f"{row['errors']:,} of {row['attempts']:,}" if row["attempts"] else MISSING
 

@@ -1,20 +1,20 @@
 """The first part of a report: the answer, how to read it, and what is not in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from dperf.formatting import exact_percent
+from dperf.formatting import MISSING, attributed, exact_percent
 from dperf.messages import Note
 from dperf.messages import report as messages
-from dperf.plotting.inputs import DECISION, NamedResult, comma_joined
+from dperf.plotting.inputs import DECISION, NamedResult, comma_joined, grouped
 from dperf.report import notes
+from dperf.report.answers.rows import AnswerRow, TableCell, TableColumn
 from dperf.report.kinds import KINDS
-from dperf.report.sentences.phrases import NEW_PARAGRAPH
 
-MAX_RESULTS_OF_A_KIND = 12
-# A larger table of matchers is no summary, and the auditor's tables serve.
-MAX_SUMMARY_ROWS = 24
-MAX_SUMMARY_COLUMNS = 6
+MAX_ROWS = 200  # of a table in the answer; the auditor's tables have them all
+MAX_SPOKEN_OF = 3  # more results of one kind are easier to read in the table alone
+_NAME = TableColumn("")
 
 
 class Paragraph(NamedTuple):
@@ -22,84 +22,92 @@ class Paragraph(NamedTuple):
     text: str
 
 
+class AnswerTable(NamedTuple):
+    caption: str
+    columns: list[TableColumn]
+    rows: list[list[TableCell]]
+
+
+@dataclass(frozen=True)
+class Topic:
+    """All that stands under one heading: tables, then sentences, then small print."""
+
+    heading: str
+    tables: list[AnswerTable]
+    paragraphs: list[Paragraph]
+    caveats: list[str]
+
+
 def with_an_answer(results: list[NamedResult]) -> list[NamedResult]:
-    """The results that the answer speaks of."""
-    return [each for each in results if each.kind in KINDS and KINDS[each.kind].heading]
+    """The results that the answer speaks of. One that holds groups too stands twice."""
+    answered = [each for each in results if each.kind in KINDS and KINDS[each.kind].heading]
+    for each in list(answered):
+        kind_of_groups = KINDS[each.kind].kind_of_its_groups
+        if kind_of_groups and "group" in each.result.coords:
+            answered.append(replace(each, kind=kind_of_groups))
+    return answered
 
 
-def answer(results: list[NamedResult]) -> dict[str, list[Paragraph]]:
-    """The paragraphs under each heading."""
-    by_heading: dict[str, list[Paragraph]] = {}
-    notes_said: dict[str, set[str]] = {}  # by the result's name
-    for name, kind in KINDS.items():
-        members = [each for each in results if each.kind == name and not each.only_for_plot]
-        paragraphs = _paragraphs_of_a_kind(members, notes_said)
-        if kind.heading and paragraphs:
-            by_heading.setdefault(kind.heading, []).extend(paragraphs)
-    return by_heading
+def topics(results: list[NamedResult], *, asked: bool) -> list[Topic]:
+    """The topics of the results that were asked for, or else of the others."""
+    members = [
+        each for each in with_an_answer(results) if each.asked == asked and not each.only_for_plot
+    ]
+    members.sort(key=lambda each: list(KINDS).index(each.kind))
+    by_heading = grouped(members, lambda each: str(KINDS[each.kind].heading))
+    return [_topic(heading, own) for heading, own in by_heading.items()]
 
 
-def _paragraphs_of_a_kind(
-    members: list[NamedResult], notes_said: dict[str, set[str]]
-) -> list[Paragraph]:
-    spoken_of = members[:MAX_RESULTS_OF_A_KIND]
-    texts = [_texts(each, notes_said.setdefault(each.name, set())) for each in spoken_of]
-    # If all results go on in the same way after their first paragraph, that is said once.
-    endings = {tuple(own[1:]) for own in texts}
-    common_ending = endings.pop() if len(endings) == 1 else ()
-    several_sections = len({each.section for each in members}) > 1
+def _topic(heading: str, members: list[NamedResult]) -> Topic:
+    of_each_kind = grouped(members, lambda each: each.kind).values()
+    # A name is enough, unless two analyses of a sweep gave the same kind of result.
+    needs_section = any(len({each.section for each in alike}) > 1 for alike in of_each_kind)
 
+    rows: dict[str, list[AnswerRow]] = {}  # by the caption of their table
     paragraphs = []
-    for each, own in zip(spoken_of, texts, strict=True):
-        if not own:
-            continue
-        name = comma_joined(each.section, each.name) if several_sections else each.name
-        paragraphs.append(Paragraph(name, own[0]))
-        if not common_ending:
-            paragraphs += [Paragraph("", text) for text in own[1:]]
-    paragraphs += [Paragraph("", text) for text in common_ending]
-    if len(members) > len(spoken_of):
-        paragraphs.append(Paragraph("", f"The tables have {len(members) - len(spoken_of):,} more."))
-    return paragraphs
+    caveats: dict[str, list[str]] = {}  # by the result's name
+    for alike in of_each_kind:
+        for each in alike:
+            kind = KINDS[each.kind]
+            name = comma_joined(each.section, each.name) if needs_section else each.name
+            result = each.asked_part
+            name_cell = {_NAME: TableCell(name)} if name else {}
+            for row in kind.rows(result):
+                named_row = replace(row, cells=name_cell | row.cells)
+                rows.setdefault(row.table, []).append(named_row)
+            text = " ".join(_public(kind.sentences(result)))
+            if text and len(alike) <= MAX_SPOKEN_OF:
+                paragraphs.append(Paragraph(name, text))
+            caveats.setdefault(name, []).extend(_public(kind.caveats(result)))
+
+    small_print = attributed(caveats)
+    if any(len(own) > MAX_ROWS for own in rows.values()):
+        small_print.append(f"A table here ends at {MAX_ROWS} rows. The auditor's have them all.")
+    tables = [_table(caption, own) for caption, own in rows.items()]
+    return Topic(heading, tables, paragraphs, small_print)
 
 
-def _texts(named: NamedResult, notes_said: set[str]) -> list[str]:
-    """One result's paragraphs. It skips the notes in `notes_said`, and adds its others to them."""
-    paragraphs: list[list[str]] = [[]]
-    for sentence in KINDS[named.kind].sentences(named.result):
-        if isinstance(sentence, Note):
-            new = [text for text in notes.shown([sentence]) if text not in notes_said]
-            notes_said.update(new)
-            paragraphs[-1] += new
-        elif sentence == NEW_PARAGRAPH:
-            paragraphs.append([])
-        else:
-            paragraphs[-1].append(sentence)
-    return [" ".join(sentences) for sentences in paragraphs if sentences]
+def _public(sentences: Iterable[str]) -> list[str]:
+    """The sentences, with each note among them in its wording for a report."""
+    texts = []
+    for sentence in sentences:
+        texts += notes.shown([sentence]) if isinstance(sentence, Note) else [sentence]
+    return texts
 
 
-def side_by_side(results: list[NamedResult]) -> list[list[str]]:
-    """The headings and then a row for each matcher, or nothing if there is nothing to compare."""
-    cells: dict[str, dict[str, str]] = {}  # by column, and then by matcher
-    for each in with_an_answer(results):
-        if not each.name or each.only_for_plot:
-            continue
-        for heading, text in KINDS[each.kind].summary_cells(each.result):
-            column = cells.setdefault(heading, {})
-            if column.get(each.name, text) != text:
-                return []  # two analyses answer one question differently
-            column[each.name] = text
-
-    columns = {heading: column for heading, column in cells.items() if len(column) > 1}
-    matchers = list(dict.fromkeys(name for column in columns.values() for name in column))
-    if not columns or len(columns) > MAX_SUMMARY_COLUMNS or len(matchers) > MAX_SUMMARY_ROWS:
-        return []
-    rows = [["", *columns]]
-    for matcher in matchers:
-        texts = [column.get(matcher, "-") for column in columns.values()]
-        # An interval goes under its rate.
-        rows.append([matcher, *(text.replace(" (", "\n(") for text in texts)])
-    return rows
+def _table(caption: str, rows: list[AnswerRow]) -> AnswerTable:
+    rows = sorted(rows, key=lambda row: row.order)[:MAX_ROWS]
+    columns: list[TableColumn] = []
+    for row in rows:
+        # A column that only some rows have goes before the one that follows it there.
+        place = len(columns)
+        for column in reversed(row.cells):
+            if column in columns:
+                place = columns.index(column)
+            else:
+                columns.insert(place, column)
+    cells = [[row.cells.get(column, TableCell(MISSING)) for column in columns] for row in rows]
+    return AnswerTable(caption, columns, cells)
 
 
 def cautions(results: list[NamedResult]) -> list[str]:
@@ -109,6 +117,8 @@ def cautions(results: list[NamedResult]) -> list[str]:
     one_sided = [each for each in answered if each.settings.get("sides") == 1]
     two_sided = [each for each in answered if each.settings.get("sides") != 1]
     sentences = []
+    if any(each.kind in ("identification", "predict") for each in answered):
+        sentences.append("A stranger is somebody who is not enrolled.")
     ranges = "Ranges"
     level = _levels_in_words(one_sided)
     if level:
@@ -116,7 +126,7 @@ def cautions(results: list[NamedResult]) -> list[str]:
         ranges = "Other ranges"
     level = _levels_in_words(two_sided)
     if level:
-        sentences.append(f"{ranges} in brackets are two-sided {level} intervals.")
+        sentences.append(f"{ranges} are two-sided {level} confidence intervals.")
     if not all(kind.simulated for kind in kinds):
         sentences.append(
             "The figures hold for people, devices and conditions like those in the test."

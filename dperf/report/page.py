@@ -62,7 +62,7 @@ def write_report(
     seed: int = 0,
     overwrite: bool = False,
 ) -> Path:
-    """Write one HTML file: the answer in plain sentences, figures, and tables for an auditor.
+    """Write one HTML file: a table of what was asked, figures, and tables for an auditor.
 
     Scores are evaluated and predicted first. The options from `gallery_sizes` to `seed` are for
     that, and are refused if there are only finished results. Notes and errors appear without any
@@ -80,7 +80,7 @@ def write_report(
         by: A probe attribute by which to break down the measured and the predicted rates.
         group_shares: Each group's share of the customer's searches, for the prediction.
         fmr: Target false match rates. By default, those of `evaluate`.
-        thresholds: Scores at which to give FMR and FNMR, and FPIR and FNIR, as well.
+        thresholds: Scores at which to give the error rates, both measured and predicted.
         fpir: Target false positive identification rates. By default, those of `evaluate`.
         ranks: The ranks to report. By default 1, 5 and 10 are measured, and 1 is predicted.
         predictors: The prediction methods. The sentences speak of the first.
@@ -209,8 +209,8 @@ def _render(
             (certification.laid_out(each), _with_images(panels([each])[0]))
             for each in certifications
         ],
-        answer=opening.answer(results),
-        side_by_side=opening.side_by_side(results),
+        answer=opening.topics(results, asked=True),
+        other_results=opening.topics(results, asked=False),
         cautions=opening.cautions(results),
         left_out=opening.left_out(results, figure_notes, failures),
         figures=_with_images(figures),

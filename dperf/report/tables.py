@@ -1,10 +1,10 @@
 """The last part of a report, for the auditor: every count, threshold and setting."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from dperf.formatting import attributed, cell, folded, heading, text_columns
+from dperf.formatting import MISSING, attributed, cell, folded, heading, text_columns
 from dperf.plotting.inputs import DECISION, NamedResult, grouped
 from dperf.report import notes
 from dperf.report.kinds import KINDS
@@ -55,6 +55,9 @@ def _section(members: list[NamedResult]) -> AuditSection:
     members = [each.without_labels(*shared_labels) for each in members]
 
     settings = [shared_labels | _settings(each) for each in members]
+    label_names = dict.fromkeys(name for each in members for name in each.labels)
+    unlabelled = dict.fromkeys(label_names, MISSING)
+    members = [replace(each, labels=unlabelled | each.labels) for each in members]
     names = dict.fromkeys(name for own in settings for name in own)
     varying = [name for name in names if len({own.get(name) for own in settings}) > 1]
     shared_settings = {heading(name): settings[0][name] for name in names if name not in varying}

@@ -5,7 +5,7 @@ from scipy.stats import hypergeom
 
 import dperf
 from dperf.prediction.tail_model.censoring import winsorise_stray_scores
-from dperf.report.sentences.prediction import prediction
+from dperf.report.answers.prediction import caveats, prediction
 
 
 @pytest.mark.parametrize("enrolled", [150, 100])
@@ -130,10 +130,10 @@ def test_a_threshold_that_rejects_everyone_is_marked(polarity, sign):
     result = dperf.predict(scores, gallery_sizes=[51, 1e9], fpir=0.1)
     assert result.usable.values.ravel().tolist() == [True, False]
     assert sign * result.threshold[0, 1, 0] > 4.5
-    said = " ".join(map(str, prediction(result)))
+    said = " ".join([*prediction(result), *caveats(result)])
     assert "no usable threshold" in said
     assert "reject everyone tested" in said
-    assert "would miss" not in said
+    assert "are missed" not in said
 
 
 def test_one_stray_score_does_not_shape_every_search():

@@ -102,6 +102,45 @@ def test_cmc_counts_ranks(scores, ax):
     np.testing.assert_allclose(rates, [(rank <= each).mean() for each in ranks])
 
 
+@pytest.mark.parametrize("draw", [plot.cmc, plot.gallery])
+def test_a_strong_matcher_shows_its_misses_on_a_log_scale(ax, draw):
+    matrix = dperf.synthetic(200, separation=50)["score"].values.copy()
+    matrix[0, 0] = -9
+    draw(dperf.from_matrix(matrix), ax)
+    assert set(drawn(ax)[0].get_ydata().round(9)) == {199 / 200}
+    heights = ax.transData.transform([(10, 0.9), (10, 0.99), (10, 0.999)])[:, 1]
+    assert heights[0] - heights[1] == pytest.approx(heights[1] - heights[2])
+    assert heights[0] > heights[1]
+    assert "1%" in rendered_texts(ax)
+
+
+def test_where_nothing_is_missed_the_bound_is_drawn(ax):
+    plot.cmc(dperf.synthetic(100, separation=50), ax)
+    (bounds,) = drawn(ax)
+    np.testing.assert_allclose(bounds.get_ydata(), 0.025 ** (1 / 100))
+    assert labels(ax) == ["upper bound where no miss"]
+
+
+def test_small_rates_have_ticks_without_exponents(ax):
+    scales.deviate_axis(ax, "y", 5e-8, 2e-6)
+    assert "0.00001%" in rendered_texts(ax)
+
+
+def test_the_rates_of_a_log_are_drawn_for_everyone_and_by_group(log, ax):
+    plot.error_rates(dperf.evaluate(log.assign(site=log["subject"] % 2), by="site"), ax)
+    rates = [dots.get_xdata()[0] for dots, *_ in ax.containers]
+    errors = log["errors"].to_numpy() / 5
+    np.testing.assert_allclose(rates, [errors.mean(), errors[::2].mean(), errors[1::2].mean()])
+    assert labels(ax) == ["everyone", "0", "1"]
+
+
+@pytest.mark.parametrize("test", ["robust", "beta-binomial"])
+def test_a_plot_of_the_published_test_says_that_it_does_not_keep_its_risks(log, ax, test):
+    plot.trace(sequential.decide(log, **DESIGN, test=test), ax)
+    warned = "does not keep its risks" in ax.get_legend().get_title().get_text()
+    assert warned == (test == "beta-binomial")
+
+
 def test_gallery_is_solid_then_dashed_then_dotted_inside_its_band(scores, ax):
     prediction = dperf.predict(scores, gallery_sizes=[1e7, 150, 1e4])
     measured, predicted, unchecked = drawn(plot.gallery([scores, prediction], ax))

@@ -101,7 +101,9 @@ def test_every_kind_of_result_shows_only_the_public_part_of_a_note(
 ):
     monkeypatch.setattr("dperf.plotting.figures.MAX_PANELS", 0)  # figures hold no notes
     decision = dperf.sequential.decide(log, limit=0.05, acceptable=0.025)
-    notes = [SECRET(count=count, subject="Patient-A") for count in range(len(KINDS))]
+    notes = [
+        SECRET(count=count, subject="Patient-A") for count in range(len(results_of_every_kind) + 1)
+    ]
     *result_notes, decision_note = notes if coded else map(str, notes)
     results = [
         result.assign_attrs(note_attrs([note]))

@@ -44,13 +44,16 @@ def test_the_answer_has_the_numbers_of_the_public_functions(scores, page, sectio
     answer, audit = section(page, "answer"), section(page, "audit")
     verified = dperf.verification(scores, fmr=1e-3, confidence=0.9)
     predicted = dperf.predict(scores, gallery_sizes=1e4, backtest=True, **options)
-    assert f"came first in {spoken(dperf.identification(scores, confidence=0.9))} of 120" in answer
-    assert f"10,000, the right person is predicted to come first in {spoken(predicted)}" in answer
-    assert f"it gave {percent(predicted['backtest_predicted'].item())} on average" in answer
-    assert f"rejected {spoken(verified, 'fnmr')} of genuine" in answer
-    assert answer.count("that size is past the validated range") == 1
-    assert "The largest gallery in which the right person comes first in 50%" in answer
-    assert "two-sided 90% intervals" in answer
+    other = section(page, "other")
+    assert "150 measured FPIR 1% above" in answer
+    assert f"{spoken(dperf.identification(scores, confidence=0.9))} 10,000 predicted" in answer
+    assert f"{spoken(predicted)} 10,000,000 predicted, past the validated range" in answer
+    assert f"first in {percent(predicted['backtest_predicted'].item())} of searches on" in answer
+    assert f"{spoken(verified, 'fnmr')} FMR 0.01%" in other
+    assert "FMR" not in answer
+    assert answer.count("That size is past the validated range") == 1
+    assert "Right person first in 50% of searches" in answer
+    assert "two-sided 90% confidence intervals" in answer
     for fact in (
         "People 120",
         "Probe samples 120 Reference samples 150",
@@ -67,8 +70,8 @@ def test_the_answer_has_the_numbers_of_the_public_functions(scores, page, sectio
 def test_real_scores_give_the_right_answers(cli, data, page, section):
     file = data / "bssr1-set1" / "finger-left.csv"
     assert cli("report", file, "-o", page)[0] == 0
-    assert f"came first in {percent(444 / 517)}" in section(page, "answer")
-    assert f"rejected {percent(87 / 517)}" in section(page, "answer")
+    assert f") {percent(444 / 517)} (" in section(page, "answer")
+    assert f") {percent(87 / 517)} (" in section(page, "answer")
     assert "In a gallery of 50,000" in section(page, "answer")
     assert "False non-matches 65 87" in section(page, "audit")
 
@@ -102,7 +105,8 @@ def test_a_small_test_is_extrapolated_only_on_request(page, section):
     small = dperf.synthetic(12)
     dperf.write_report(small, page)
     assert "predicted to come" not in section(page, "answer")
-    assert "Ask with gallery_sizes" in section(page, "answer")
+    assert "validated only from tests of at least 50" in section(page, "answer")
+    assert "gallery_sizes" not in page.read_text()
     dperf.write_report(small, page, gallery_sizes=100, confidence=None)
     assert "past the validated range" in section(page, "answer")
     assert "intervals." not in section(page, "answer")
@@ -121,8 +125,9 @@ def test_groups_are_named_with_their_intervals(scores, page, section):
     result = dperf.evaluate(scores, by="site")
     dperf.write_report(result, page)
     rates = result["identification_by_group"].to_dataset().sel(max_rank=1).squeeze()
-    best = rates.sortby("rate").isel(group=-1)
-    assert f"to {spoken(best)} for “{best['group'].item()}”" in section(page, "answer")
+    for group in rates["group"].values:
+        row = rf"{re.escape(group)} 150 measured FPIR 1% as for all (\S+ \(.*?\) ){{2}}"
+        assert re.search(row + re.escape(spoken(rates.sel(group=group))), section(page, "answer"))
 
 
 @pytest.mark.parametrize(
@@ -162,8 +167,10 @@ def test_matchers_stand_side_by_side(cli, matrix_file, page, section):
     scores = dperf.load(other)
     verified = dperf.verification(scores, fmr=1e-3)
     rates = dperf.identification(scores), dperf.predict(scores, gallery_sizes=1e3)
-    row = "other", spoken(verified, "eer"), spoken(verified, "fnmr"), *map(spoken, rates)
-    assert " ".join(row) in section(page, "answer").partition("Side by side")[2]
+    answer = section(page, "answer")
+    assert re.findall(r"(matrix|other) 1,000 predicted", answer) == ["matrix", "other"]
+    assert all(spoken(rate) in answer for rate in rates)
+    assert spoken(verified, "fnmr") in section(page, "other")
 
 
 def test_a_caveat_that_all_matchers_share_is_said_once(scores, page, section):
@@ -173,18 +180,71 @@ def test_a_caveat_that_all_matchers_share_is_said_once(scores, page, section):
     assert section(page, "answer").count("not measurements") == 1
 
 
-def test_the_range_of_the_largest_gallery_is_rounded_outwards(scores, page, section):
+@pytest.mark.parametrize(
+    ("sizes", "words"),
+    [
+        ((2790, 3840, 5210), "3,800 (2,700 to 5,300)"),
+        ((2790, 3840, 1e9), "3,800 (at least 2,700)"),
+        ((2790, 1e8, 1e9), "at least 2,700 and perhaps far more"),
+        ((1, 1e8, 1e9), "not known"),
+        ((1e7, 1e8, 1e9), "over 150,000"),
+        ((1, 1, 1), "none"),
+    ],
+)
+def test_the_largest_gallery_says_no_more_than_its_interval(scores, page, section, sizes, words):
     result = dperf.predict(scores, min_rate=0.5)
-    for field, size in (("_low", 2790), ("", 3840), ("_high", 5210)):
+    for field, size in zip(("_low", "", "_high"), sizes, strict=True):
         result[f"largest_gallery{field}"][...] = size
     dperf.write_report(result, page)
-    assert "estimated at 3,800 (2,700 to 5,300)" in section(page, "answer")
+    assert f"first in 50% of searches {words}" in section(page, "answer")
+
+
+def test_every_size_target_and_threshold_has_a_row_for_all_and_for_each_group(page, section):
+    matrix = dperf.synthetic(120, separation=4)["score"].values.round(1)
+    scores = dperf.from_matrix(matrix, attributes={"site": ["north", "south"] * 60})
+    sizes = [50, 200, 400, 800, 1600]
+    dperf.write_report(
+        scores, page, gallery_sizes=sizes, fpir=[0.1, 0.01], thresholds=3.25, by="site"
+    )
+    for_all, _, by_group = section(page, "answer").partition("by group")
+    for size in [120, *sizes]:
+        for aim in ("FPIR 10%", "FPIR 1%", "as given at least 3.25"):
+            row = f" {size:,} (measured|predicted|within the test) {aim} "
+            assert re.search(row, for_all)
+            assert re.search(f"south{row}", by_group)
+
+    impostors = np.where(np.eye(120, dtype=bool), -np.inf, matrix).max(axis=1)
+    assert f"120 measured FPIR 10% above {np.sort(impostors)[-13]:g} " in for_all
+    fpir = percent((impostors[1::2] >= 3.25).mean())
+    assert f"south 120 measured as given at least 3.25 {fpir} (" in by_group
+
+
+def test_a_test_without_a_miss_claims_only_its_bound(page, section):
+    result = dperf.identification(dperf.synthetic(100, separation=50))
+    dperf.write_report(result, page)
+    bound = percent(0.025 ** (1 / 100))
+    assert f"comes first in at least {bound} of searches" in section(page, "answer")
+
+
+def test_named_and_unnamed_results_share_a_report(scores, page, section):
+    result = dperf.verification(scores)
+    other = dperf.verification(dperf.synthetic(40))
+    for results in ([result, {"B": other}], [{"B": other}, result]):
+        dperf.write_report(results, page)
+        assert section(page, "answer").count("The equal error rate is") == 2
+
+
+def test_the_published_test_is_not_said_to_keep_its_risks(log, page, section):
+    decision = dperf.sequential.decide(log, limit=0.05, acceptable=0.025, test="beta-binomial")
+    dperf.write_report(decision, page)
+    assert "does not keep its risks" in section(page, "answer")
+    assert "By design" not in section(page, "answer")
 
 
 def test_groups_with_one_rate_are_not_ranked(page, section):
     perfect = dperf.from_matrix(np.eye(8), attributes={"site": ["a", "b"] * 4}, same_samples=False)
     dperf.write_report(dperf.evaluate(perfect, by="site"), page)
-    assert "the right person first is 100% in every group" in section(page, "answer")
+    assert "FNIR came to 0% in every group" in section(page, "answer")
 
 
 def test_a_sweep_is_reported_with_what_failed(cli, sweep, page, section, tmp_path):
@@ -193,9 +253,7 @@ def test_a_sweep_is_reported_with_what_failed(cli, sweep, page, section, tmp_pat
     assert cli("report", tmp_path / "out", "-o", page)[0] == 0
     answer, figures = section(page, "answer"), section(page, "figures")
     rate = dperf.identification(dperf.synthetic(60))
-    assert (
-        f"made . In a gallery of 60 people, the right person came first in {spoken(rate)}" in answer
-    )
+    assert re.search(f"made 60 measured FPIR 10% .*? {re.escape(spoken(rate))}", answer)
     assert "scores=lost . This part of the sweep failed. [withheld] does not exist." in answer
     assert tmp_path.name not in page.read_text()
     for title in ("gallery size", "against the truth", "Stopping times", "chance of a pass"):
@@ -211,7 +269,7 @@ def test_many_results_are_all_in_the_tables(log, page, section, monkeypatch):
     monkeypatch.setattr("dperf.plotting.figures.MAX_PANELS", 1)
     decision = dperf.sequential.decide(log, limit=0.05, acceptable=0.025)
     dperf.write_report({f"device {number}": decision for number in range(15)}, page)
-    assert "The tables have 3 more." in section(page, "answer")
+    assert "device 14 pass" in section(page, "answer")
     assert "Only the first 1 of 2 figures" in section(page, "answer")
     assert "device 14" in section(page, "audit")
 

@@ -1,0 +1,65 @@
+"""What the sentences share: which point of a result they speak of, and how they put a rate."""
+
+import math
+from collections.abc import Iterator
+
+import xarray as xr
+
+from dperf.formatting import percent
+from dperf.plotting.slices import HEADLINE_TARGETS, with_dims
+from dperf.report.answers.rows import OperatingPoint, rate_bounds, rate_cell
+
+# A function may yield its result's notes among its own sentences. It yields them as they are, from
+# `notes_of`, and the report then shows only their public wording.
+Sentences = Iterator[str]
+
+
+def range_in_words(point: xr.Dataset, field: str) -> str:
+    """All that a rate's interval allows one to say of it: "between 0.80% and 1.9%"."""
+    bounds = rate_bounds(point, field)
+    if bounds is None:
+        return f"about {percent(float(point[field]))}"
+    low, high = bounds
+    if low == 0 and high == 1:
+        return "an unknown share"
+    if low == 0:
+        return f"at most {percent(high)}"
+    if high == 1:
+        return f"at least {percent(low)}"
+    return f"between {percent(low)} and {percent(high)}"
+
+
+def rate_in_words(point: xr.Dataset, field: str) -> str:
+    """A rate, with its interval if it has one: "1.2% (0.80% to 1.9%)"."""
+    return " ".join(rate_cell(point, field)).strip()
+
+
+def rank_in_words(point: xr.Dataset) -> str:
+    """Where the right person must come at this point's rank: "first", or "in the top 5"."""
+    rank = int(point["max_rank"])
+    return "first" if rank == 1 else f"in the top {rank:,}"
+
+
+def headline_rate(result: xr.Dataset) -> xr.Dataset:
+    """The result at its best rank, in its largest gallery."""
+    rates = with_dims(result, "gallery_size", "max_rank").sortby(["gallery_size", "max_rank"])
+    return rates.isel(gallery_size=-1, max_rank=0)
+
+
+def point_to_explain(points: list[OperatingPoint], target_dim: str) -> OperatingPoint | None:
+    """The first given threshold, or else the resolved target nearest to the headline one."""
+
+    def distance(point: OperatingPoint) -> float:
+        if not point.aim:
+            return -1
+        return abs(math.log(point.values[target_dim] / HEADLINE_TARGETS[target_dim]))
+
+    return min((point for point in points if point.is_resolved), key=distance, default=None)
+
+
+def when_scores_match(point: OperatingPoint) -> str:
+    """The start of a sentence: "If a match takes a score above 24"."""
+    of = "of " if point.threshold.startswith("at ") else ""
+    if point.threshold.endswith("score"):
+        return f"If {point.threshold} is a match"
+    return f"If a match takes a score {of}{point.threshold}"
