@@ -17,6 +17,7 @@ _SMALLEST_DECIMAL = 1e-4
 _MOST_DECIMALS = 7
 _PREDICTED_DIGITS = 5
 _ROUND_DIGITS = 10
+_PREDICTIONS = ("predict", "deduplication")  # the analyses whose thresholds come from a model
 
 # Headings that are not simply the name's own words.
 _HEADINGS = {
@@ -154,25 +155,29 @@ def cell(name: str, value: object, bounds: Sequence[object] = ()) -> str:
     >>> cell("fmr", 9e-6, [3.7e-6, 2.14e-5])
     '9.0e-06 (3.7e-06 to 2.1e-05)'
     """
-    if not bounds or _is_missing(bounds[0]):
+    if not bounds or is_missing(bounds[0]):
         return in_one_notation(name, [value])[0]
     estimate, low, high = in_one_notation(name, [value, *bounds])
     return f"{estimate} ({low} to {high})"
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
+    """Whether a table has nothing to show for this value."""
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def in_one_notation(name: str, values: Sequence[object]) -> list[str]:
     """Values like those of the field `name`, as text. The first decides most about the notation."""
     floats = [value for value in values if isinstance(value, float) and math.isfinite(value)]
+    is_ratio_with_bounds = style_of(name) == "ratio" and len(floats) > 1
+    if is_ratio_with_bounds:
+        return [_text("", value, ",.2f") for value in values]
     notation = _notation(floats)
     return [_text(name, value, notation) for value in values]
 
 
 def _text(name: str, value: object, notation: str) -> str:
-    if _is_missing(value):
+    if is_missing(value):
         return MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
@@ -195,22 +200,34 @@ def _text(name: str, value: object, notation: str) -> str:
 
 
 def _notation(numbers: list[float]) -> str:
-    """The format for a value and any bounds. It rounds no rate to 0, nor to a perfect score."""
+    """The format for a value and any bounds.
+
+    No rate is rounded to 0, or to a perfect score. A bound far from its rate may be, as that only
+    widens the interval.
+    """
     sizes = [abs(number) for number in numbers if number]
     if not sizes:
         return ".4f"
-    if max(sizes) > 1 and (min(sizes) >= 100 or all(size.is_integer() for size in sizes)):
+    value = abs(numbers[0])
+    largest = max(sizes)
+    if largest > 1 and (value >= 100 or all(size.is_integer() for size in sizes)):
         return ",.0f"
-    if max(sizes) >= 10:
-        return ",.1f" if min(sizes) >= 1 else f",.{_decimals_for_two_digits(min(sizes))}f"
-    if max(sizes) < _SMALLEST_DECIMAL:
+    if largest >= 10:
+        decimals = _decimals_for_two_digits(value or largest)
+        return f",.{min(max(decimals, 0 if numbers[1:] else 2), _MOST_DECIMALS)}f"
+    if largest < _SMALLEST_DECIMAL:
         return ".1e"
-    needed = [_decimals_for_two_digits(min(size, 1 - size)) for size in sizes if size < 1]
-    if needed[1:]:  # the bound that is nearest to 0 or 1 does with one digit
-        needed[needed.index(max(needed[1:]), 1)] -= 1
-    decimals = max([4, *needed])
-    if decimals > _MOST_DECIMALS and max(sizes) < 0.5:
+
+    smallest = min(abs(number) for number in numbers)
+    margins = [margin for margin in (value, 1 - value, largest, 1 - smallest) if margin > 0]
+    decimals = max(4, *map(_decimals_for_two_digits, margins))
+    if decimals > _MOST_DECIMALS and value < 0.5:
         return ".1e"
+    # A bound that is nearer still to 0 or 1 gets its first digit, if that takes little more room.
+    nearest = min((min(size, 1 - size) for size in sizes if size < 1), default=1.0)
+    for_first_digit = _decimals_for_two_digits(nearest) - 1
+    if decimals < for_first_digit <= min(decimals + 2, _MOST_DECIMALS):
+        decimals = for_first_digit
     return f".{decimals}f"
 
 
@@ -245,7 +262,7 @@ class ScoreScale:
         return cls(
             distance=attrs["polarity"] == "distance" and not on_margin,
             precision=attrs.get("precision", "float64"),
-            predicted="predictors" in attrs,
+            predicted=attrs.get("analysis") in _PREDICTIONS,
         )
 
     @property
@@ -284,9 +301,10 @@ class ScoreScale:
     def with_words(self, record: Mapping[str, Any]) -> dict[str, Any]:
         """A row of a result, with each of its thresholds in words."""
         worded = dict(record)
+        has_target = not is_missing(record.get("fpir_target"))
         for name, value in record.items():
             if style_of(name) == "threshold" and isinstance(value, float):
-                worded[name] = self.in_words(value, given=name == "given_threshold")
+                worded[name] = self.in_words(value, given=not has_target)
         return worded
 
     def just_past(self, score: float) -> float:

@@ -73,12 +73,26 @@ def test_the_words_select_the_same_scores(score, precision, distance, just_past)
 
 
 @given(st.lists(st.floats(1e-12, 1 - 1e-12) | st.sampled_from([0.0, 1.0]), min_size=3, max_size=3))
-def test_a_cell_has_one_notation_and_rounds_nothing_to_zero_or_one(rates):
+def test_a_cell_has_one_notation_and_rounds_no_rate_to_zero_or_one(rates):
     low, rate, high = sorted(rates)
     texts = re.fullmatch(r"(\S+) \((\S+) to (\S+)\)", cell("fmr", rate, [low, high])).groups()
     assert len({("e" in text, len(text)) for text in texts if text != "0"}) == 1
-    for text, value in zip(texts, (rate, low, high), strict=True):
-        assert (float(text) == 0, float(text) == 1) == (value == 0, value == 1)
+    shown_rate, shown_low, shown_high = map(float, texts)
+    assert (shown_rate == 0, shown_rate == 1) == (rate == 0, rate == 1)
+    assert (shown_high == 0, shown_low == 1) == (high == 0, low == 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "text"),
+    [
+        ("fmr", [0.00948, 0.000593, 0.0152], "0.0095 (0.0006 to 0.0152)"),
+        ("fpir", [0.01, 1e-30, 0.6], "0.0100 (0.0000 to 0.6000)"),
+        ("candidates", [50.93, 3.7e-59, 8068.2], "51 (0 to 8,068)"),
+        ("group_fpir_ratio", [0.9657, 0.1428, 5.99], "0.97 (0.14 to 5.99)"),
+    ],
+)
+def test_a_far_bound_does_not_widen_its_cell(name, values, text):
+    assert cell(name, values[0], values[1:]) == text
 
 
 @pytest.mark.parametrize(

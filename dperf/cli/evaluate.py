@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 from dperf.cli.inputs import ScoreFiles
-from dperf.cli.layouts import tables_of
+from dperf.cli.layouts import flags_given, tables_of
 from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
     Assumption,
@@ -83,16 +83,15 @@ def evaluate(
     from dperf.logs import DecisionLog
 
     fmr_if_given: dict[str, Any] = {"fmr": fmr} if fmr else {}
-    questions = {
-        "fmr": fmr,
-        "threshold": threshold,
-        "rank": rank,
-        "gallery_size": gallery_size,
-        "fpir": fpir,
-        "prior": prior,
-        "by": by,
-    }
-    asked = [name for name, value in questions.items() if value]
+    asked = flags_given(
+        fmr=fmr,
+        threshold=threshold,
+        rank=rank,
+        gallery_size=gallery_size,
+        fpir=fpir,
+        prior=prior,
+        by=by,
+    )
 
     def analyse(scores: "xr.Dataset | DecisionLog") -> tuple[Printout, object]:
         result = dperf.evaluate(

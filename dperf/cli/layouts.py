@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dperf.cli.text import TitledTable
@@ -24,6 +25,7 @@ class TableLayout:
         expendable: See `TitledTable`.
         is_detail: Whether it backs up other tables, and so follows all of them.
         headings: For fields that are called otherwise in this table.
+        usual: See `TitledTable`.
     """
 
     title: str
@@ -32,6 +34,7 @@ class TableLayout:
     expendable: str = ""
     is_detail: bool = False
     headings: Mapping[str, str] = field(default_factory=dict)
+    usual: Mapping[str, object] = field(default_factory=dict)
 
 
 # Under its title, a field needs fewer words than its name has.
@@ -58,6 +61,21 @@ _HEADINGS = {
     "given_attacks_accepted": "Attacks accepted",
     "given_false_positives": "False positives",
     "given_false_negatives": "False negatives",
+    "rank_fnir": "FNIR",
+    "group_fnir": "FNIR",
+    "group_fpir": "FPIR",
+    "group_fnir_ratio": "FNIR ratio",
+    "group_fpir_ratio": "FPIR ratio",
+    "given_rank_fnir": "FNIR",
+    "given_group_fnir": "FNIR",
+    "given_group_fpir": "FPIR",
+    "given_group_fnir_ratio": "FNIR ratio",
+    "given_group_fpir_ratio": "FPIR ratio",
+    "min_rate": "Rate to keep",
+    "extrapolation": "Times the test",
+    "backtest_predicted": "Predicted",
+    "backtest_measured": "Measured",
+    "backtest_rmse": "RMSE",
     "true": "Measured",
     "pass_rate": "Pass",
     "fail_rate": "Fail",
@@ -71,7 +89,14 @@ _HEADINGS = {
     "fixed_size": "Pairs of a fixed test",
 }
 # A column in which every row has this value says nothing.
-_USUAL = {"resolved": True, "decided_by_ties": 0, "undecided_rate": 0}
+_USUAL = {
+    "resolved": True,
+    "usable": True,
+    "validated": True,
+    "decided_by_ties": 0,
+    "undecided_rate": 0,
+    "fpir_target": None,
+}
 
 _VERIFICATION = [
     TableLayout(
@@ -185,6 +210,89 @@ def _failure_layouts(of_whom: str) -> list[TableLayout]:
     ]
 
 
+_predicted = partial(TableLayout, usual={"predictor": "auto"})
+_PREDICTION = [
+    _predicted(
+        "Predicted FNIR at each FPIR target",
+        "threshold fnir fpir usable",
+        answers="fpir by",
+        expendable="usable fpir_low",
+    ),
+    _predicted(
+        "Predicted errors at the given thresholds",
+        "given_fnir given_fpir",
+        answers="threshold",
+        expendable="given_fpir_low",
+    ),
+    _predicted("Predicted FNIR within each rank, at each FPIR target", "rank_fnir", answers="rank"),
+    _predicted(
+        "Predicted FNIR within each rank, at the given thresholds",
+        "given_rank_fnir",
+        answers="rank",
+    ),
+    _predicted(
+        "Predicted errors by {by}, at the thresholds that all groups share",
+        "group_fnir group_fpir",
+        answers="by",
+        expendable="group_fpir_low",
+    ),
+    _predicted(
+        "Each group's errors, as a multiple of those of {reference_group}",
+        "group_fnir_ratio group_fpir_ratio",
+        answers="by",
+    ),
+    _predicted(
+        "Predicted errors by {by}, at the given thresholds",
+        "given_group_fnir given_group_fpir",
+        answers="by",
+        expendable="given_group_fpir_low",
+    ),
+    _predicted(
+        "Each group's errors, as a multiple of those of {reference_group}",
+        "given_group_fnir_ratio given_group_fpir_ratio",
+        answers="by",
+    ),
+    _predicted(
+        "The largest gallery that keeps the FNIR at the FPIR",
+        "largest_gallery_at_fnir",
+        answers="max_fnir",
+    ),
+    _predicted(
+        "Predicted identification by rank, with no threshold",
+        "rate extrapolation validated",
+        answers="rank",
+        expendable="extrapolation",
+    ),
+    _predicted(
+        "The largest gallery that keeps the identification rate",
+        "largest_gallery",
+        answers="min_rate",
+    ),
+    _predicted(
+        "Backtest: the tested gallery of {tested_gallery_size:,}, predicted from random galleries "
+        "of {backtest_gallery_size:,}",
+        "backtest_predicted backtest_measured backtest_rmse",
+        is_detail=True,
+    ),
+]
+_DEDUPLICATION = [
+    TableLayout(
+        "Expected totals, in enrolling {population:,} people",
+        "fpir_target false_hits missed_duplicates",
+        expendable="fpir_target",
+    ),
+    TableLayout("Wrong candidates to review", "fpir_target candidates"),
+    TableLayout(
+        "Error rates once everyone is enrolled", "fpir_target fnir fpir", expendable="fpir_target"
+    ),
+]
+_PILOT = [
+    TableLayout(
+        "The precision that each pilot would give",
+        "role probes enrolled cost fnir_width fpir_factor",
+        headings={"probes": "People searching", "enrolled": "People enrolled"},
+    )
+]
 _STUDY = [
     TableLayout(
         "The rank-{max_rank} rate in a gallery of {gallery_size:,}, predicted from {keep:,} "
@@ -216,9 +324,17 @@ LAYOUTS: Mapping[str, list[TableLayout]] = {
     "decisions_by_group": _log_layouts(" by {by}"),
     "failures": _failure_layouts(""),
     "failures_by_group": _failure_layouts(" by {by}"),
+    "predict": _PREDICTION,
+    "deduplication": _DEDUPLICATION,
+    "pilot": _PILOT,
     "study": _STUDY,
     "sequential-simulate": _SIMULATION,
 }
+
+
+def flags_given(**values: object) -> list[str]:
+    """The names of those flags that the user gave, for `tables_of`."""
+    return [name for name, value in values.items() if value]
 
 
 def tables_of(results: Iterable["xr.Dataset"], asked: Collection[str] = ()) -> list[TitledTable]:
@@ -268,7 +384,7 @@ def _table(result: "xr.Dataset", layout: TableLayout) -> TitledTable:
         [scale.with_words(row) for row in rows],
         headings=headings,
         expendable=layout.expendable.split(),
-        usual=_USUAL,
+        usual={**_USUAL, **layout.usual},
     )
 
 

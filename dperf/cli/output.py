@@ -35,6 +35,7 @@ class Printout:
         tables: What is printed without --json.
         notes: What goes to standard error either way.
         basis: Sentences on what the figures rest on, which follow the tables.
+        answer: A sentence to read first, above the tables.
     """
 
     settings: Mapping[str, Any]
@@ -42,6 +43,7 @@ class Printout:
     tables: Sequence[TitledTable]
     notes: Sequence[Note]
     basis: Sequence[str] = ()
+    answer: str = ""
 
     @classmethod
     def of(cls, result: "xr.Dataset", basis: Sequence[str] = ()) -> Self:
@@ -83,6 +85,9 @@ def show_matchers(printouts: Mapping[str, Printout], *, as_json: bool) -> None:
     if as_json:
         _print_joint_json(printouts)
     else:
+        answers = {matcher: each.answer.splitlines() for matcher, each in printouts.items()}
+        if any(answers.values()):
+            print(wrapped("\n".join(attributed(answers))), end="\n\n")
         _print_joint_tables(printouts)
         print_basis(attributed({matcher: each.basis for matcher, each in printouts.items()}))
     notes = {matcher: for_shell(printout.notes) for matcher, printout in printouts.items()}

@@ -1,5 +1,6 @@
 """`dperf pilot`: the size of pilot that a bid needs."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from dperf.cli.inputs import ScoreFiles
@@ -65,7 +66,7 @@ def pilot(
         dperf pilot scores.csv --gallery-size 100k --fnir-width 0.1
     """
     import dperf
-    from dperf.report.answers.bids import describe_pilot
+    from dperf.report.answers.bids import describe_pilot, pilot_answer
 
     def analyse(scores: "xr.Dataset") -> tuple[Printout, object]:
         result = dperf.plan_pilot(
@@ -81,6 +82,7 @@ def pilot(
             twin_share=twin_share,
             confidence=confidence,
         )
-        return Printout.of(result, describe_pilot(result).splitlines()), result
+        printout = Printout.of(result, describe_pilot(result).splitlines())
+        return replace(printout, answer=pilot_answer(result)), result
 
     analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)

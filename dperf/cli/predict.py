@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dperf.cli.inputs import ScoreFiles
+from dperf.cli.layouts import flags_given, tables_of
 from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
     By,
@@ -22,7 +23,7 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.output import Printout, Records, TitledTable
+from dperf.cli.output import Printout, TitledTable
 from dperf.cli.values import thresholds_on
 from dperf.errors import DperfError
 from dperf.fields import FIELDS
@@ -62,22 +63,10 @@ ListSuspects = Annotated[
 ]
 Backtest = Annotated[bool, typer.Option(help="Also predict the tested gallery from a tenth of it.")]
 
-# The title of the table that holds each of these fields. It is filled from the result's attributes.
-# The tables are printed in this order.
-TITLES = {
-    "threshold": "FNIR at the threshold for each target FPIR, which is from {fpir_from}",
-    "given_fpir": "Errors at the given thresholds; FPIR is from {fpir_from}",
-    "rank_fnir": "FNIR within each rank, at the threshold for each target FPIR",
-    "given_rank_fnir": "FNIR within each rank, at the given thresholds",
-    "group_fpir": "By {by}, at the thresholds that all share; ratios are to {reference_group}",
-    "given_group_fpir": "By {by}, at the given thresholds; ratios are to {reference_group}",
-    "largest_gallery_at_fnir": "The largest gallery that keeps the FNIR at the FPIR",
-    "rate": "Identification rate, from {searches:,} searches by {people:,} people in a gallery of "
-    "{tested_gallery_size:,}, with two-sided {level} intervals",
-    "largest_gallery": "The largest gallery that keeps the rate",
-    "backtest_rmse": "Backtest: the tested gallery of {tested_gallery_size:,}, predicted from "
-    "random galleries of {backtest_gallery_size:,}",
-}
+_TESTED = (
+    "Predicted from {searches:,} searches by {people:,} people in a gallery of "
+    "{tested_gallery_size:,}."
+)
 # In JSON these have records of their own, which do not repeat the identification rates.
 _SEPARATE_TOPICS = ("ranks", "groups", "capacity")
 
@@ -115,6 +104,9 @@ def predict(
     from dperf.prediction.gallery import HEADLINE_FPIR
 
     group_shares = parsed_shares(group_share)
+    asked = flags_given(
+        fpir=fpir, threshold=threshold, rank=rank, by=by, min_rate=min_rate, max_fnir=max_fnir
+    )
     # A reader gets the figure that contracts state. A program gets only what it asked for.
     if gallery_size and not (fpir or threshold or max_fnir or predictor or as_json):
         fpir = [HEADLINE_FPIR]
@@ -138,7 +130,7 @@ def predict(
             confidence=confidence,
             seed=seed,
         )
-        printout = _printout(result)
+        printout = _printout(result, asked)
         if list_suspects:
             printout = _with_suspects(printout, scores)
         if not plot:
@@ -165,26 +157,31 @@ def parsed_shares(flags: list[str] | None) -> dict[str, float] | None:
     return shares or None
 
 
-def _printout(result: "xr.Dataset") -> Printout:
-    """A table for each question that was asked. The first also tells of failed comparisons."""
-    from dperf.report.description import failures
+def _printout(result: "xr.Dataset", asked: list[str]) -> Printout:
+    """A table for each question that was asked, and what the answers rest on."""
     from dperf.results import pieces, tables
-
-    by_field = {_titled_field(rows): rows for piece in pieces(result) for rows in tables(piece)}
-    level = exact_percent(result.attrs["confidence"])
-    first, *others = (
-        TitledTable(title.format(**result.attrs, level=level), by_field[field])
-        for field, title in TITLES.items()
-        if field in by_field
-    )
-    first = replace(first, title=first.title + failures(result))
 
     result = result.drop_dims("curve_point", errors="ignore")
     known = FIELDS["predict"]
     separate = [name for name in result.data_vars if known[str(name)].topic in _SEPARATE_TOPICS]
     printout = Printout.of(result.drop_vars(separate))
     further = [row for piece in pieces(result[separate]) for rows in tables(piece) for row in rows]
-    return replace(printout, records=[*printout.records, *further], tables=[first, *others])
+    return replace(
+        printout,
+        records=[*printout.records, *further],
+        tables=tables_of([result], asked),
+        basis=_basis(result),
+    )
+
+
+def _basis(result: "xr.Dataset") -> list[str]:
+    from dperf.report.description import failures
+
+    text = _TESTED.format_map(result.attrs) + failures(result)
+    if "fpir_from" in result.attrs:
+        text += f"\nFPIR is from {result.attrs['fpir_from']}."
+    level = exact_percent(result.attrs["confidence"])
+    return [*text.splitlines(), f"Intervals: {level}, {result.attrs['interval']}."]
 
 
 def _with_suspects(printout: Printout, scores: "xr.Dataset") -> Printout:
@@ -195,9 +192,7 @@ def _with_suspects(printout: Printout, scores: "xr.Dataset") -> Printout:
     rows = [dict(zip(pairs.columns, row, strict=True)) for row in pairs.itertuples(index=False)]
     if not rows:
         return printout
-    table = TitledTable("Suspected twins, duplicates and wrong labels", rows)
+    # An id is a name, and gets no thousands separator.
+    shown = [{name: str(row[name]) for name in row} | {"score": row["score"]} for row in rows]
+    table = TitledTable("Suspected twins, duplicates and wrong labels", shown)
     return replace(printout, records=[*printout.records, *rows], tables=[*printout.tables, table])
-
-
-def _titled_field(rows: Records) -> str:
-    return next(field for field in TITLES if field in rows[0])

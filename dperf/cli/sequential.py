@@ -3,6 +3,7 @@
 To add a verb to the group, write a function here under `@app.command(cls=VerbHelp)`.
 """
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -393,9 +394,8 @@ def simulate(
         seed=seed,
         **_looks_keyword(looks),
     )
-    if not as_json:
-        print(wrapped(_simulation_in_words(result)), end="\n\n")
-    show(Printout.of(result.drop_dims("run")), as_json=as_json)
+    printout = Printout.of(result.drop_dims("run"))
+    show(dataclasses.replace(printout, answer=_simulation_in_words(result)), as_json=as_json)
     save_plot(result, plot)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dperf.fields import interval_names
-from dperf.formatting import folded, heading, text_columns
+from dperf.formatting import folded, heading, is_missing, text_columns
 
 DEFAULT_WIDTH = 100  # where there is no terminal to ask
 _GAP = "  "  # before each column
@@ -82,7 +82,7 @@ def _aligned(table: TitledTable, *, left_out: Sequence[str], narrow: bool) -> li
     usual = [
         name
         for name, value in table.usual.items()
-        if all(row.get(name) == value for row in table.rows)
+        if all(_is_same(row.get(name), value) for row in table.rows)
     ]
     hidden = {*usual, *left_out}
     bare_rates = [
@@ -103,6 +103,10 @@ def _aligned(table: TitledTable, *, left_out: Sequence[str], narrow: bool) -> li
         align = str.ljust if isinstance(rows[0][name], str) or has_interval else str.rjust
         columns.append([align(text, width) for text in column])
     return columns
+
+
+def _is_same(first: object, second: object) -> bool:
+    return first == second or (is_missing(first) and is_missing(second))
 
 
 def _in_two_lines(title: str) -> tuple[str, str]:

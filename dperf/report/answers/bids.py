@@ -1,6 +1,5 @@
 """De-duplication and the size of a pilot."""
 
-from dataclasses import replace
 from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
 
 import xarray as xr
@@ -31,7 +30,7 @@ _ROLES = {"tested": "As tested", "cheapest": "Cheapest that will do", "option": 
 
 def deduplication_rows(result: xr.Dataset) -> Rows:
     """The expected totals at each threshold."""
-    scale = replace(ScoreScale.of(result.attrs), predicted=True)
+    scale = ScoreScale.of(result.attrs)
     for point in slices_along(result, "threshold"):
         given = bool(point["fpir_target"].isnull())
         aim = TableCell("as given")
@@ -58,9 +57,10 @@ def caveats(result: xr.Dataset) -> Sentences:
 
 
 def describe_deduplication(result: xr.Dataset) -> str:
-    """The lines above its table."""
+    """The lines that follow its tables in the terminal."""
     return (
-        f"{_enrolment(result)}. FPIR and FNIR are those of the full gallery.\n"
+        f"{_enrolment(result)}.\n"
+        "A false hit is a new person who is taken for somebody who is already enrolled.\n"
         f"Expected totals, {_basis(result)}.{failures(result)}"
     )
 
@@ -86,13 +86,20 @@ def pilot(result: xr.Dataset) -> Sentences:
     """What the pilot is for, and the cheapest design if one was asked for."""
     yield f"{_aim(result)}."
     yield "The table gives how wide the ranges of that prediction should be after each pilot."
+    if pilot_answer(result):
+        yield pilot_answer(result)
+
+
+def pilot_answer(result: xr.Dataset) -> str:
+    """The cheapest design that is precise enough, if one was asked for and found."""
     last = slices_along(result, "design")[-1]
-    if last["role"] == "cheapest":
-        yield f"The cheapest pilot that should be precise enough has {_design_in_words(last)}."
+    if last["role"] != "cheapest":
+        return ""
+    return f"The cheapest pilot that should be precise enough has {_design_in_words(last)}."
 
 
 def describe_pilot(result: xr.Dataset) -> str:
-    """The lines above its table."""
+    """The lines that follow its tables in the terminal."""
     return (
         f"{_aim(result)}.\nExpected widths, {_basis(result)}.\n"
         "The FNIR width is the upper bound less the lower one. The FPIR factor is the upper "
