@@ -89,9 +89,20 @@ def show_matchers(printouts: Mapping[str, Printout], *, as_json: bool) -> None:
         if any(answers.values()):
             print(wrapped("\n".join(attributed(answers))), end="\n\n")
         _print_joint_tables(printouts)
-        print_basis(attributed({matcher: each.basis for matcher, each in printouts.items()}))
+        basis = attributed({matcher: each.basis for matcher, each in printouts.items()})
+        print_basis([*basis, *_threshold_advice(printouts.values())])
     notes = {matcher: for_shell(printout.notes) for matcher, printout in printouts.items()}
     print_notes(attributed(notes))
+
+
+def _threshold_advice(printouts: Iterable[Printout]) -> list[str]:
+    """How to hand back a threshold such as "above 24", as its bare number would match more."""
+    rows = (row for printout in printouts for table in printout.tables for row in table.rows)
+    for row in rows:
+        words = str(row.get("threshold"))
+        if words.startswith(("above ", "below ")):
+            return [f'To use a threshold, give its words too: --threshold "{words}"']
+    return []
 
 
 def _print_joint_json(printouts: Mapping[str, Printout]) -> None:
