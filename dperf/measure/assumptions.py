@@ -24,6 +24,7 @@ FMR_ASSUMPTIONS: tuple[FmrAssumption, ...] = get_args(FmrAssumption)
 PERSON_VARIANCE_SHARE = {"typical": 0.19, "uneven": 0.4}
 GUARDED_SHARE = 0.02
 RARE_GROUP_MATCH_RATE = 0.25
+TAIL_RATE = 1e-3  # under it, real people differ more than normal scores would
 _LEAST_RATE = 1e-14  # under it, rounding swamps the difference that gives the heterogeneity
 
 
@@ -41,6 +42,24 @@ def assumed_heterogeneity(assumption: FmrAssumption, rate: float) -> float:
     slope = math.sqrt((1 - correlation) / (1 + correlation))
     both_match = rate - 2 * special.owens_t(special.ndtri(rate), slope)
     return float(both_match / rate**2 - 1)
+
+
+def heterogeneity_for_stopping(assumption: FmrAssumption, rate: float) -> float:
+    """The v that a sequential test assumes: `assumed_heterogeneity`, with a heavier far tail.
+
+    Under TAIL_RATE, v grows at least as 1 / sqrt(rate), as it does on the most uneven real matchers
+    (benchmarks/heterogeneity.py). A bound of fixed size has a margin that covers this. A sequential
+    test stops right on its boundary, and has none.
+
+    Example:
+        >>> [round(heterogeneity_for_stopping("typical", rate)) for rate in (1e-2, 1e-3, 1e-4)]
+        [2, 5, 17]
+    """
+    of_normal_scores = assumed_heterogeneity(assumption, rate)
+    if rate >= TAIL_RATE:
+        return of_normal_scores
+    growth = math.sqrt(TAIL_RATE / max(rate, _LEAST_RATE))
+    return max(of_normal_scores, growth * assumed_heterogeneity(assumption, TAIL_RATE))
 
 
 def people_to_meet_rare_group(risk: float) -> int:

@@ -15,6 +15,9 @@ the overlaps: ordered couples of pairs with exactly one person in common. So the
 independent trials, which is taken at p = limit. A short log cannot show v, so v is a weighted mean
 of an assumed value and of a moment estimate. The constants were chosen by simulation, with
 benchmarks/sequential_risks.py.
+
+v falls as the rate rises, but the estimate is not lowered where the log's rate is under the limit.
+The device that must not pass is at the limit already, and its log has only been lucky.
 """
 
 import math
@@ -26,7 +29,7 @@ from scipy import special
 from dperf._codes import first_occurrences, renumbered
 from dperf._jit import kernel
 from dperf._typing import BoolArray, FloatArray, IntArray
-from dperf.measure.assumptions import assumed_heterogeneity
+from dperf.measure.assumptions import heterogeneity_for_stopping
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design
 from dperf.sequential.methods.interface import RiskAssumption
@@ -66,7 +69,7 @@ class PairMoments(NamedTuple):
 
 def assumption(design: Design, guard: float = 0) -> RiskAssumption:
     """What a test that uses `effective_trials` assumes, if it waits for a group of `guard`."""
-    variation = assumed_heterogeneity(design.assumption, design.limit) ** 0.5
+    variation = heterogeneity_for_stopping(design.assumption, design.limit) ** 0.5
     if guard:
         statement = messages.ASSUMES_WITH_GUARD(variation=variation, percent=100 * guard)
     else:
@@ -99,7 +102,7 @@ def pair_moments(pairs: Pairs, error_rates: FloatArray, design: Design) -> PairM
 
 
 def trials_for_passing(moments: PairMoments, design: Design) -> float:
-    assumed = assumed_heterogeneity(design.assumption, design.limit)
+    assumed = heterogeneity_for_stopping(design.assumption, design.limit)
     return _trials(moments, design.limit, assumed, _two_sided_discount(design))[0]
 
 
@@ -117,7 +120,7 @@ def _walk(
         error_rates,
         people,
         design.limit,
-        assumed_heterogeneity(design.assumption, design.limit),
+        heterogeneity_for_stopping(design.assumption, design.limit),
         _two_sided_discount(design),
         trials.for_passing,
         trials.for_failing,
@@ -207,9 +210,6 @@ def _trials(
     signal = max(estimate, assumed) * moments.rate * moments.overlaps
     reliability = signal / (signal + 2 * moments.same_two_people)
     estimate_weight = (moments.effective_people - 1) * reliability**2  # in people
-    if estimate > assumed and moments.rate < limit:
-        # Carry it to the limit: v falls about as the root of the rate rises.
-        estimate = max(estimate * (moments.rate / limit) ** (moments.balance**2 / 2), assumed)
 
     discount = 1 + moments.balance * (two_sided_discount - 1)
     overlap_term = moments.overlaps * limit / (1 - limit) / discount
@@ -248,7 +248,7 @@ def people_for_trials(trials: FloatArray, design: Design) -> FloatArray:
 
 def _overlap_growth(design: Design) -> float:
     """The g of `trials_for_people`."""
-    assumed = assumed_heterogeneity(design.assumption, design.limit)
+    assumed = heterogeneity_for_stopping(design.assumption, design.limit)
     heterogeneity = assumed / _two_sided_discount(design)
     return 4 * heterogeneity * design.limit / (1 - design.limit)
 

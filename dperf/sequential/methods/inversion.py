@@ -10,6 +10,7 @@ from dperf.sequential.design import Design
 MIN_SHARE_OF_LIMIT = 1e-9
 MAX_RATE = 1 - 1e-9
 RELATIVE_TOLERANCE = 1e-6
+STEP = 4  # from one rate that is tried to the next
 
 
 def lowest_limit_passed(
@@ -26,12 +27,17 @@ def lowest_limit_passed(
         lowest: A rate that the test cannot pass, if it may not be tried at rates near zero.
     """
     if margin(limit) >= 0:
-        bracket = (lowest or MIN_SHARE_OF_LIMIT * limit, limit)
-    elif margin(MAX_RATE) >= 0:
-        bracket = (limit, MAX_RATE)
+        low = lowest or MIN_SHARE_OF_LIMIT * limit
+        high = limit
     else:
-        return 1.0
-    return float(optimize.brentq(margin, *bracket, xtol=RELATIVE_TOLERANCE * limit))
+        # The margin of pairs that share people falls again near a rate of 1, so go up in steps.
+        low = high = limit
+        while margin(high) < 0:
+            if high >= MAX_RATE:
+                return 1.0
+            low = high
+            high = min(STEP * high, MAX_RATE)
+    return float(optimize.brentq(margin, low, high, xtol=RELATIVE_TOLERANCE * limit))
 
 
 def with_limit(design: Design, limit: float) -> Design:

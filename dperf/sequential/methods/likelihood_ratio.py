@@ -20,8 +20,8 @@ import numpy as np
 from dperf._typing import FloatArray
 from dperf.sequential.design import Design
 
-NEAR_ZERO = 0.1  # as a share of the acceptable rate: not 0, which one error would rule out for good
-MAX_WEIGHT_NEAR_ZERO = 2 / 3
+NEAR_ZERO = 0.01  # as a share of the acceptable rate: one error would rule out 0 for good
+MAX_WEIGHT_NEAR_ZERO = 0.8
 
 
 def evidence_per_trial(rate: FloatArray | float, alternative: float, limit: float) -> FloatArray:
