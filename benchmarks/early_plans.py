@@ -167,24 +167,32 @@ def real_at_far_limit(name, matrices, far, *, both_ways=False):
     return at_far_limit(name, impostors, float(errors.mean() / len(matrices)))
 
 
-def real_devices_at_a_limit(data):
-    def matrix(name):
-        return pd.read_csv(data / f"bssr1-set1/{name}.csv", index_col=0).to_numpy()
+def real_matrices(data):
+    """Each real matcher's scores, over (people, people)."""
+    matrices = {
+        f"BSSR1 {path.stem}": pd.read_csv(path, index_col=0).to_numpy()
+        for path in sorted(data.glob("bssr1-set1/*.csv"))
+    }
+    for path in sorted(data.glob("people/*.npz")):
+        samples = np.load(path)
+        first_of_each = np.unique(samples["subjects"], return_index=True)[1][:2000]
+        vectors = samples["embeddings"][first_of_each].astype("f4")
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        matrices[path.stem] = vectors @ vectors.T
+    return matrices
 
-    fingers = [matrix("finger-left"), matrix("finger-right")]
+
+def real_devices_at_a_limit(data):
+    real = real_matrices(data)
+    fingers = [real["BSSR1 finger-left"], real["BSSR1 finger-right"]]
     genuine = np.transpose([each.diagonal() for each in fingers])
     yield real_at_frr_limit("BSSR1, two fingers", genuine < np.quantile(genuine, FRR_LIMIT, axis=0))
     mated = pd.read_csv(data / "xm2vts/scores.csv").query("probe_subject == reference_subject")
     genuine = np.stack(mated.groupby("probe_subject").matcher_2.agg(list))
     yield real_at_frr_limit("XM2VTS", genuine < np.quantile(genuine, FRR_LIMIT))
 
-    matrices = {"BSSR1, two fingers": fingers, "BSSR1 face-C": [matrix("face-C")]}
-    for name in ("faces-dlib", "keystrokes"):
-        samples = np.load(data / f"people/{name}.npz")
-        first_of_each = np.unique(samples["subjects"], return_index=True)[1][:2000]
-        vectors = samples["embeddings"][first_of_each].astype("f4")
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        matrices[name] = [vectors @ vectors.T]
+    matrices = {"BSSR1, two fingers": fingers}
+    matrices |= {name: [scores] for name, scores in real.items() if "finger" not in name}
     for far in (1e-3, 1e-4):
         for name, scores in matrices.items():
             yield real_at_far_limit(name, scores, far)

@@ -1,6 +1,7 @@
 """Numbering rows by their keys, in the order in which the keys first occur."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,13 @@ else:
     Labelled = pd.Categorical  # generic only to the type checker
 
 _MAX_KEY = 2**62
+_MAX_TABLE = 2**26  # places in a table with one for each possible key
+_BLOCK_ROWS = 2**16  # few enough that a block's temporary arrays stay in the cache
+
+
+def _blocks(length: int) -> Iterator[slice]:
+    for start in range(0, length, _BLOCK_ROWS):
+        yield slice(start, min(start + _BLOCK_ROWS, length))
 
 
 def text_index(labels: Iterable[object]) -> "pd.Index[str]":
@@ -25,7 +33,8 @@ def text_index(labels: Iterable[object]) -> "pd.Index[str]":
 def first_occurrences(codes: IntArray) -> IntArray:
     """Where each of 0, 1, 2, ... first occurs in `codes`, or len(codes) if it never does."""
     positions = np.full(int(codes.max(initial=-1)) + 1, len(codes))
-    np.minimum.at(positions, codes, np.arange(len(codes)))
+    for block in _blocks(len(codes)):
+        np.minimum.at(positions, codes[block], np.arange(block.start, block.stop))
     return positions
 
 
@@ -53,7 +62,7 @@ def numbered_together(columns: Iterable[IntArray]) -> IntArray:
     [0, 1, 2, 0]
     """
     first, *others = columns
-    keys: IntArray = first.astype(np.int64) + 1
+    keys: IntArray = np.add(first, 1, dtype=np.int64)
     for codes in others:
         radix = int(codes.max(initial=0)) + 2
         if (int(keys.max(initial=0)) + 1) * radix > _MAX_KEY:
@@ -64,9 +73,39 @@ def numbered_together(columns: Iterable[IntArray]) -> IntArray:
     return renumbered(keys)
 
 
+def distinct_combinations(columns: Sequence[IntArray], rows: BoolArray) -> list[IntArray]:
+    """The combinations of codes that occur in some rows, sorted, as columns. A code may be -1.
+
+    >>> columns = [np.array([5, 5, 2, 5]), np.array([-1, 0, 0, -1])]
+    >>> [each.tolist() for each in distinct_combinations(columns, columns[0] == 5)]
+    [[5, 5], [-1, 0]]
+    """
+    shape = [int(codes.max(initial=0)) + 2 for codes in columns]
+
+    def keys_of(block: slice) -> IntArray:
+        keys = np.zeros(block.stop - block.start, np.int64)
+        for codes, radix in zip(columns, shape, strict=True):
+            keys *= radix
+            keys += codes[block]
+            keys += 1
+        return np.asarray(keys[rows[block]])
+
+    if math.prod(shape) > _MAX_TABLE:
+        distinct = np.sort(pd.unique(keys_of(slice(0, len(rows)))))
+    else:
+        is_seen = np.zeros(math.prod(shape), bool)
+        for block in _blocks(len(rows)):
+            is_seen[keys_of(block)] = True
+        distinct = np.flatnonzero(is_seen)
+    return [codes - 1 for codes in np.unravel_index(distinct, shape)]
+
+
 def sums(codes: IntArray, values: IntArray | BoolArray) -> IntArray:
     """The sum of the values that have each of the codes 0, 1, 2, ..."""
-    return np.bincount(codes, values).astype(np.int64)
+    totals = np.zeros(int(codes.max(initial=-1)) + 1, np.int64)
+    for block in _blocks(len(codes)):
+        np.add.at(totals, codes[block], values[block].astype(np.int64))
+    return totals
 
 
 def starts_of_runs(codes: IntArray) -> IntArray:

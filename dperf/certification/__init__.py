@@ -7,7 +7,7 @@
 3. `groups` finds each person's and each row's groups, in the logs or in a table of the crew.
 4. `evidence` cuts the log into parts: one for each requirement, group and species.
 5. Each part gets a `findings.Finding`: from `fixed`, with the schemes' own rules in
-   `scheme_bounds`, or from `early` if the test stops early.
+   `scheme_bounds`, or from `early` if the test stops early, at one of the `looks`.
 6. `crew` holds the people against the plan's least size and quotas.
 7. `result` joins the findings into one verdict, with the counts of `census` for the report.
 

@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-import pandas as pd
 
-from dperf._typing import BoolArray, IntArray
-from dperf.certification.subjects import InstanceNumbers
+from dperf._typing import BoolArray
+from dperf.certification.subjects import Instances
 from dperf.logs import DecisionLog, LogRate, RowKind, RowOutcome
 from dperf.logs.model import KIND_OF_RATE
 from dperf.tables import vocabulary
@@ -29,36 +28,36 @@ _SAMPLE_COLUMNS = (
 )
 
 
-def census(log: DecisionLog, instances: InstanceNumbers) -> dict[LogRate, list[float]]:
+def census(log: DecisionLog, instances: Instances) -> dict[LogRate, list[float]]:
     """For the rows of each kind, each of `COUNTED`. What the log does not say is NaN."""
     return {rate: _counts_of_kind(log, rate, instances) for rate in KIND_OF_RATE}
 
 
-def _counts_of_kind(log: DecisionLog, rate: LogRate, instances: InstanceNumbers) -> list[float]:
+def _counts_of_kind(log: DecisionLog, rate: LogRate, instances: Instances) -> list[float]:
     is_of_kind = log.kind == KIND_OF_RATE[rate]
     if not is_of_kind.any():
         return [math.nan] * len(COUNTED)
 
     def attempts_in(rows: BoolArray) -> int:
-        return int(log.attempts[rows].sum())
+        return int(log.attempts.sum(where=rows))
 
     rows = log.bears_on(rate)
     transactions = math.nan
-    errors = int(log.errors[rows].sum())
+    errors = int(log.errors.sum(where=rows))
     if log.has_transactions:
         counts = log.counts(rate)
         errors = int(counts.errors.sum())
         if counts.of == "transactions":
             transactions = int(counts.trials.sum())
-    templates = instances.of_each_person(rows, instances.reference)
-    presented = instances.of_each_person(rows, instances.probe)
+    templates = instances.of_each_person(rate, "reference")
+    presented = instances.of_each_person(rate, "probe")
     is_failure = (log.outcome == RowOutcome.FAILED) | (log.outcome == RowOutcome.FTA)
     failures = attempts_in(is_of_kind & is_failure)
     other_instances = attempts_in(log.kind == RowKind.OTHER_INSTANCE)
     return [
         int(np.count_nonzero(templates + presented)),
         int(templates.sum()) or math.nan,
-        _samples(log, rows, instances.probe),
+        _samples(log, rate, instances),
         attempts_in(rows),
         transactions,
         errors,
@@ -74,13 +73,11 @@ def _rate_with_other_instances(log: DecisionLog) -> LogRate:
     return "fmr" if (log.kind == RowKind.IMPOSTOR).any() else "fnmr"
 
 
-def _samples(log: DecisionLog, rows: BoolArray, instance: IntArray) -> float:
-    """The distinct probe samples, if a column names them. Each instance may number its own."""
+def _samples(log: DecisionLog, rate: LogRate, instances: Instances) -> float:
+    """The distinct probe samples, if a column names them."""
     columns = (vocabulary.find_name(name, log.attributes) for name in _SAMPLE_COLUMNS)
     for column in filter(None, columns):
-        samples = log.attributes[column][rows]
-        if len(samples) and not (samples == "").any():
-            keys = instance[rows] * np.int64(len(samples.categories))
-            keys += samples.codes
-            return len(pd.unique(keys))
+        count = instances.count_samples(rate, log.attributes[column])
+        if count is not None:
+            return count
     return math.nan

@@ -1,6 +1,6 @@
 """`certify`: logs and a plan in, one verdict out."""
 
-import filecmp
+import io
 import os
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -9,16 +9,15 @@ from pathlib import Path
 import xarray as xr
 
 from dperf._files import split_sheet
-from dperf.certification import early
 from dperf.certification.census import census
 from dperf.certification.completeness import completed
-from dperf.certification.crew import crew_of
+from dperf.certification.crew import Roster
 from dperf.certification.evidence import gather
 from dperf.certification.fixed import fixed_finding
 from dperf.certification.groups import CrewTable, GroupFinder, read_crew
 from dperf.certification.plan import CertificationPlan, PlanSource, read_plan
 from dperf.certification.result import certification_result
-from dperf.certification.subjects import InstanceNumbers
+from dperf.certification.subjects import Instances
 from dperf.errors import DperfError
 from dperf.logs import LogOrScores, read_logs
 from dperf.messages import certification as messages
@@ -79,16 +78,18 @@ def certify(
     finder = GroupFinder(log, crew_table)
     _require_columns(checked_plan, finder)
 
-    instances = InstanceNumbers(log)
-    tested_crew = crew_of(checked_plan, log, finder, instances)
+    instances = Instances(log)
+    roster = Roster(checked_plan, log, finder, instances)
     counts = census(log, instances)
-    del instances  # two numbers a row, and the parts need the memory
 
     parts = gather(checked_plan, log, finder)
     if checked_plan.stop == "early":
-        findings = early.early_findings(checked_plan, parts)
+        from dperf.certification.early import early_findings  # slow to import
+
+        findings, tested_crew = early_findings(checked_plan, parts, roster)
     else:
         findings = [fixed_finding(checked_plan, part) for part in parts]
+        tested_crew = roster.crew()
     by_part = {
         part: completed(finding, part, checked_plan, tested_crew)
         for part, finding in zip(parts, findings, strict=True)
@@ -97,15 +98,25 @@ def certify(
 
 
 def refuse_repeated_files(logs: object) -> None:
-    """A log that is given twice, or with a copy of itself, would double its attempts."""
+    """A log that is given twice, or with a later export of itself, would count twice."""
     sources = logs if isinstance(logs, list | tuple) else []
     paths = [Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)]
-    for first, second in combinations(paths, 2):
-        one = split_sheet(first)
-        other = split_sheet(second)
-        are_comparable = one.sheet == other.sheet and one.file.is_file() and other.file.is_file()
-        if are_comparable and filecmp.cmp(one.file, other.file, shallow=False):
+    tables = [(path, split_sheet(path)) for path in paths if split_sheet(path).file.is_file()]
+    tables.sort(key=lambda each: each[1].file.stat().st_size)
+    for (first, shorter), (second, longer) in combinations(tables, 2):
+        if shorter.sheet == longer.sheet and _begins_with(longer.file, shorter.file):
             raise DperfError(messages.SAME_LOG_TWICE(first=first, second=second))
+
+
+def _begins_with(file: Path, beginning: Path) -> bool:
+    """Whether a file begins with all of another, which has more than a header."""
+    line_ends = 0
+    with file.open("rb") as whole, beginning.open("rb") as part:
+        for block in iter(lambda: part.read(io.DEFAULT_BUFFER_SIZE), b""):
+            if whole.read(len(block)) != block:
+                return False
+            line_ends += block.count(b"\n")
+    return line_ends > 1
 
 
 def _require_columns(plan: CertificationPlan, finder: GroupFinder) -> None:

@@ -42,17 +42,12 @@ def completed(finding: Finding, part: Evidence, plan: CertificationPlan, crew: C
     return replace(finding, notes=(*finding.notes, *gaps, *_remarks(finding, part, plan)))
 
 
-def _is_of_the_crew(part: Evidence) -> bool:
-    """Schemes make attacks on a few people only, so the crew's size does not bear on them."""
-    return part.requirement.error != "iapar"
-
-
 def _waits_for_crew(part: Evidence, crew: Crew) -> bool:
-    return _is_of_the_crew(part) and crew.people_short > 0
+    return part.is_of_the_crew and crew.people_short > 0
 
 
 def _least_people(part: Evidence, crew: Crew) -> int:
-    if part.group or not _is_of_the_crew(part):
+    if part.group or not part.is_of_the_crew:
         return part.requirement.min_people
     return max(part.requirement.min_people, crew.rules.min_people)
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from dperf._typing import BoolArray
+from dperf._typing import BoolArray, IntArray
 from dperf.certification.evidence import NOT_STATED
 from dperf.certification.findings import Finding
 from dperf.certification.groups import UNKNOWN, GroupFinder, Grouping
 from dperf.certification.plan import CertificationPlan, CrewRules, Quota
-from dperf.certification.subjects import InstanceNumbers, ranks_of_people
+from dperf.certification.subjects import Instances
 from dperf.errors import DperfError
 from dperf.logs import DecisionLog
 from dperf.messages import Note
@@ -43,14 +44,19 @@ class CrewGroup:
 
     @property
     def misses_quota(self) -> bool:
-        if self.quota is None:
-            return False
-        return not self.quota.least - _SLACK <= self.share <= self.quota.most + _SLACK
+        return self.quota is not None and not _is_within(self.share, self.quota)
+
+
+def _is_within(share: ArrayLike, quota: Quota) -> BoolArray:
+    shares = np.asarray(share)
+    return np.asarray((quota.least - _SLACK <= shares) & (shares <= quota.most + _SLACK))
 
 
 @dataclass(frozen=True)
 class Crew:
     """The people who made genuine attempts or, if nobody did, those of the other logs.
+
+    After an early stop, they are the people whom the test had seen by then.
 
     Attributes:
         people: How many they are. Somebody who never enrolled is not among them.
@@ -115,22 +121,43 @@ class Crew:
         return float(sizes[is_feasible][0] - self.people) if is_feasible.any() else math.nan
 
 
-def crew_of(
-    plan: CertificationPlan, log: DecisionLog, finder: GroupFinder, numbers: InstanceNumbers
-) -> Crew:
-    """The crew in a log, with the groups that the plan names and the usual demographics."""
-    rows = log.bears_on(next(iter(log.rates), "fnmr"))
-    instances = numbers.of_each_person(rows, numbers.probe, numbers.reference)
-    is_member = instances[ranks_of_people(log)] > 0
-    if plan.crew.max_instances_each:
-        instances = np.minimum(instances, plan.crew.max_instances_each)
+class Roster:
+    """Everybody in a log, with the groups that the plan names and the usual demographics.
 
-    groups = []
-    for attribute, grouping in _groupings(plan, finder).items():
-        quotas = {quota.group: quota for quota in plan.crew.quotas if quota.attribute == attribute}
-        if quotas or (grouping.is_personal and not grouping.singles_out_people):
-            groups += _crew_groups(attribute, grouping, is_member, quotas)
-    return Crew(int(is_member.sum()), int(instances.sum()), groups, plan.crew)
+    People are given as positions in the log's `people`.
+    """
+
+    def __init__(
+        self, plan: CertificationPlan, log: DecisionLog, finder: GroupFinder, instances: Instances
+    ) -> None:
+        self._rules = plan.crew
+        self._groupings = _groupings(plan, finder)
+        counts = instances.of_each_person(next(iter(log.rates), "fnmr"), "probe", "reference")
+        self._members = np.flatnonzero(counts)
+        self._instances = np.clip(counts, 1, plan.crew.max_instances_each)
+
+    def crew(self, people: IntArray | None = None) -> Crew:
+        """These people as a crew; by default, all who belong to it."""
+        members = self._members if people is None else people
+        groups = []
+        for attribute, grouping in self._groupings.items():
+            quotas = {
+                each.group: each for each in self._rules.quotas if each.attribute == attribute
+            }
+            if quotas or (grouping.is_personal and not grouping.singles_out_people):
+                groups += _crew_groups(attribute, grouping, members, quotas)
+        return Crew(len(members), int(self._instances[members].sum()), groups, self._rules)
+
+    def meets_rules(self, arrivals: IntArray) -> BoolArray:
+        """After each of these people, whether they and those before them meet the plan's rules."""
+        people = np.arange(1, len(arrivals) + 1)
+        meets = people >= self._rules.min_people
+        meets &= np.cumsum(self._instances[arrivals]) >= self._rules.min_instances
+        for quota in self._rules.quotas:
+            grouping = self._groupings[quota.attribute]
+            is_in_group = grouping.of_people[arrivals] == grouping.names.index(quota.group)
+            meets &= _is_within(np.cumsum(is_in_group) / people, quota)
+        return meets
 
 
 def _groupings(plan: CertificationPlan, finder: GroupFinder) -> dict[str, Grouping]:
@@ -155,9 +182,9 @@ def _groupings(plan: CertificationPlan, finder: GroupFinder) -> dict[str, Groupi
 
 
 def _crew_groups(
-    attribute: str, grouping: Grouping, is_member: BoolArray, quotas: dict[str, Quota]
+    attribute: str, grouping: Grouping, members: IntArray, quotas: dict[str, Quota]
 ) -> list[CrewGroup]:
-    codes = grouping.of_people[is_member]
+    codes = grouping.of_people[members]
     code_of_name = {name: code for code, name in enumerate(grouping.names)}
     groups = []
     for name, code in (code_of_name | {NOT_STATED: UNKNOWN}).items():

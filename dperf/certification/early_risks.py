@@ -11,8 +11,8 @@ up to 1.
 """
 
 from dperf.certification.plan import CertificationPlan, Requirement
-from dperf.sequential.design import Design
-from dperf.sequential.options import MIN_RATE, checked_design
+from dperf.sequential.design import MIN_RATE, Design
+from dperf.sequential.options import checked_design
 
 # Where the plan does not say how many there are.
 USUAL_GROUPS = 2

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from dperf._typing import BoolArray, IntArray
+from dperf._typing import BoolArray
 from dperf.certification.groups import UNKNOWN, GroupFinder, Grouping, named_groups
 from dperf.certification.plan import CertificationPlan, RequiredRate, Requirement
 from dperf.errors import DperfError
 from dperf.logs import NOBODY, Counts, DecisionLog, RowKind, RowOutcome
 from dperf.messages import Note
 from dperf.messages import certification as messages
+from dperf.tables.vocabulary import UNNAMED_SPECIES
 
 EVERYONE = "everyone"
 NOT_STATED = "(not stated)"
@@ -45,6 +46,11 @@ class Evidence:
     def counts(self) -> Counts:
         """The errors and trials of each person, or for FMR of each ordered pair, as they came."""
         return counts_of(self.log, self.requirement.error)
+
+    @property
+    def is_of_the_crew(self) -> bool:
+        """Schemes make attacks on a few people only, so the crew's rules do not bear on them."""
+        return self.requirement.error != "iapar"
 
     @property
     def label(self) -> str:
@@ -134,13 +140,18 @@ def _group_parts(
 ) -> Iterator[Evidence]:
     """A part for each group, and one for any rows without a group, which cannot pass."""
     of_rows = grouping.of_rows[rows]
-    counts_in_group = np.ones(len(of_rows), bool)
-    if whole.requirement.error == "fmr" and whole.requirement.pairs == "within":
-        of_references = _of_references(whole.log, grouping)
-        counts_in_group = (of_references == of_rows) | (of_references == UNKNOWN)
+    of_references = of_rows
+    is_within_groups = whole.requirement.error == "fmr" and whole.requirement.pairs == "within"
+    if is_within_groups and grouping.is_personal:
+        references = whole.log.reference
+        of_references = np.where(references == NOBODY, UNKNOWN, grouping.of_people[references])
     for code, name in enumerate(grouping.names):
-        own_rows = whole.log.take((of_rows == code) & counts_in_group)
-        yield replace(whole, log=own_rows, attribute=attribute, group=name)
+        has_probe = of_rows == code
+        own_rows = whole.log.take(has_probe & (of_references == code))
+        obstacle = None
+        if not len(own_rows) and (of_references[has_probe] == UNKNOWN).any():
+            obstacle = messages.REFERENCES_WITHOUT_GROUP(by=attribute)
+        yield replace(whole, log=own_rows, attribute=attribute, group=name, obstacle=obstacle)
 
     has_no_group = of_rows == UNKNOWN
     if has_no_group.any():
@@ -153,18 +164,13 @@ def _group_parts(
         )
 
 
-def _of_references(log: DecisionLog, grouping: Grouping) -> IntArray:
-    """The group of each row's reference. It has none by an attribute such as lighting."""
-    if not grouping.is_personal:
-        return np.full(len(log), UNKNOWN, np.int16)
-    return np.where(log.reference == NOBODY, UNKNOWN, grouping.of_people[log.reference])
-
-
 def _missing_species(
     requirement: Requirement, parts: list[Evidence], log: DecisionLog
 ) -> list[Evidence]:
     """A part without data, if fewer species were tried than the plan asks for."""
     tried = {part.species for part in parts if part.requirement is requirement and len(part.log)}
+    if len(tried) > 1:  # attacks of no stated species may be of those that are named
+        tried -= {UNNAMED_SPECIES, NOT_STATED}
     if not tried or len(tried) >= requirement.min_species:
         return []
     obstacle = messages.TOO_FEW_SPECIES(found=len(tried), least=requirement.min_species)

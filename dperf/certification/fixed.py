@@ -7,9 +7,9 @@ from dperf.certification import scheme_bounds
 from dperf.certification.evidence import Evidence, counts_of
 from dperf.certification.findings import Finding
 from dperf.certification.plan import CertificationPlan
-from dperf.certification.subjects import InstanceNumbers, ranks_of_people
+from dperf.certification.subjects import Instances, ranks_of_people
 from dperf.logs import NOBODY, Counts
-from dperf.measure.bounds import FalseMatches, RateBounds, Tally, fmr_bounds, rate_bounds
+from dperf.measure.bounds import FalseMatches, RateBounds, rate_bounds
 from dperf.sequential.units import Pairs
 
 
@@ -43,22 +43,10 @@ def robust_bounds(part: Evidence, alpha: float) -> RateBounds:
     counts = part.counts
     if part.requirement.error != "fmr":
         return rate_bounds(counts.errors, counts.trials, confidence=1 - alpha, sides=1)
-    assumption = part.requirement.assumption
-    if _has_both_sides(counts):
-        return fmr_bounds(
-            counts.probe,
-            counts.reference,
-            counts.errors,
-            counts.trials,
-            confidence=1 - alpha,
-            sides=1,
-            assumption=assumption,
-        )
-    _, impostor = np.unique(counts.probe, return_inverse=True)
-    errors = sums(impostor, counts.errors)
-    attempts = sums(impostor, counts.trials)
-    false_matches = FalseMatches(Tally.of(errors, attempts), roles=1, people=len(errors))
-    return false_matches.bounds(alpha, assumption)
+    false_matches = FalseMatches.of_pairs(
+        counts.probe, counts.reference, counts.errors, counts.trials
+    )
+    return false_matches.bounds(alpha, part.requirement.assumption)
 
 
 def _has_both_sides(counts: Counts) -> bool:
@@ -70,7 +58,7 @@ def scheme_bound(plan: CertificationPlan, part: Evidence) -> float:
     """The `normal` or `bootstrap` bound. Subjects are numbered by id, never by row order."""
     requirement = part.requirement
     if requirement.unit == "instance":
-        counts = counts_of(InstanceNumbers(part.log).as_people(), requirement.error)
+        counts = counts_of(Instances(part.log).as_people(), requirement.error)
         sides = np.array([counts.probe, counts.reference])
     else:
         counts = part.counts

@@ -23,6 +23,7 @@ CrewTable: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 UNKNOWN = -1  # the code of a person or a row without a group
 FEW_GROUPS = 10  # so many may always be named, however small the crew
+MAX_SHARE_WITH_SEVERAL = 0.1  # a few birthdays or slips leave an attribute personal
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _BAND = re.compile(rf"{_NUMBER}\s*(?:(?:-|\N{{EN DASH}}|to)\s*{_NUMBER}|\+)")
 
@@ -35,7 +36,7 @@ class Grouping:
         names: The groups that the plan names, and then any others.
         of_rows: The group of each row's probe.
         of_people: The group of each of the log's people. One with several has none.
-        is_personal: Whether nobody has several, as with sex and unlike lighting.
+        is_personal: Whether hardly anybody has several, as with age and unlike lighting.
     """
 
     names: list[str]
@@ -58,11 +59,13 @@ class GroupFinder:
         """`crew` is what `read_crew` returns."""
         self._log = log
         self._crew = pd.DataFrame()
+        self._untested = pd.DataFrame()  # the people in the table whom no log has
         if crew is not None:
             ids = [plain_spelling(person) for person in log.people]
             if ids and not crew.index.isin(ids).any():
                 raise DperfError(messages.CREW_OF_OTHERS(id=log.people[0]))
             self._crew = crew.reindex(ids, fill_value="")
+            self._untested = crew[~crew.index.isin(ids)]
 
     def has(self, attribute: str) -> bool:
         return bool(self._crew_column(attribute) or self._log_column(attribute, "probe"))
@@ -74,7 +77,10 @@ class GroupFinder:
             raise DperfError(messages.NO_SUCH_COLUMN(place=place, name=attribute, known=known))
 
     def grouping(self, attribute: str, named: Iterable[str] = ()) -> Grouping:
-        """The groups of an attribute. A `named` group such as "18-30" takes in those numbers."""
+        """The groups of an attribute. A `named` group such as "18-30" takes in those numbers.
+
+        A group in the table of the crew is among them even if none of its people was tested.
+        """
         log = self._log
         people, values = self._values(attribute)
         names, codes = named_groups(values, attribute, list(named))
@@ -84,19 +90,24 @@ class GroupFinder:
         of_people[people[is_known]] = codes[is_known]
         has_several = people[is_known & (codes != of_people[people])]
         of_people[has_several] = UNKNOWN
+        with_several = len(np.unique(has_several))
+        is_personal = with_several <= MAX_SHARE_WITH_SEVERAL * np.count_nonzero(
+            of_people != UNKNOWN
+        )
 
         of_rows = of_people[log.probe]
         if not self._crew_column(attribute):
             own = codes[: len(log)]
             of_rows = np.where(own == UNKNOWN, of_rows, own)
-        return Grouping(names, of_rows, of_people, is_personal=not len(has_several))
+        return Grouping(names, of_rows, of_people, is_personal=bool(is_personal))
 
     def _values(self, attribute: str) -> tuple[IntArray, pd.Categorical]:
         """People and their values: the crew's, or else each row's probe and then its reference."""
         log = self._log
         in_crew = self._crew_column(attribute)
         if in_crew:
-            return np.arange(len(log.people)), pd.Categorical(self._crew[in_crew])
+            people = np.append(np.arange(len(log.people)), np.full(len(self._untested), NOBODY))
+            return people, pd.Categorical([*self._crew[in_crew], *self._untested[in_crew]])
         of_probes = log.attributes[self._log_column(attribute, "probe") or attribute]
         on_reference = self._log_column(attribute, "reference")
         if on_reference is None:

@@ -19,12 +19,13 @@ from dperf.certification import presets
 from dperf.errors import DperfError
 from dperf.messages import certification as messages
 from dperf.results import plain
-from dperf.sequential.design import FmrAssumption
-from dperf.sequential.options import MIN_RATE
+from dperf.sequential.design import MIN_RATE, FmrAssumption
 
 RequiredRate = Literal["fnmr", "fmr", "iapar", "fta", "fte"]
 BoundMethod = Literal["robust", "bootstrap", "normal", "observed"]
 Stop = Literal["fixed", "early"]
+# A file with other fingers or eyes of earlier people is a later day's, or part of their visit.
+FileSplit = Literal["days", "instances"]
 # What the schemes' own methods take to be independent: people, or each finger or eye.
 IndependentUnit = Literal["person", "instance"]
 # Which comparisons make a group's FMR: those within it, or all with a probe from it.
@@ -134,6 +135,7 @@ class CertificationPlan:
         requirements: In the order of the file.
         stop: Whether the test has a fixed size, or ends as soon as the verdict is known.
         beta: For stopping early, the chance allowed that an acceptable device fails the plan.
+        files: For stopping early, how the logs are split into files; None if it is not said.
         replicates: Of the bootstrap.
         seed: Of the bootstrap.
         crew: The crew's least size and quotas.
@@ -146,6 +148,7 @@ class CertificationPlan:
     requirements: tuple[Requirement, ...]
     stop: Stop
     beta: float
+    files: FileSplit | None
     replicates: int
     seed: int
     crew: CrewRules
@@ -173,6 +176,7 @@ class _PlanKeys(_SharedKeys):
     source: str | None = None
     stop: str = "fixed"
     beta: float = 0.1
+    files: str | None = None
     replicates: float = 5000
     seed: int = 0
     requirements: dict[str, TomlTable] = Field(min_length=1)
@@ -245,6 +249,7 @@ def _checked_plan(table: TomlTable) -> CertificationPlan:
         requirements=tuple(requirements),
         stop=stop,
         beta=beta,
+        files=None if keys.files is None else choice(keys.files, "files", get_args(FileSplit)),
         replicates=whole_number(
             keys.replicates, "replicates", least=MIN_REPLICATES, most=MAX_REPLICATES
         ),

@@ -102,7 +102,7 @@ def size_test(
         >>> plan = {"confidence": 0.8, "requirements": {"far": {"error": "fmr", "limit": 1e-4}}}
         >>> sizes = dperf.size_test(plan, instances=1, runs=20)
         >>> sizes.subjects_50.sel(requirement="whole plan", device="flawless").item()
-        236.0
+        240.0
     """
     checked = read_plan(plan)
     counts = whole_numbers(instances, "instances", least=1, most=MAX_INSTANCES)

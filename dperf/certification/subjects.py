@@ -1,13 +1,17 @@
 """Numbers for people, or for their fingers and eyes, that do not depend on the order of rows."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from dperf._codes import Labelled, distinct_combinations
 from dperf._typing import BoolArray, IntArray
-from dperf.logs import NOBODY, DecisionLog
+from dperf.logs import NOBODY, DecisionLog, LogRate
 from dperf.logs.checks import plain_spelling
+
+Side = Literal["probe", "reference"]
 
 
 def ranks_of_people(log: DecisionLog) -> IntArray:
@@ -15,45 +19,68 @@ def ranks_of_people(log: DecisionLog) -> IntArray:
     return np.argsort(np.argsort(np.asarray(log.people, str))).astype(np.int32)
 
 
-class InstanceNumbers:
-    """A number for each finger or eye of each person, on both sides of a log's rows.
+class Instances:
+    """The fingers or eyes of each person, on both sides of a log's rows.
 
-    The instance of kind k, of the person whose rank is r, has the number r x len(kinds) + k.
-    Kind 0 is that of the rows that name no instance.
+    Spellings of one name are one *kind* of instance. Kind 0 is that of the rows that name none.
     """
 
     def __init__(self, log: DecisionLog) -> None:
         self._log = log
-        of_probes = log.attributes.get("instance")
+        unnamed = pd.Categorical.from_codes(np.zeros(len(log), np.int8), pd.Index([""]))
+        of_probes = log.attributes.get("instance", unnamed)
         of_references = log.attributes.get("reference_instance", of_probes)
-        sides = [side for side in (of_probes, of_references) if side is not None]
-        spellings = {plain_spelling(label) for side in sides for label in side.categories}
-        self._kinds = sorted({"", *spellings})
-        self.probe = self._numbers(log.probe, of_probes)
-        self.reference = self._numbers(log.reference, of_references)
-
-    def _numbers(self, people: IntArray, instances: pd.Categorical | None) -> IntArray:
-        first_numbers = ranks_of_people(self._log) * np.int32(len(self._kinds))
-        numbers = first_numbers[people]
-        if instances is not None:
-            kinds = [self._kinds.index(plain_spelling(label)) for label in instances.categories]
-            numbers += np.array([*kinds, 0], np.int32)[instances.codes]
-        numbers[people == NOBODY] = NOBODY
-        return np.asarray(numbers)
+        self._people = {"probe": log.probe, "reference": log.reference}
+        self._labels = {"probe": of_probes, "reference": of_references}
+        labels = [*of_probes.categories, *of_references.categories]
+        self._kinds = sorted({"", *map(plain_spelling, labels)})
+        self._seen: dict[tuple[LogRate, Side], BoolArray] = {}
 
     def as_people(self) -> DecisionLog:
         """The log with each instance as a person of its own. It serves only for counting."""
-        return replace(self._log, probe=self.probe, reference=self.reference)
+        return replace(
+            self._log, probe=self._numbers("probe"), reference=self._numbers("reference")
+        )
 
-    def of_each_person(self, rows: BoolArray, *sides: IntArray) -> IntArray:
-        """How many instances each person has in some rows, on these sides, in the order of ids.
+    def of_each_person(self, rate: LogRate, *sides: Side) -> IntArray:
+        """How many instances each of the log's people has in the rows of a rate, on these sides.
 
         Somebody who is there only in rows that name no instance has one.
         """
-        is_seen = np.zeros(len(self._log.people) * len(self._kinds) + 1, bool)
-        for side in sides:
-            is_seen[side[rows]] = True
-        by_person = is_seen[:NOBODY].reshape(-1, len(self._kinds))  # NOBODY has the last place
-        unnamed = by_person[:, 0]
-        named = by_person[:, 1:].sum(axis=1)
+        is_seen = np.any([self._is_seen(rate, side) for side in sides], axis=0)
+        unnamed = is_seen[:, 0]
+        named = is_seen[:, 1:].sum(axis=1)
         return np.asarray(np.maximum(named, unnamed))
+
+    def count_samples(self, rate: LogRate, samples: Labelled) -> int | None:
+        """The probes' distinct samples, or None if a row names none. Each instance has its own."""
+        columns = [self._log.probe, self._labels["probe"].codes, samples.codes]
+        person, label, sample = distinct_combinations(columns, self._log.bears_on(rate))
+        if not len(sample) or (samples.categories == "")[sample].any():
+            return None
+        kind = self._kind_of_label("probe")[label]
+        return len(distinct_combinations([person, kind, sample], np.ones(len(kind), bool))[0])
+
+    def _is_seen(self, rate: LogRate, side: Side) -> BoolArray:
+        """Over (people, kinds): which instances are on one side of a rate's rows."""
+        if (rate, side) not in self._seen:
+            columns = [self._people[side], self._labels[side].codes]
+            person, label = distinct_combinations(columns, self._log.bears_on(rate))
+            is_seen = np.zeros((len(self._log.people) + 1, len(self._kinds)), bool)
+            is_seen[person, self._kind_of_label(side)[label]] = True
+            self._seen[rate, side] = is_seen[:NOBODY]  # NOBODY has the last place
+        return self._seen[rate, side]
+
+    def _numbers(self, side: Side) -> IntArray:
+        """For each row, r x len(kinds) + k, where r is the person's rank and k the kind."""
+        people = self._people[side]
+        first_numbers = ranks_of_people(self._log) * np.int32(len(self._kinds))
+        numbers = first_numbers[people]
+        numbers += self._kind_of_label(side)[self._labels[side].codes]
+        numbers[people == NOBODY] = NOBODY
+        return np.asarray(numbers)
+
+    def _kind_of_label(self, side: Side) -> IntArray:
+        """The last place is for a missing label, whose code is -1."""
+        labels = self._labels[side].categories
+        return np.array([*(self._kinds.index(plain_spelling(each)) for each in labels), 0], "i4")

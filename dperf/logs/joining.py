@@ -105,6 +105,8 @@ def _joined_times(logs: Sequence[DecisionLog]) -> Labelled | None:
 
 def _joined_attribute(logs: Sequence[DecisionLog], name: str, probe: IntArray) -> Labelled:
     parts = [log.attributes.get(name) for log in logs]
+    if name == "reference_instance":  # a log with one column of instances has it on both sides
+        parts = [log.attributes.get(name, log.attributes.get("instance")) for log in logs]
     all_labels = [np.asarray(part.categories, object) for part in parts if part is not None]
     labels = text_index([*np.concatenate(all_labels), ""]).unique()
     codes = _joined_codes(parts, logs, labels)

@@ -172,7 +172,7 @@ def fmr_bounds(
 
     Args:
         probe: For each row, the code of the probe's person: a whole number from 0.
-        reference: The code of the reference's person, in the same numbering.
+        reference: The code of the reference's person, in the same numbering; -1 if unknown.
         errors: The false matches of each row. A pair may have many rows, in either direction.
         attempts: The comparisons of each row. With none at all, the bounds are 0 and 1.
         confidence: The level, such as 0.8.
@@ -243,6 +243,14 @@ class FalseMatches:
         sides = np.array([probe, reference], np.int64)[:, was_compared]
         error_counts = np.asarray(errors, float)[was_compared]
         attempt_counts = np.asarray(attempts, float)[was_compared]
+        if sides.min() < 0:
+            # With references unknown, each person may have tried the same one every time.
+            probes = sides[0]
+            tally = Tally.of(np.bincount(probes, error_counts), np.bincount(probes, attempt_counts))
+            return cls(
+                tally, roles=1, people=int(tally.people.sum()), repeats=tally.typical_attempts
+            )
+
         pair_keys = sides.min(axis=0) * (sides.max() + 1) + sides.max(axis=0)
         _, pair = np.unique(pair_keys, return_inverse=True)
         errors_by_person = np.bincount(sides.ravel(), np.tile(error_counts, 2))

@@ -132,14 +132,7 @@ def _of_pairs(counts: Counts, options: IntervalOptions | None) -> _Fields:
 
 
 def _false_matches(counts: Counts) -> FalseMatches:
-    if (counts.reference != NOBODY).all():
-        return FalseMatches.of_pairs(counts.probe, counts.reference, counts.errors, counts.trials)
-    # Each person may have tried the same reference every time.
-    tally = Tally.of(
-        np.bincount(counts.probe, counts.errors), np.bincount(counts.probe, counts.trials)
-    )
-    people = int(tally.people.sum())
-    return FalseMatches(tally, roles=1, people=people, repeats=tally.typical_attempts)
+    return FalseMatches.of_pairs(counts.probe, counts.reference, counts.errors, counts.trials)
 
 
 def _of_species(rows: DecisionLog, species: list[str], options: IntervalOptions | None) -> _Fields:

@@ -50,7 +50,8 @@ REPORT_ITEM_NOT_TEXT = Message(
 # The logs and the crew's table
 
 SAME_LOG_TWICE = Message(
-    "same-log-twice", "{first} and {second} are the same, so they would count twice. Give one."
+    "same-log-twice",
+    "{second} holds all of {first}, so those rows would count twice. Leave out {first}.",
 )
 NO_SUCH_COLUMN = Message(
     "plan-column-missing",
@@ -83,6 +84,12 @@ GROUP_NOT_STATED = Message(
     "group-not-stated",
     "These rows have no {by}, so not every group was judged. Fill it in, or give them a group of "
     "their own.",
+    public=["by"],
+)
+REFERENCES_WITHOUT_GROUP = Message(
+    "references-without-group",
+    "The references' {by} is not known, so no comparison is known to be within the group. Give it "
+    'in a table of the crew, or set pairs = "probe" to compare the group with anybody.',
     public=["by"],
 )
 TOO_FEW_SPECIES = Message(

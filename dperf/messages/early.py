@@ -36,6 +36,27 @@ FIRST_VISITS_ONLY = Message(
     "Some people came back. Only first visits count, since a later one may not revise an earlier "
     "look.",
 )
+LATER_INSTANCES = Message(
+    "early-later-instances",
+    "Other fingers or eyes of its people came after it was settled, and do not count. If they "
+    'belong to the same visits, set files = "instances" in the plan.',
+)
+FINGERS_OR_DAYS = Message(
+    "early-fingers-or-days",
+    "{where}: this log has other fingers or eyes of earlier people. {row} was settled without "
+    "them, and they would change its verdict. If the logs split one visit by finger or eye, set "
+    'files = "instances" in the plan. If this log came later, set files = "days", or give the '
+    "logs dates.",
+)
+TOTAL_OVER_LIMIT = Message(
+    "early-total-over-limit",
+    "The rate is a mean over people or pairs, and is within the limit. All errors over all "
+    "attempts are not, since those who erred made more attempts.",
+)
+PASS_WAITS_FOR_CREW = Message(
+    "early-pass-waits-for-crew",
+    "It cannot pass until the people whom it has tested meet the crew's rules. {breach}",
+)
 
 # Sizing
 

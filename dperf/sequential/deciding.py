@@ -19,7 +19,7 @@ from dperf.sequential import remaining, text
 from dperf.sequential.decision import Decision
 from dperf.sequential.design import Design, FmrAssumption, Spending
 from dperf.sequential.logs.rows import Log
-from dperf.sequential.logs.sources import LogOrScores, read_log
+from dperf.sequential.logs.sources import LogOrScores, LogSource, read_log
 from dperf.sequential.logs.visits import Visits, completed_visits, refuse_separated_retries
 from dperf.sequential.methods import rare_groups
 from dperf.sequential.methods.interface import Trajectory
@@ -142,6 +142,13 @@ def decide(
         where=where,
         columns=columns,
     )
+    return decision_on(source, design, complete=complete, confidence=confidence)
+
+
+def decision_on(
+    source: LogSource, design: Design, *, complete: bool, confidence: float | None
+) -> Decision:
+    """`decide`, once its options are checked and its log is read."""
     if source.attempts_planned and design.protocol == "unknown":
         design = replace(design, protocol="planned")
     settings = recorded_settings(design, source.log.error) | {

@@ -7,10 +7,13 @@ from typing import Literal
 
 import numpy as np
 
+from dperf._typing import BoolArray, IntArray
 from dperf.measure.assumptions import FmrAssumption as FmrAssumption
 from dperf.sequential.protocols import AttemptProtocol
 
 Spending = Literal["obrien-fleming", "pocock"]
+
+MIN_RATE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ class Design:
     looks: tuple[float, ...]  # fractions of the full size, rising to 1
     max_subjects: int | None
     guard: float  # the share of people in the rarest group that an FMR test waits for
+    # A plan's rules for the crew: whether 0, 1, 2, ... people meet them. Empty if there are none.
+    may_pass_with: tuple[bool, ...] = ()
+
+    def allows_pass(self, subjects: IntArray) -> BoolArray:
+        """Whether the crew's rules let `robust` pass with each of these numbers of people."""
+        if not self.may_pass_with:
+            return np.ones(len(subjects), bool)
+        return np.asarray(np.array(self.may_pass_with)[subjects])
 
 
 def fixed_size(design: Design, attempts: float, correlation: float) -> int:

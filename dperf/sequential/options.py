@@ -10,12 +10,11 @@ from dperf._validation import choice, probability, whole_number
 from dperf.errors import DperfError
 from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import sequential as messages
-from dperf.sequential.design import Design, FmrAssumption, Spending
+from dperf.sequential.design import MIN_RATE, Design, FmrAssumption, Spending
 from dperf.sequential.protocols import AttemptProtocol
 from dperf.sequential.registry import TESTS
 from dperf.sequential.units import ErrorKind
 
-MIN_RATE = 1e-12
 MIN_GUARD = 1e-6
 MAX_LOOKS = 20
 MIN_LOOK_STEP = 0.01
@@ -92,6 +91,7 @@ def recorded_settings(design: Design, error: ErrorKind) -> dict[str, Any]:
     """The settings that bear on a result: those that its test ignores are left out."""
     test = TESTS[design.test]
     settings = {"error": error, **asdict(design)}
+    del settings["may_pass_with"]
     if not test.group_sequential:
         del settings["spending"]
         del settings["looks"]

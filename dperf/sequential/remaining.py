@@ -56,7 +56,7 @@ def more_subjects(trajectory: Trajectory, units: Units, design: Design) -> int:
 
     growth = _people_growth(1 + more_information / information[-1], information, units, design)
     more = max(1, subjects[-1] * (growth - 1))
-    if trajectory.may_pass is not None and units.pairs is not None and evidence >= 0:
+    if units.pairs is not None and TESTS[design.test].is_guarded(design, "fmr") and evidence >= 0:
         more = max(more, rare_groups.people_lacking(units.pairs, design))
     return _within_maximum(math.ceil(more), int(subjects[-1]), design)
 

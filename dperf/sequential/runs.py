@@ -13,7 +13,6 @@ from dperf.sequential.design import Design, fixed_size
 from dperf.sequential.populations import (
     BetaBinomial,
     ComparedPeople,
-    DrawnPopulation,
     IndependentUnits,
 )
 from dperf.sequential.stopping import CONTINUE, run_test
@@ -69,16 +68,26 @@ def require_feasible(runs: int, units_per_run: int) -> None:
 
 
 def simulate_runs(
-    population: DrawnPopulation, design: Design, runs: int, likely_units: int, seed: tuple[int, ...]
+    population: IndependentUnits,
+    design: Design,
+    runs: int,
+    likely_units: int,
+    seed: tuple[int, ...],
 ) -> RunResults:
     """Run a test `runs` times. `likely_units` sets the size of the first draw."""
     rng = np.random.default_rng(seed)
-    if isinstance(population, ComparedPeople):
-        return RunResults.joined(
-            _run_on_people(population, design, likely_units, rng) for _ in range(runs)
-        )
     nothing_drawn = np.empty((runs, 0), np.int64)
     return _run_on_units(population, design, nothing_drawn, likely_units, rng)
+
+
+def simulate_people(
+    population: ComparedPeople, design: Design, runs: range, likely_units: int, seed: int
+) -> RunResults:
+    """The runs with these numbers. Each one's draws follow from the seed and its number alone."""
+    return RunResults.joined(
+        _run_on_people(population, design, likely_units, np.random.default_rng((seed, run)))
+        for run in runs
+    )
 
 
 def simulate_model(

@@ -14,6 +14,7 @@ from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import Note
 from dperf.messages import sequential as messages
 from dperf.results import make_result
+from dperf.scan.engine import even_parts, task_count
 from dperf.sequential import text
 from dperf.sequential.correlation import fit_beta_binomial
 from dperf.sequential.design import Design, FmrAssumption, Spending, fixed_size
@@ -35,6 +36,7 @@ from dperf.sequential.runs import (
     RunResults,
     first_draw,
     require_feasible,
+    simulate_people,
     simulate_runs,
 )
 from dperf.sequential.stopping import CONTINUE, FAIL, PASS, VERDICTS
@@ -45,7 +47,6 @@ Draw = Literal["people", "pairs"]
 MAX_RUNS = 10_000_000
 MAX_FIXED_SIZE = MAX_UNITS // 4  # some runs take several times the fixed size
 UNITS_PER_TASK = 2**19
-RUNS_PER_TASK_OF_PEOPLE = 25
 
 
 def simulate(
@@ -270,23 +271,28 @@ def _most_units(population: DrawnPopulation, design: Design) -> int:
 def _run_as_tasks(
     population: DrawnPopulation, design: Design, runs: int, likely_units: int, seed: int
 ) -> RunResults:
-    # The tasks and their seeds follow from the arguments alone, so any workers give one result.
-    if isinstance(population, ComparedPeople):
-        runs_per_task = RUNS_PER_TASK_OF_PEOPLE
-    else:
-        runs_per_task = UNITS_PER_TASK // likely_units
     shared_population = constant(population)
-    tasks = [
-        task(
-            simulate_runs,
-            shared_population,
-            design=design,
-            runs=min(runs_per_task, runs - first_run),
-            likely_units=likely_units,
-            seed=(seed, first_run),
-        )
-        for first_run in range(0, runs, runs_per_task)
-    ]
+    options = {"design": design, "likely_units": likely_units}
+    runs_per_task = UNITS_PER_TASK // likely_units
+    if isinstance(population, ComparedPeople):
+        # Each run has its own seed, so the tasks may suit the workers.
+        parts = even_parts(runs, task_count(runs, max_per_task=runs_per_task))
+        tasks = [
+            task(simulate_people, shared_population, runs=range(runs)[part], seed=seed, **options)
+            for part in parts
+        ]
+    else:
+        # A task's runs are drawn together, so the tasks must follow from the arguments alone.
+        tasks = [
+            task(
+                simulate_runs,
+                shared_population,
+                runs=min(runs_per_task, runs - first_run),
+                seed=(seed, first_run),
+                **options,
+            )
+            for first_run in range(0, runs, runs_per_task)
+        ]
     return RunResults.joined(compute(tasks, "Simulating"))
 
 

@@ -7,6 +7,7 @@ import pytest
 import dperf
 from dperf.certification import early_risks
 from dperf.certification.plan import read_plan
+from dperf.messages import early as messages
 from dperf.sequential import decide
 
 FRR = {"error": "fnmr", "limit": 0.05}
@@ -94,7 +95,99 @@ def test_files_with_dates_may_come_in_any_order():
 def test_a_file_for_each_finger_is_one_visit():
     index = genuine(0, range(60)).assign(finger="index")
     thumb = genuine(0.3, range(60)).assign(finger="thumb")
-    assert dperf.certify([index, thumb], plan=plan(frr=FRR)).attrs["verdict"] == "fail"
+    said = dperf.certify([index, thumb], plan=plan(frr=FRR) | {"files": "instances"})
+    one_day = [index.assign(time="2026-03-01 09:00"), thumb.assign(time="2026-03-01 14:00")]
+    dated = dperf.certify(one_day, plan=plan(frr=FRR))
+    assert said.attrs["verdict"] == dated.attrs["verdict"] == "fail"
+
+    # Nothing need be said where both readings agree.
+    good_thumb = genuine(0, range(60)).assign(finger="thumb")
+    found = row(dperf.certify([index, good_thumb], plan=plan(frr=FRR)), "frr")
+    assert (found["verdict"], found["attempts"]) == ("pass", 20 * found["stopped_at"])
+
+
+@pytest.mark.parametrize(("rate", "later_rate"), [(0, 0.3), (0.09, 0)])
+@pytest.mark.parametrize("sign", ["plan", "dates", "new people", None])
+def test_later_fingers_of_earlier_people_change_no_verdict(sign, rate, later_rate):
+    index = genuine(rate, range(60)).assign(finger="index")
+    thumb = pd.concat(
+        genuine(later_rate, range(150 if sign == "new people" else 60), 1).assign(finger=finger)
+        for finger in ("thumb", "middle", "ring")
+    )
+    frr = plan(frr=FRR) | ({"files": "days"} if sign == "plan" else {})
+    if sign == "dates":
+        index["date"] = "2026-03-01"
+        thumb["date"] = "2026-03-02"
+    before = dperf.certify([index], plan=frr)
+    assert before.attrs["verdict"] == ("fail" if rate else "pass")
+    if sign is None:
+        with pytest.raises(dperf.DperfError) as refusal:
+            dperf.certify([index, thumb], plan=frr)
+        assert messages.FINGERS_OR_DAYS.matches(refusal.value.note)
+        return
+    after = dperf.certify([index, thumb], plan=frr)
+    assert after[SETTLED_FIELDS].equals(before[SETTLED_FIELDS])
+    assert (after.later_attempts - before.later_attempts).item() == len(thumb)
+    assert any("came after it was settled" in note for note in after.attrs["notes"])
+
+
+def test_a_shell_may_list_day_10_before_day_2(tmp_path):
+    days = [tmp_path / f"day{day}.csv" for day in range(1, 11)]
+    for number, path in enumerate(days):
+        people = range(10 * number, 10 * number + 10)
+        genuine(0.4 * (number == 9), people).to_csv(path, index=False)
+    before, after = (dperf.certify(sorted(each), plan=plan(frr=FRR)) for each in (days[:9], days))
+    assert before.attrs["verdict"] == "pass"
+    assert after[SETTLED_FIELDS].equals(before[SETTLED_FIELDS])
+
+
+HALF_AND_HALF = {"crew": {"quotas": {"sex": {"f": [0.4, 0.6], "m": [0.4, 0.6]}}}}
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(0, "pass"), (0.5, "fail")])
+def test_people_who_fill_a_quota_are_tested_too(rate, verdict):
+    men = genuine(0, range(60)).assign(sex="m")
+    women = genuine(rate, range(60, 120)).assign(sex="f")
+    frr = plan(frr=FRR) | HALF_AND_HALF
+    waiting = row(dperf.certify(men, plan=frr), "frr")
+    assert (waiting["verdict"], waiting["more_people"]) == ("continue", 40)
+    result = dperf.certify([men, women], plan=frr)
+    assert result.attrs["verdict"] == verdict
+    if verdict == "pass":
+        assert row(result, "frr")["stopped_at"] == 100
+        assert result["crew_people"].values.tolist() == [40, 60]
+
+
+def test_people_after_the_stop_break_no_quota():
+    first_day = genuine(0, range(60))
+    first_day["sex"] = np.where(first_day.subject % 2, "f", "m")
+    later = genuine(0, range(60, 200)).assign(sex="m")
+    result = dperf.certify([first_day, later], plan=plan(frr=FRR) | HALF_AND_HALF)
+    assert result.attrs["verdict"] == "pass"
+    assert result.attrs["crew_size"] == row(result, "frr")["stopped_at"] < 60
+
+
+@pytest.mark.parametrize("assumption", ["typical", "none"])
+def test_a_pass_rests_on_as_many_people_as_the_plan_asks_for(assumption):
+    far = FAR | {"limit": 0.1, "assumption": assumption}
+    both = plan(frr=FRR | {"min_attempts": 1100}, far=far) | {"crew": {"min_people": 100}}
+    result = dperf.certify([genuine(0, range(120)), impostors(0, range(120))], plan=both)
+    assert result.attrs["verdict"] == "pass"
+    assert [row(result, name)["stopped_at"] for name in ("frr", "far")] == [110, 100]
+
+
+def test_no_pass_while_all_errors_over_all_attempts_are_over_the_limit():
+    log = pd.DataFrame({"subject": range(200), "transaction": 1, "error": False})
+    unlucky = pd.DataFrame({"subject": 200, "transaction": range(50), "error": True})
+    result = dperf.certify(pd.concat([log[:3], unlucky, log[3:]]), plan=plan(frr=FRR))
+    assert result.attrs["verdict"] == "continue"
+    assert any("those who erred made more attempts" in note for note in result.attrs["notes"])
+
+
+def test_a_last_person_with_fewer_trials_does_not_hold_up_the_rest():
+    fingers = pd.concat(genuine(0, range(60)).assign(finger=name) for name in ("index", "thumb"))
+    assert dperf.certify(fingers[:-1], plan=plan(frr=FRR)).attrs["verdict"] == "pass"
+    assert dperf.certify(fingers[:800], plan=plan(frr=FRR)).attrs["verdict"] == "continue"
 
 
 def test_a_person_who_has_not_finished_does_not_decide():
@@ -110,7 +203,7 @@ def test_a_person_who_has_not_finished_does_not_decide():
 def test_a_requirement_without_data_stays_open_and_gives_its_least_size():
     result = dperf.certify(genuine(0, range(60)), plan=plan(frr=FRR, far=FAR | {"limit": 1e-4}))
     assert result.attrs["verdict"] == "continue"
-    assert row(result, "far")["more_people"] == 236
+    assert row(result, "far")["more_people"] == 240
 
 
 def test_a_group_that_comes_later_changes_no_other_group():

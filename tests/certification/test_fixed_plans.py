@@ -172,6 +172,46 @@ def test_the_order_of_rows_changes_no_bound(method):
     assert bounds[0]["bound"].tolist() == pytest.approx(bounds[1]["bound"].tolist(), rel=1e-12)
 
 
+def test_unnamed_targets_may_all_be_one_person_as_evaluate_takes_them():
+    log = genuine(200, type="impostor").assign(attempts=199)
+    verdict, rows = judged(log, far=FAR | {"limit": 1e-4})
+    measured = dperf.evaluate(log, confidence=0.8, sides=1)["decisions"]
+    assert rows.loc["far", "bound"] == pytest.approx(float(measured.fmr_high))
+    assert rows.loc["far", "bound"] == pytest.approx(1 - 0.2 ** (1 / 200), rel=0.05)
+    assert verdict == "fail"
+
+
+def test_a_finger_that_never_enrolled_counts_beside_a_log_that_names_both_fingers():
+    subject, finger = np.indices((10, 2)).reshape(2, -1)
+    mated = pd.DataFrame({"subject": ids(subject), "finger": finger, "result": "accept"})
+    mated.loc[3, "result"] = "FTE"
+    others = impostors(no_matches(10)).assign(probe_finger=0, reference_finger=0)
+    plan = {"requirements": {"fte": {"error": "fte", "limit": 0.01, "method": "observed"}}}
+    result = dperf.certify([mated, others], plan=plan)
+    assert (result.attrs["verdict"], result["rate"].item()) == ("fail", 1 / 20)
+    assert result["mated_count"].sel(counted="templates") == 19
+
+
+def test_a_group_in_the_crews_table_needs_data_too():
+    crew = pd.DataFrame({"subject": ids(range(150)), "sex": ["male"] * 120 + ["female"] * 30})
+    verdict, rows = judged(genuine(), crew=crew, frr=FRR | {"by": "sex"})
+    assert (verdict, rows.loc["frr: sex female", "people"]) == ("continue", 0)
+
+
+def test_references_of_no_known_group_are_not_taken_to_be_within_it():
+    probe, reference = np.indices((20, 20)).reshape(2, -1)
+    sides = {"probe_subject": probe, "reference_subject": reference + 20}
+    log = pd.DataFrame(sides | {"sex": np.where(probe % 2, "f", "m"), "result": "reject"})
+    far = FAR | {"by": "sex", "method": "observed"}
+    _, rows = judged(log, within=far, probe=far | {"pairs": "probe"})
+    assert rows.loc[["within", "probe"], "verdict"].tolist() == ["continue", "pass"]
+
+
+def test_attacks_of_no_stated_species_are_not_one_more_species():
+    log = attacks(**{"latex": 0, "": 0}).assign(type="attack")
+    assert judged(log, pad=PAD | {"min_species": 2})[0] == "continue"
+
+
 def test_impostors_whose_targets_are_not_named_are_counted_by_person():
     log = genuine(errors=np.arange(120) % 40 == 0, type="impostor")
     _, rows = judged(log, far=FAR, normal=FAR | {"method": "normal"})
@@ -233,6 +273,14 @@ def test_the_command_takes_scores_beside_a_log(sign, lab, cli):
     assert rows["far"]["errors"] == (scores[~is_mated] >= 3).sum()
     assert rows["pad"]["rate"] == 0.02
     assert document["settings"]["threshold"] == 3 * sign
+
+
+def test_a_later_export_of_a_log_is_refused(lab):
+    for people in (0, 60, 120):
+        genuine()[:people].to_csv(f"{people}.csv", index=False)
+    assert judged(["0.csv", "120.csv"], frr=FRR)[0] == "pass"
+    with pytest.raises(dperf.DperfError, match=r"Leave out 60\.csv"):
+        judged(["120.csv", "60.csv"], frr=FRR)
 
 
 def test_a_copy_of_a_log_is_refused(lab, cli):

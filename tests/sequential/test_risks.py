@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dperf.measure.assumptions import assumed_heterogeneity
 from dperf.sequential import decide, simulate
 from dperf.sequential.methods.effective_size import (
-    assumed_heterogeneity,
     effective_trials,
+    pair_moments,
     people_for_trials,
+    trials_for_passing,
 )
 from dperf.sequential.options import checked_design
 from dperf.sequential.stopping import FAIL, PASS, run_test
@@ -106,6 +108,24 @@ def test_effective_trials_follow_the_variance_formula():
     ) / 99
     trials = effective_trials(Pairs(probe, reference), np.zeros(len(probe)), tested)
     assert trials.for_passing[-1] == pytest.approx(len(probe) ** 2 / variance)
+
+
+def test_a_lucky_log_does_not_lower_the_heterogeneity_that_it_shows():
+    probe, reference = np.tril_indices(200, -1)
+    errors = ((probe == 150) & (reference < 10)).astype(float)
+    tested = design(2e-3, 1e-3)
+    moments = pair_moments(Pairs(probe, reference), errors, tested)
+    assert moments.rate < tested.limit
+    at_limit = moments._replace(rate=tested.limit)
+    assert trials_for_passing(moments, tested) < 1.3 * trials_for_passing(at_limit, tested)
+
+
+def test_clustered_errors_leave_an_undecided_test_a_usable_bound(crossed):
+    matches = np.zeros((300, 300), int)
+    matches[::10, 5] = matches[7, ::12] = 1
+    result = decide(crossed(matches), limit=1e-3, acceptable=5e-4, alpha=0.2, beta=1e-6)
+    assert result.verdict == "continue"
+    assert 1e-3 < result.bound < 0.05
 
 
 def test_planned_people_are_worth_the_planned_trials(crossed):

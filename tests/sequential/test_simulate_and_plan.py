@@ -4,6 +4,7 @@ import pytest
 import xarray as xr
 
 from dperf import DperfError
+from dperf.cluster import compute
 from dperf.sequential import BetaBinomial, decide, plan, simulate
 from dperf.sequential.populations import IndependentUnits
 
@@ -37,6 +38,23 @@ def test_results_do_not_depend_on_the_workers(on_workers, crossed):
         with on_workers():
             xr.testing.assert_identical(simulate(population, **DESIGN, runs=runs, seed=3), expected)
         assert not simulate(population, **DESIGN, runs=runs, seed=4).stop.equals(expected.stop)
+
+
+def test_runs_on_people_fill_a_cluster_and_keep_their_draws(crossed, monkeypatch):
+    pairs = crossed(np.random.default_rng(0).random((40, 40)) < 0.2)
+    few = simulate(pairs, **DESIGN, runs=7, seed=3)
+    task_counts = []
+
+    def counting_compute(tasks, title):
+        task_counts.append(len(tasks))
+        return compute(tasks, title)
+
+    monkeypatch.setattr("dperf.scan.engine.available_threads", lambda: 200)
+    monkeypatch.setattr("dperf.sequential.simulation.compute", counting_compute)
+    many = simulate(pairs, **DESIGN, runs=200, seed=3)
+    assert task_counts == [200]
+    assert many.stop[:7].values.tolist() == few.stop.values.tolist()
+    assert len(set(few.stop.values)) > 1
 
 
 def test_without_replacement_everyone_comes_once(counts):

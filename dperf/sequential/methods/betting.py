@@ -43,16 +43,21 @@ MAX_ROUNDED_LOG_ODDS = 60
 MAX_BOUND_LOG_ODDS = 35
 
 
-def trajectory(estimates: RateEstimates, design: Design) -> Trajectory:
+def trajectory(estimates: RateEstimates, design: Design, may_pass: BoolArray) -> Trajectory:
     """The evidence is ln(passing wealth) or -ln(failing wealth): whichever is nearer its goal."""
     pass_at = -math.log(design.alpha)
     fail_at = math.log(design.beta)
-    evidence = _evidence(estimates, design, design.limit, pass_at, fail_at)
-    return Trajectory(evidence, pass_at, fail_at)
+    evidence = _evidence(estimates, design, design.limit, pass_at, fail_at, may_pass)
+    return Trajectory(evidence, pass_at, fail_at, may_pass=may_pass)
 
 
 def _evidence(
-    estimates: RateEstimates, design: Design, null_rate: float, pass_at: float, fail_at: float
+    estimates: RateEstimates,
+    design: Design,
+    null_rate: float,
+    pass_at: float,
+    fail_at: float,
+    may_pass: BoolArray,
 ) -> FloatArray:
     """The evidence when the passing gambler bets against `null_rate`, with the design's stakes."""
     evidence = np.zeros(estimates.attempts.shape)
@@ -65,6 +70,7 @@ def _evidence(
         design.acceptable,
         pass_at,
         fail_at,
+        may_pass,
         evidence,
     )
     return evidence
@@ -94,6 +100,7 @@ def _place_bets(
     acceptable: float,
     pass_at: float,
     fail_at: float,
+    may_pass: BoolArray,
     evidence: FloatArray,
 ) -> None:
     """Fill each run's `evidence` up to its first crossing."""
@@ -116,11 +123,13 @@ def _place_bets(
                 failing = min(failing, _settle(wealth, stakes, FAILING, variant, usual, payoff))
 
             toward_pass = math.log(passing) if passing > 1 else 0.0
+            if not may_pass[unit]:  # a pass that is held back must not hide a fail
+                toward_pass = min(toward_pass, pass_at)
             toward_fail = -math.log(failing) if failing > 1 else 0.0
             # That is, toward_pass / pass_at > toward_fail / fail_at, since fail_at is negative.
             nearer_pass = toward_pass * fail_at < toward_fail * pass_at
             evidence[run, unit] = toward_pass if nearer_pass else toward_fail
-            if toward_pass >= pass_at or toward_fail <= fail_at:
+            if (toward_pass >= pass_at and may_pass[unit]) or toward_fail <= fail_at:
                 break
 
 
@@ -155,12 +164,21 @@ def interval(estimates: RateEstimates, design: Design, confidence: float) -> tup
 
 
 def upper_bound(
-    estimates: RateEstimates, design: Design, risk: float, counted: BoolArray | None = None
+    estimates: RateEstimates,
+    design: Design,
+    risk: float,
+    *,
+    counted: BoolArray | None = None,
+    may_pass: BoolArray | None = None,
 ) -> float:
     """The lowest rate against which the passing wealth of one run has reached 1 / risk.
 
-    Only the `counted` units are bet on: by default, all.
+    Only the `counted` units are bet on: by default, all. The wealth counts after the units at
+    which the test `may_pass`, and after the last.
     """
+    is_look = np.ones(estimates.attempts.shape[1], bool)
+    if may_pass is not None:
+        is_look[:-1] = may_pass[:-1]
     never_failing = estimates._replace(lower=np.full_like(estimates.lower, design.acceptable))
     unreachable = 2 * math.log(MAX_WEALTH)
 
@@ -168,8 +186,8 @@ def upper_bound(
         bets = never_failing
         if counted is not None:
             bets = bets._replace(upper=np.where(counted, bets.upper, rate))
-        evidence = _evidence(bets, design, rate, unreachable, -unreachable)
-        return float(evidence.max()) + math.log(risk)
+        evidence = _evidence(bets, design, rate, unreachable, -unreachable, is_look)
+        return float(evidence[:, is_look].max()) + math.log(risk)
 
     return lowest_limit_passed(log_wealth_over_goal, design.limit)
 

@@ -25,11 +25,11 @@ class Trajectory(NamedTuple):
     fail_boundary: FloatArray | float
     information: FloatArray | None = None  # the effective sample size, if not the count of units
     full_information: float = np.inf  # the test ends on reaching this
-    may_pass: BoolArray | None = None  # false while the test waits for a rare group of people
+    may_pass: BoolArray | bool = True  # false while the test waits for a rare group, or its crew
 
     @property
     def pass_boundary_in_force(self) -> FloatArray | float:
-        if self.may_pass is None:
+        if np.all(self.may_pass):
             return self.pass_boundary
         return np.where(self.may_pass, self.pass_boundary, np.inf)
 

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from dperf._typing import FloatArray
+from dperf._typing import BoolArray, FloatArray
 from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design
@@ -24,21 +24,25 @@ from dperf.sequential.units import ErrorKind, Pairs, Units
 
 def trajectory(units: Units, design: Design) -> Trajectory:
     estimates = estimate_rates(units, design.protocol)
+    may_pass = design.allows_pass(units.subjects)
     if units.pairs is None:
-        return betting.trajectory(estimates, design)
+        return betting.trajectory(estimates, design, may_pass)
     if design.assumption == "none":
-        return _bet_on_disjoint_pairs(estimates, units.pairs, design)
-    return _discounted_likelihood_ratio(estimates, units.pairs, design)
+        return _bet_on_disjoint_pairs(estimates, units.pairs, design, may_pass)
+    ratio = _discounted_likelihood_ratio(estimates, units.pairs, design)
+    return ratio._replace(may_pass=may_pass & ratio.may_pass)
 
 
-def _bet_on_disjoint_pairs(estimates: RateEstimates, pairs: Pairs, design: Design) -> Trajectory:
+def _bet_on_disjoint_pairs(
+    estimates: RateEstimates, pairs: Pairs, design: Design, may_pass: BoolArray
+) -> Trajectory:
     counted = effective_size.disjoint_pairs(pairs)
     # The other pairs are given the very rates that are bet against, so they win and lose nothing.
     only_disjoint = estimates._replace(
         upper=np.where(counted, estimates.upper, design.limit),
         lower=np.where(counted, estimates.lower, design.acceptable),
     )
-    bets = betting.trajectory(only_disjoint, design)
+    bets = betting.trajectory(only_disjoint, design, may_pass)
     return bets._replace(information=np.cumsum(counted, dtype=float))
 
 
@@ -83,11 +87,14 @@ def weight_near_zero(design: Design) -> float:
 
 def upper_bound(units: Units, design: Design) -> float:
     estimates = estimate_rates(units, design.protocol)
+    may_pass = design.allows_pass(units.subjects)
     if units.pairs is None:
-        return betting.upper_bound(estimates, design, design.alpha)
+        return betting.upper_bound(estimates, design, design.alpha, may_pass=may_pass)
     if design.assumption == "none":
         counted = effective_size.disjoint_pairs(units.pairs)
-        return betting.upper_bound(estimates, design, design.alpha, counted)
+        return betting.upper_bound(
+            estimates, design, design.alpha, counted=counted, may_pass=may_pass
+        )
     return _upper_bound_of_trials(estimates, units.pairs, design)
 
 
