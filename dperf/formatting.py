@@ -13,7 +13,7 @@ MISSING = "-"
 _COLUMN_GAP = 2
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # A rate and its interval are written with exponents if the largest of them is below this.
-_SMALLEST_DECIMAL = 1e-4
+_SMALLEST_DECIMAL = 5e-5
 _MOST_DECIMALS = 7
 _PREDICTED_DIGITS = 5
 _ROUND_DIGITS = 10
