@@ -257,6 +257,7 @@ _FITS: Mapping[str, Callable[[LogColumn], bool]] = {
     "class": _fits_class,
     "mated": _fits_class,
     "impostor": _fits_flag,
+    "expected": lambda column: bool(_words_in(column)) or _fits_flag(column),
     "error": lambda column: not _holds_only_messages(column),
     "outcome": _fits_outcome,
 }

@@ -130,6 +130,11 @@ ATTACKS = Message(
     "Some searches are attacks, which belong in neither FPIR nor FNIR. Choose the others with "
     "`where`.",
 )
+SEVERAL_MATCHERS = Message(
+    "searches-of-several-matchers",
+    "Each search was run with each {name} ({values}), so one rate would be that of none. Choose "
+    "one with `where`. If the column does not name matchers, rename it.",
+)
 UNNAMED_SEARCH = Message(
     "search-without-id", "Row {row:,} does not say which search it belongs to.", public=["row"]
 )

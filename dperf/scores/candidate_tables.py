@@ -22,9 +22,10 @@ from dperf.scores import ids
 from dperf.scores.candidates import ListedRows, ListedSearches, from_listed_rows
 from dperf.scores.enrolled import NOBODY, Enrolled, EnrolledIds, distinct_keys, id_keys
 from dperf.scores.list_evidence import NEARLY_ALL, PartialSearches
-from dperf.tables import vocabulary
+from dperf.tables import telling_words, vocabulary
 from dperf.tables.reading import Reading
-from dperf.tables.roles import assign_roles, attribute_name
+from dperf.tables.repeats import repeats_for_each
+from dperf.tables.roles import assign_roles, attribute_name, columns_named_for
 from dperf.tables.vocabulary import MATED_WORDS, MISSING_WORDS, find_name, meaning
 
 ROLES = (
@@ -227,9 +228,8 @@ def from_list_columns(
         insist: Whether the rows are lists even if they look like a sample of pairs.
         mates: The subject of each search, by its id. A search that has no row has an empty list.
     """
-    is_attack = columns.flags("species", lambda cell: bool(vocabulary.species_of(cell)))
-    if is_attack is not None and is_attack.any():
-        raise DperfError(messages.ATTACKS())
+    _refuse_attacks(columns)
+    _refuse_several_matchers(columns)
     is_assigned = columns.flags("assigned", _yes_or_no)
     if is_assigned is not None:
         columns = replace(columns, person=np.where(is_assigned, columns.person, NOBODY))
@@ -256,6 +256,26 @@ def from_list_columns(
         failed_value=failed_value,
         same_samples=same_samples,
     )
+
+
+def _refuse_attacks(columns: ListColumns) -> None:
+    is_attack = columns.flags("species", lambda cell: bool(vocabulary.species_of(cell)))
+    is_marked = any(
+        telling_words.marks_attacks(name, column.labels)
+        for name, column in columns.texts.items()
+        if name == "mated" or name not in ROLES
+    )
+    if is_marked or (is_attack is not None and is_attack.any()):
+        raise DperfError(messages.ATTACKS())
+
+
+def _refuse_several_matchers(columns: ListColumns) -> None:
+    """Refuse searches that were each run once for each value of a column such as `model`."""
+    searcher = columns.texts.get("probe") or columns.texts["probe_subject"]
+    for name in columns_named_for("matcher", columns.texts):
+        codes, labels = columns.texts[name]
+        if len(labels) > 1 and repeats_for_each(searcher.codes, codes, names_matchers=True):
+            raise DperfError(messages.SEVERAL_MATCHERS(name=name, values=listed(labels)))
 
 
 def _yes_or_no(cell: str) -> bool | None:

@@ -27,7 +27,7 @@ from dperf.messages.tables import quoted
 from dperf.scores import ids
 from dperf.scores.chunks import NumpyOrDask, row_chunks
 from dperf.scores.repeats import refuse_repeats
-from dperf.tables import vocabulary
+from dperf.tables import telling_words, vocabulary
 from dperf.tables.attempts import split_where_numbers_restart
 from dperf.tables.roles import columns_named_for
 
@@ -305,6 +305,11 @@ def _refuse_roles_of_probes(scores: xr.Dataset) -> None:
             for label in ids.as_text(pd.unique(scores[name].values)):
                 if _marks_a_special_row(role, name, label):
                     raise DperfError(messages.ROLE_NEEDS_PAIRS(name=name, label=quoted(label)))
+    for name in set(names).difference(ids.ID_COLUMNS):
+        labels = ids.as_text(pd.unique(scores[name].values)[: telling_words.MAX_LABELS + 1])
+        if telling_words.marks_attacks(name, labels):
+            attack = next(filter(vocabulary.species_of, labels))
+            raise DperfError(messages.ROLE_NEEDS_PAIRS(name=name, label=quoted(attack)))
 
 
 def _marks_a_special_row(role: str, name: str, label: str) -> bool:

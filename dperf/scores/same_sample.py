@@ -19,6 +19,7 @@ _MAX_VECTOR_CELLS = 2**22  # on each side of the mated pairs that are looked at
 _MANY_FEATURES = 20
 _MOST_FEATURES = 0.75
 _MIN_FEATURES = 8
+_ROUNDING = 2e-3  # of a feature's interquartile range: a copy may be in float16, or in text
 
 
 def self_comparisons(scores: xr.Dataset, mated: BoolArray) -> IntArray:
@@ -79,7 +80,11 @@ def refuse_identical_vectors(scores: xr.Dataset, embeddings: Embeddings) -> None
     probe_vectors = np.asarray(embeddings.probes[probes])
     reference_vectors = np.asarray(embeddings.references[candidates])
 
-    differences = _count_differences(probe_vectors[rows], reference_vectors[columns])
+    mates = (probe_vectors[rows], reference_vectors[columns])
+    rounding = _ROUNDING * _quartile_spread(probe_vectors)
+    differences = _count_differences(*mates, tolerance=rounding)
+    if not differences.any():  # With no mate that is plainly another sample, ask for exact copies.
+        differences = _count_differences(*mates)
     is_failed = np.count_nonzero(probe_vectors[rows], axis=1) == 0
     is_copy = (differences == 0) & ~is_failed
     copies = len(np.unique(rows[is_copy]))
@@ -100,5 +105,16 @@ def refuse_identical_vectors(scores: xr.Dataset, embeddings: Embeddings) -> None
         )
 
 
-def _count_differences(first: AnyArray, second: AnyArray) -> IntArray:
-    return np.asarray(np.count_nonzero(first != second, axis=1))
+def _quartile_spread(vectors: AnyArray) -> AnyArray:
+    """Each feature's interquartile range, which no single wild vector can move."""
+    finite = np.nan_to_num(vectors.astype(np.float64))
+    low, high = np.quantile(finite, [0.25, 0.75], axis=0, method="nearest")
+    return np.asarray(high - low)
+
+
+def _count_differences(
+    first: AnyArray, second: AnyArray, tolerance: AnyArray | float = 0.0
+) -> IntArray:
+    with np.errstate(over="ignore"):
+        are_alike = np.isclose(first, second, rtol=0, atol=tolerance)
+    return np.asarray(np.count_nonzero(~are_alike, axis=1))

@@ -33,7 +33,7 @@ _FINGER_WORDS = frozenset({"thumb", "index", "middle", "ring", "little", "pinky"
 _BESIDE_FINGER_WORDS = frozenset({"left", "right", "finger"})
 _FAILURE_TO = re.compile(r"ft[ae]|fail(ure|ed)?to\w+")
 _DECISION_ERROR = re.compile(
-    r"f[arpnm]|fnm|t[arpn]|correct|wrong|miss|false(accept|reject|match|nonmatch|pos|neg|alarm)\w*"
+    r"f[arpnm]r?|fnmr?|t[arpn]|correct|wrong|miss|false(accept|reject|match|nonmatch|pos|neg|alarm)\w*"
 )
 
 
@@ -61,7 +61,8 @@ def marks_attacks(name: str, labels: Collection[str]) -> bool:
     if species and species <= _SURE_ATTACK_WORDS:
         return True
     words = {word for label in species for word in words_of(label)}
-    names_an_attack = not words.isdisjoint(_SURE_ATTACK_WORDS | _MATERIAL_WORDS)
+    last_words = {word for label in species for word in words_of(label)[-1:]}
+    names_an_attack = bool(words & _SURE_ATTACK_WORDS or last_words & _MATERIAL_WORDS)
     return names_an_attack and any(find_name(label, _NO_ATTACK_WORDS) for label in labels)
 
 
@@ -69,7 +70,8 @@ def marks_impostors(name: str, labels: Collection[str]) -> bool:
     """Whether a column says that some attempts are those of impostors."""
     if len(labels) > MAX_LABELS or is_conclusion(name):
         return False
-    return any(find_name(label, _IMPOSTOR_WORDS) for label in labels)
+    # In lower case, "far" is a distance.
+    return any(find_name(label, _IMPOSTOR_WORDS) or label in ("FAR", "FMR") for label in labels)
 
 
 def marks_failures(labels: Collection[str]) -> bool:

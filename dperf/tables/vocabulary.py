@@ -502,7 +502,7 @@ def outcome_of(cell: str) -> Outcome | None:
     ['ok', 'failed', 'ok', 'fta', 'fte', None]
     """
     written = _without_zero_decimals(cell.strip())
-    if written.lower() in MISSING_WORDS:
+    if written.lower() in (*MISSING_WORDS, "-"):
         return "ok"
     if re.fullmatch(r"[-+]?\d+", written):
         return "ok" if int(written) == 0 else "failed"

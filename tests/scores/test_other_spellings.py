@@ -182,3 +182,43 @@ def test_lists_cut_below_the_commonest_scores_are_no_sample():
         lambda: dperf.identification(dperf.from_pairs(table.assign(score=table.score + 9)))
     )
     assert code in ("candidates-need-the-gallery", "candidates-or-sample")
+
+
+def test_attacks_and_other_matchers_among_lists_are_refused():
+    lists = best_few(5, separation=3)
+    for name, values, code in [
+        ("type", ["bonafide", "attack"], "attacks-among-searches"),
+        ("model", ["a", "b"], "searches-of-several-matchers"),
+    ]:
+        table = pd.concat([lists.assign(**{name: value}) for value in values])
+        assert refusal(dperf.from_pairs, table, enrolled=range(200)) == code
+        chosen = dperf.from_pairs(table, enrolled=range(200), where={name: values[0]})
+        best = lists.loc[lists.groupby("probe_subject").score.idxmax()]
+        right = (best.probe_subject == best.reference_subject).mean()
+        assert dperf.identification(chosen).rate.item() == pytest.approx(right)
+
+
+@pytest.fixture
+def vectors():
+    rng = np.random.default_rng(0)
+    references = rng.normal(size=(PEOPLE, 16))
+    return references + rng.normal(size=references.shape), references
+
+
+def test_features_are_matched_by_their_numbers(tmp_path, vectors):
+    probes, references = (pd.DataFrame(each).add_prefix("e") for each in vectors)
+    probes.to_csv(tmp_path / "p.csv", index_label="subject")
+    references.sort_index(axis=1).to_csv(tmp_path / "r.csv", index_label="subject")
+    scores = dperf.load(tmp_path / "p.csv", references=tmp_path / "r.csv", metric="dot")
+    np.testing.assert_allclose(scores["score"], vectors[0] @ vectors[1].T, atol=1e-4)
+
+
+def test_rounded_copies_and_attacks_among_embeddings_are_refused(vectors):
+    probes, references = vectors
+    people = np.arange(PEOPLE)
+    with_copies = np.r_[probes, references.astype("f2")]
+    code = refusal(dperf.from_embeddings, with_copies, references, np.tile(people, 2), people)
+    assert code == "identical-vectors-on-both-sides"
+    attributes = {"liveness": ["live", "spoof"] * (PEOPLE // 2)}
+    scores = dperf.from_embeddings(probes, references, attributes=attributes)
+    assert refusal(dperf.identification, scores) == "role-needs-a-pair-table"

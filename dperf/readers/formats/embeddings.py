@@ -113,7 +113,18 @@ def _read_file(path: Path, request: LoadRequest) -> LabelledRows:
         refuse_total(rows.labels, table.path, rows.last_line, insist_with="embeddings")
     if table.header is None:
         return rows
+    order = _order_of_features([table.header.cells[position] for position in columns.numbers])
+    if order != sorted(order):
+        rows = rows._replace(values=rows.values[:, order])
     return rows._replace(sources=_column_sources(table.header.cells, columns))
+
+
+def _order_of_features(names: list[str]) -> list[int]:
+    """By the numbers in their names, as another file may have e10 before e2."""
+    if len({re.sub(r"\d+", "0", name) for name in names}) > 1:
+        return list(range(len(names)))
+    numbers_in_name = [list(map(int, re.findall(r"\d+", name))) for name in names]
+    return sorted(range(len(names)), key=numbers_in_name.__getitem__)
 
 
 def _column_sources(names: list[str], columns: RowColumns) -> dict[str, str]:
