@@ -51,7 +51,8 @@ class Experiment:
         options["polarity"] = "distance" if sign < 0 else "similarity"
         if "pairs" in form:
             table = self.pairs().sample(frac=1, random_state=0)
-            scores = dperf.from_pairs(table.assign(score=sign * table.score), **options)
+            table = table.assign(score=sign * table.score)
+            scores = dperf.from_pairs(table, candidates=False, **options)
             return scores.chunk(pair=37) if "chunked" in form else scores
         compared = None if self.compared.all() else self.compared
         subjects = self.probes, self.references
