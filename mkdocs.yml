@@ -33,6 +33,7 @@ nav:
       - certification.md
       - sweeps-and-clusters.md
       - measuring.md
+      - comparing.md
       - stopping-early.md
       - reports.md
   - Your files:

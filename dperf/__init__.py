@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from dperf import cluster, plot, sequential
     from dperf.certification.certify import certify
     from dperf.certification.sizing import size_test
+    from dperf.comparison.compare import compare
+    from dperf.comparison.fuse import fuse
+    from dperf.comparison.subsets import compare_subsets
     from dperf.logs import read_log
     from dperf.measure.evaluate import evaluate
     from dperf.measure.identification import identification
@@ -34,6 +37,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Predictor": "prediction.registry",
     "certify": "certification.certify",
+    "compare": "comparison.compare",
+    "compare_subsets": "comparison.subsets",
     "deduplication": "prediction.deduplication",
     "evaluate": "measure.evaluate",
     "from_candidates": "scores.candidate_arrays",
@@ -41,6 +46,7 @@ _HOMES = {
     "from_matrix": "scores.model",
     "from_pairs": "scores.model",
     "from_trials": "scores.model",
+    "fuse": "comparison.fuse",
     "identification": "measure.identification",
     "load": "readers.load",
     "permute_impostors": "scan.identification.permutation",
@@ -65,6 +71,8 @@ __all__ = [
     "__version__",
     "certify",
     "cluster",
+    "compare",
+    "compare_subsets",
     "deduplication",
     "evaluate",
     "from_candidates",
@@ -72,6 +80,7 @@ __all__ = [
     "from_matrix",
     "from_pairs",
     "from_trials",
+    "fuse",
     "identification",
     "load",
     "permute_impostors",

@@ -61,6 +61,7 @@ def _by_group(fields: Iterable[Field]) -> list[Field]:
 
 COORDINATES = [
     Field("acceptable", "The error rate of a device that should pass."),
+    Field("contrast", "Two matchers, such as A - B."),
     Field("counted", "What is counted, such as people or transactions."),
     Field("crew_group", "An attribute of the crew, and one of its values."),
     Field("design", "One size of pilot: its probes and its enrolled people."),
@@ -80,6 +81,7 @@ COORDINATES = [
     Field("requirement", "A requirement of a plan, or one of its groups or species."),
     Field("run", "One simulated test."),
     Field("species", "What a presentation attack was made with, such as a print."),
+    Field("subset", "Some matchers, fused."),
     Field("test", "The name of a sequential test."),
     Field("threshold", "The score that a match must reach, in your units.", style="threshold"),
     Field("true_rate", "The error rate of the simulated device."),
@@ -321,6 +323,44 @@ _STUDY = [
     *_MAX_GALLERY_SIZE,
 ]
 
+# Several matchers
+
+_IS_PREDICTED = Field(
+    "is_predicted", "Whether the gallery is larger than the one tested.", dims=("gallery_size",)
+)
+
+
+def _of_two_matchers(name: str, rate: str) -> list[Field]:
+    return [
+        Field(f"first_{name}", f"The first matcher's {rate}, on the people whom all share."),
+        Field(f"second_{name}", f"The second matcher's {rate}, on the same people."),
+        _estimate(f"{name}_difference", f"The first matcher's {rate} less the second's."),
+    ]
+
+
+def _of_subset(rate: Field) -> list[Field]:
+    meaning = f"`{rate.name}` less that of all the matchers together."
+    return [rate, _estimate(f"{rate.name}_difference", meaning)]
+
+
+_COMPARE = [
+    _IS_PREDICTED,
+    *_over(
+        "contrast gallery_size max_rank",
+        *_of_two_matchers("rate", "identification rate"),
+        Field("p_value", "Of McNemar's exact test, where each person has one measured outcome."),
+    ),
+    *_over("contrast gallery_size fpir_target", *_of_two_matchers("fnir", "FNIR")),
+    *_over("contrast fmr_target", *_of_two_matchers("fnmr", "FNMR")),
+]
+_SUBSETS = [
+    Field("matchers", "How many matchers are fused.", dims=("subset",)),
+    _IS_PREDICTED,
+    *_over("subset gallery_size max_rank", *_of_subset(_RATE)),
+    *_over("subset gallery_size fpir_target", *_of_subset(_FNIR)),
+    *_over("subset fmr_target", *_of_subset(_estimate("fnmr", "The false non-match rate."))),
+]
+
 # Sequential tests
 
 _PASS_RATE = Field("pass_rate", "The share of simulated tests that pass.")
@@ -464,6 +504,8 @@ FIELDS: Mapping[str, Mapping[str, Field]] = {
         "deduplication": _DEDUPLICATION,
         "pilot": _PILOT,
         "study": _STUDY,
+        "compare": _COMPARE,
+        "subsets": _SUBSETS,
         "sequential-plan": _SEQUENTIAL_PLAN,
         "sequential-simulate": _SEQUENTIAL_SIMULATE,
         "sequential-correlations": _SEQUENTIAL_CORRELATIONS,

@@ -12,6 +12,7 @@ from dperf.plotting.bids import (
     predicted_open_set,
 )
 from dperf.plotting.certification import requirements
+from dperf.plotting.comparison import differences, subsets
 from dperf.plotting.decisions import error_rates
 from dperf.plotting.measured import cmc, det, distributions, groups, open_set
 from dperf.plotting.prediction import binomial_effect, gallery, methods
@@ -24,6 +25,7 @@ __all__ = [
     "crew_sizes",
     "deduplication",
     "det",
+    "differences",
     "distributions",
     "error_rates",
     "fnir_by_size",
@@ -38,5 +40,6 @@ __all__ = [
     "predicted_open_set",
     "requirements",
     "stopping_times",
+    "subsets",
     "trace",
 ]

@@ -1,17 +1,32 @@
-"""`--compare`: each file, or each score column, as a matcher of its own."""
+"""Runs a verb on each matcher of `--compare`, and adds their differences or fused subsets."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dperf.cli.inputs import ScoreFiles, file_name
-from dperf.cli.output import UNNAMED, Printout, save_plot, show_matchers
+from dperf.cli.fusion import FusedFiles
+from dperf.cli.inputs import ScoreFiles
+from dperf.cli.matcher_files import each_matcher
+from dperf.cli.output import UNNAMED, Printout, save_plot, shell_settings, show_matchers
+from dperf.cli.text import Records, TitledTable
 from dperf.errors import DperfError
+from dperf.fields import interval_names
+from dperf.messages import Note
 from dperf.messages import cli as messages
+from dperf.messages.comparison import NO_DIFFERENCES, NO_SUBSETS
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_RATES = ("rate", "fnir", "fnmr", "first_rate", "first_fnir", "first_fnmr")
+_DIFFERENCES = [
+    name
+    for field in ("rate_difference", "fnir_difference", "fnmr_difference")
+    for name in (field, *interval_names(field))
+]
 
 
 def analyse_matchers(
@@ -33,57 +48,87 @@ def analyse_matchers(
     """
     printouts = {}
     to_plot = {}
-    for name, scores in load_matchers(source, compare=compare):
+    matchers = dict(load_matchers(source, compare=compare))
+    for name, scores in matchers.items():
         try:
             printouts[name], to_plot[name] = analyse(scores)
         except DperfError as error:
             if not compare:
                 raise
             raise DperfError(messages.OF_MATCHER(matcher=name, problem=error.note)) from error
-    show_matchers(printouts, as_json=as_json)
-    save_plot(to_plot if compare else to_plot[UNNAMED], plot)
+    across, results_across = _across_matchers(source, matchers, printouts)
+    show_matchers(printouts, as_json=as_json, across=across)
+    save_plot([to_plot if compare else to_plot[UNNAMED], *results_across], plot)
 
 
 def load_matchers(source: ScoreFiles, *, compare: bool) -> Iterator[tuple[str, "xr.Dataset"]]:
-    """Each matcher's name and scores, read when its turn comes. Without `compare` there is one."""
+    """Each matcher's name and scores. Without `compare` there is one."""
     if not compare:
         yield UNNAMED, source.load()
         return
     if source.shards:
         raise DperfError(messages.COMPARE_WITH_SHARDS())
-    for path, short_name in zip(source.paths, _short_names(source.paths), strict=True):
-        one_file = replace(source, paths=[path])
-        if len(source.score_columns) <= 1:
-            yield from _matchers_of_one_file(
-                short_name, one_file.load(), alone=len(source.paths) == 1
-            )
-            continue
-        for column in dict.fromkeys(source.score_columns):
-            name = f"{short_name}, {column}" if len(source.paths) > 1 else column
-            yield name, replace(one_file, score_columns=[column]).load()
+    if isinstance(source, FusedFiles):
+        yield from source.matchers.items()
+        yield " + ".join(source.matchers), source.load()
+    else:
+        yield from each_matcher(source)
 
 
-def _matchers_of_one_file(
-    name: str, scores: "xr.Dataset", *, alone: bool
-) -> Iterator[tuple[str, "xr.Dataset"]]:
-    """The scores as one matcher, or as several if each pair is repeated for each of them."""
-    from dperf.scores import repeats
+def _across_matchers(
+    source: ScoreFiles, matchers: dict[str, "xr.Dataset"], printouts: dict[str, Printout]
+) -> tuple[Printout | None, list["xr.Dataset"]]:
+    """Paired differences or fused subsets, wherever the matchers' own tables have a rate."""
+    if len(matchers) == 1 and not isinstance(source, FusedFiles):
+        return None, []
+    from dperf.comparison.compare import comparison_result
+    from dperf.comparison.options import ComparisonOptions
+    from dperf.comparison.subsets import subsets_result
 
-    parts = repeats.split(scores)
-    if not parts:
-        yield name, scores
-    for value, part in parts.items():
-        yield value if alone else f"{name}, {value}", part
+    analyse = partial(comparison_result, matchers)
+    left_out = NO_DIFFERENCES
+    if isinstance(source, FusedFiles) and len(matchers) == 1:
+        analyse = partial(subsets_result, source.fusion)
+        left_out = NO_SUBSETS
+
+    settings = next(iter(printouts.values())).settings
+    of_parts = [part for part in settings.values() if isinstance(part, dict)]
+    records = [printout.records for printout in printouts.values()]
+    try:
+        options = ComparisonOptions.of_answers(records, [*of_parts, settings])
+        if options is None:
+            return None, []
+        result = analyse(options)
+    except DperfError as error:
+        return Printout({}, [], [], [left_out(reason=error.note)]), []
+    said = [note for printout in printouts.values() for note in printout.notes]
+    said += [note for scores in matchers.values() for note in scores.attrs.get("notes", ())]
+    return _printout(result, said), [result]
 
 
-def _short_names(paths: list[str]) -> list[str]:
-    """The shortest names that tell the files apart."""
-    files = [file_name(path) for path in paths]
-    stems = [Path(file).stem for file in files]
-    folders = [file_name(path.rstrip("/").rpartition("/")[0]) for path in paths]
-    full_names = [f"{folder}/{file}" for folder, file in zip(folders, files, strict=True)]
-    for names in (stems, files, folders, full_names):
-        if all(names) and len(set(names)) == len(paths):
-            return names
-    repeated = next(name for name in full_names if full_names.count(name) > 1)
-    raise DperfError(messages.MATCHER_NAME_REPEATED(name=repeated))
+def _printout(result: "xr.Dataset", notes_said: list[Note]) -> Printout:
+    """In JSON, a row's `scores` is its two matchers, or its subset."""
+    from dperf.comparison.wording import describe
+    from dperf.results import notes_of, tables
+
+    analysis = result.attrs["analysis"]
+    label = "contrast" if analysis == "compare" else "subset"
+    rows = [row for table in tables(result) for row in table]
+    # Beside each subset's own rates there is no room for differences.
+    shown = result if analysis == "compare" else result.drop_vars(_DIFFERENCES, errors="ignore")
+    first, *others = (
+        TitledTable("", _with_rates(table), expendable=("matchers", "p_value"))
+        for table in tables(shown)
+    )
+    return Printout(
+        settings={analysis: shell_settings(result.attrs)},
+        records=[{"scores": row[label], "analysis": analysis, **row} for row in rows],
+        tables=[replace(first, title=describe(result)), *others],
+        notes=[note for note in notes_of(result.attrs) if note not in notes_said],
+    )
+
+
+def _with_rates(rows: Records) -> Records:
+    """Without the rows that have no rate, such as FNIR in a smaller gallery."""
+    rates = [name for name in rows[0] if name in _RATES]
+    return [row for row in rows if not any(math.isnan(row[name]) for name in rates)]

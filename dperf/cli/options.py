@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dperf.cli.fusion import fused_if_asked
 from dperf.cli.help import CLUSTER, INTERVALS, OUTPUT
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.values import TypedThreshold, parse_size
@@ -156,13 +157,17 @@ def takes_log_or_scores(help: str, *, required: bool = True) -> Callable[[Verb],
 
 
 def _with_source_flags(verb: Verb, source_flags: dict[str, inspect.Parameter]) -> Verb:
+    fusion_flags = _parameters(fused_if_asked)
+    del fusion_flags["source"]
+
     def wrapper(**flags: Any) -> None:
         for_source = {name: flags.pop(name) for name in source_flags}
-        verb(source=ScoreFiles.from_flags(**for_source), **flags)
+        for_fusion = {name: flags.pop(name) for name in fusion_flags}
+        verb(source=fused_if_asked(ScoreFiles.from_flags(**for_source), **for_fusion), **flags)
 
     own_flags = _parameters(verb)
     del own_flags["source"]
-    return _with_signature(wrapper, verb, [*own_flags.values(), *source_flags.values()])
+    return _with_signature(wrapper, verb, (own_flags | source_flags | fusion_flags).values())
 
 
 def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -80,19 +80,23 @@ def show(printout: Printout, *, as_json: bool) -> None:
     show_matchers({UNNAMED: printout}, as_json=as_json)
 
 
-def show_matchers(printouts: Mapping[str, Printout], *, as_json: bool) -> None:
-    """Print the results of each matcher together, and then each distinct note once."""
+def show_matchers(
+    printouts: Mapping[str, Printout], *, as_json: bool, across: Printout | None = None
+) -> None:
+    """Print each matcher's results, any that are `across` them, and each distinct note once."""
+    across = across or Printout({}, [], [], [])
     if as_json:
-        _print_joint_json(printouts)
+        _print_joint_json(printouts, across)
     else:
         answers = {matcher: each.answer.splitlines() for matcher, each in printouts.items()}
         if any(answers.values()):
             print(wrapped("\n".join(attributed(answers))), end="\n\n")
         _print_joint_tables(printouts)
+        print_tables(across.tables)
         basis = attributed({matcher: each.basis for matcher, each in printouts.items()})
         print_basis([*basis, *_threshold_advice(printouts.values())])
     notes = {matcher: for_shell(printout.notes) for matcher, printout in printouts.items()}
-    print_notes(attributed(notes))
+    print_notes([*attributed(notes), *across.notes])
 
 
 def _threshold_advice(printouts: Iterable[Printout]) -> list[str]:
@@ -105,13 +109,11 @@ def _threshold_advice(printouts: Iterable[Printout]) -> list[str]:
     return []
 
 
-def _print_joint_json(printouts: Mapping[str, Printout]) -> None:
+def _print_joint_json(printouts: Mapping[str, Printout], across: Printout) -> None:
     settings = {matcher: printout.settings for matcher, printout in printouts.items()}
     records = _joint_rows({matcher: printout.records for matcher, printout in printouts.items()})
-    if UNNAMED in settings:
-        print_json(settings[UNNAMED], records)
-    else:
-        print_json({"scores": settings}, records)
+    own = settings.get(UNNAMED, {"scores": settings})
+    print_json({**own, **across.settings}, [*records, *across.records])
 
 
 def _print_joint_tables(printouts: Mapping[str, Printout]) -> None:

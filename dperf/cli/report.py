@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from dperf.cli.fusion import FusedFiles
 from dperf.cli.inputs import ScoreFiles, file_name
 from dperf.cli.matchers import load_matchers
 from dperf.cli.options import (
@@ -84,6 +85,10 @@ def report(
 
     contents, facts = _read_input(source, compare=compare, by=by)
     matchers = contents.values() if isinstance(contents, dict) else [contents]
+    if isinstance(source, FusedFiles) and not compare:
+        from dperf.report.comparison import with_subsets
+
+        contents = with_subsets(contents, source.fusion)
     written = dperf.write_report(
         contents,
         output,

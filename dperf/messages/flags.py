@@ -15,6 +15,7 @@ _IRREGULAR = {
     "ranks": "--rank",
     "thresholds": "--threshold",
     "true_rates": "--true-rate",
+    "weights": "--weight",
     "dperf.deduplication": "dperf dedup",
     "dperf.plan_pilot": "dperf pilot",
     "dperf.save": "dperf import",

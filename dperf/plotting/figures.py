@@ -17,6 +17,7 @@ from dperf.plotting import (
     axes,
     bids,
     certification,
+    comparison,
     decisions,
     measured,
     misses,
@@ -282,6 +283,23 @@ def _log_panels(inputs: PanelInputs) -> Iterator[Panel]:
     )
 
 
+def _comparison_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    for field, name in comparison.RATE_NAMES.items():
+        yield Panel(
+            f"{name}: paired differences",
+            "Bars are {level} intervals, from the same people. Where a bar crosses the line, the "
+            "difference may be chance.",
+            partial(comparison.differences, field=field),
+            [each for each in inputs.of_kind("compare") if f"{field}_difference" in each.result],
+        )
+        yield Panel(
+            f"{name} of each fused subset",
+            "All subsets are judged on the same people. Bars are {level} intervals.",
+            partial(comparison.subsets, field=field),
+            [each for each in inputs.of_kind("subsets") if field in each.result],
+        )
+
+
 def _study_panels(inputs: PanelInputs) -> Iterator[Panel]:
     def varies_the_pool(study: NamedResult) -> bool:
         return any(len(sizes) > 1 for sizes in prediction.pool_sizes(study.result).values())
@@ -362,6 +380,7 @@ PANEL_MAKERS: tuple[Callable[[PanelInputs], Iterator[Panel]], ...] = (
     _bid_panels,
     _identification_panels,
     _verification_panels,
+    _comparison_panels,
     _group_panels,
     _log_panels,
     _study_panels,

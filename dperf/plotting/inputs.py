@@ -35,6 +35,8 @@ MADE_BY = {
     "deduplication": "dperf.deduplication",
     "pilot": "dperf.plan_pilot",
     "study": "dperf.study",
+    "compare": "dperf.compare",
+    "subsets": "dperf.compare_subsets",
     CERTIFICATION: "dperf.certify",
     CERTIFICATION_SIZE: "dperf.size_test",
     PLAN: "dperf.sequential.plan",

@@ -5,7 +5,7 @@ functions treat that as a dimension of length one.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import xarray as xr
@@ -52,6 +52,11 @@ def _label(part: xr.Dataset, dim: str) -> str:
     if dim == "given_threshold":
         return f"score {ScoreScale.of(part.attrs).in_words(value, given=True)}"
     return _LABELS[dim](value)
+
+
+def labelled_point(point: xr.Dataset, dims: Iterable[str]) -> str:
+    """Where a single point lies along `dims`, such as "gallery of 500, rank 1"."""
+    return ", ".join(_LABELS[dim](point[dim].item()) for dim in dims)
 
 
 def headline_point(result: xr.Dataset, dim: str) -> xr.Dataset | None:

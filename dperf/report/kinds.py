@@ -6,9 +6,11 @@ from typing import Any
 
 import xarray as xr
 
+from dperf.comparison import wording
 from dperf.plotting.inputs import CERTIFICATION_SIZE, DECISION, PLAN, SIMULATION
 from dperf.report.answers import (
     bids,
+    comparison,
     decisions,
     groups,
     prediction,
@@ -95,6 +97,22 @@ KINDS = {
         searches.measured_caveats,
         description=describe,
         beta_intervals=True,
+    ),
+    "compare": ResultKind(
+        "Paired differences",
+        "Differences between the matchers",
+        comparison.difference_rows,
+        comparison.differences,
+        _its_notes,
+        description=wording.describe,
+    ),
+    "subsets": ResultKind(
+        "Fused subsets",
+        "Fusing the matchers",
+        comparison.subset_rows,
+        comparison.subsets,
+        _its_notes,
+        description=wording.describe,
     ),
     "predict_by_group": ResultKind(
         "Prediction", _SEARCHING_BY_GROUP, groups.predicted_rows, groups.predicted, by_group=True

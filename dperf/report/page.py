@@ -27,6 +27,7 @@ from dperf.plotting.inputs import CERTIFICATION, NamedResult, Results, is_sweep,
 from dperf.prediction.registry import Predictor, as_predictors
 from dperf.report import certification, opening, tables
 from dperf.report.analyses import AnalysisOptions, analysed
+from dperf.report.comparison import FUSION, across_matchers
 from dperf.report.kinds import KINDS
 from dperf.report.page_file import checked_page, with_checksum
 from dperf.sweep.cell_cache import versions
@@ -184,7 +185,7 @@ def _with_scores_analysed(given: list[NamedResult], options: AnalysisOptions) ->
             results += [replace(one, labels=each.labels) for one in analysed(each.result, options)]
         else:
             results.append(each)
-    return results
+    return [each for each in results if each.kind != FUSION] + across_matchers(given, results)
 
 
 def _render(

@@ -11,6 +11,8 @@ from typing import Any
 import xarray as xr
 
 from dperf._validation import one_or_many
+from dperf.comparison.compare import compare
+from dperf.comparison.subsets import compare_subsets
 from dperf.errors import DperfError
 from dperf.measure.evaluate import evaluate
 from dperf.measure.identification import identification
@@ -38,10 +40,12 @@ class AnalysisKind:
             must check its keywords first, and then raise `NotScoresError` if the data are not
             scores. That is how a config is checked before any work starts.
         needs_scores: Whether it refuses a source that is a log or a model.
+        takes_several: Whether it takes all its sources at once, as a dict by name.
     """
 
     function: Callable[..., xr.Dataset | xr.DataTree]
     needs_scores: bool = True
+    takes_several: bool = False
 
 
 KINDS = {
@@ -52,6 +56,8 @@ KINDS = {
     "deduplication": AnalysisKind(deduplication),
     "pilot": AnalysisKind(plan_pilot),
     "study": AnalysisKind(study),
+    "compare": AnalysisKind(compare, takes_several=True),
+    "subsets": AnalysisKind(compare_subsets, takes_several=True),
     "simulate": AnalysisKind(simulate, needs_scores=False),
 }
 

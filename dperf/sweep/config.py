@@ -10,7 +10,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from dperf._validation import one_or_many, whole_number
 from dperf.errors import DperfError
 from dperf.messages import sweep as messages
 from dperf.sweep.analyses import KINDS, WHOLE_LIST_OPTIONS, check_options
+from dperf.sweep.combined import SeveralSources
 from dperf.sweep.schema import analysis_model, split_keys
 from dperf.sweep.sources import SweepSource, key_value_words
 
@@ -132,6 +133,9 @@ def _parse(file: Path) -> SweepConfig:
 def _sources(tables: dict[str, TomlTable], *, folder: Path, seed: int) -> SourcesByName:
     sources: SourcesByName = {}
     for name, table in tables.items():
+        if "fuse" in table:
+            sources[name] = [SeveralSources.fused(name, table, sources)]
+            continue
         fixed, combinations = _expand_sweep(table, f"scores.{name}")
         sources[name] = [
             SweepSource.from_table(name, fixed, swept, folder=folder, seed=seed)
@@ -190,6 +194,8 @@ def _cells(name: str, table: TomlTable, sources: SourcesByName, seed: int) -> It
 
     for case in _cases(analysis, sources, place):
         _check_case_sources(case, kind)
+        if KINDS[kind].takes_several:
+            case = replace(case, sources=[SeveralSources.of(case.sources, case.place)])
         for swept in combinations:
             options = _checked_options(kind, case, common_options, swept, seed)
             for source in case.sources:

@@ -216,7 +216,7 @@ class _SharedSource:
                 data = self._source.open()
                 if _bytes_in_memory(data) <= _SMALL_SOURCE_BYTES:
                     self._give_back_room()
-                self._loaded = SharedScans(data) if self._source.has_scores else data
+                self._loaded = SharedScans(data) if isinstance(data, xr.Dataset) else data
             return self._loaded
 
 
@@ -308,6 +308,8 @@ def _compute_missing(work: _SweepWork) -> None:
 
 def _bytes_in_memory(data: object) -> int:
     """Of scores. A lazy array holds none, and a log or a model counts as small."""
+    if isinstance(data, dict):
+        return sum(map(_bytes_in_memory, data.values()))
     if not isinstance(data, xr.Dataset):
         return 0
     return sum(each.nbytes for each in data.variables.values() if each.chunks is None)
@@ -315,6 +317,8 @@ def _bytes_in_memory(data: object) -> int:
 
 def _suits_one_task(data: object) -> bool:
     """Whether the data is quick both to send to a worker and to analyse there."""
+    if isinstance(data, dict):
+        return False
     if not isinstance(data, xr.Dataset):
         return True
     return _bytes_in_memory(data) <= _SMALL_SOURCE_BYTES and data.nbytes <= _MAX_BYTES_IN_ONE_TASK
