@@ -112,8 +112,8 @@ def test_effective_trials_follow_the_variance_formula():
 
 def test_a_lucky_log_does_not_lower_the_heterogeneity_that_it_shows():
     probe, reference = np.tril_indices(200, -1)
-    errors = ((probe == 150) & (reference < 10)).astype(float)
-    tested = design(2e-3, 1e-3)
+    errors = ((probe == 150) & (reference < 6)).astype(float)
+    tested = design(1e-3, 5e-4)
     moments = pair_moments(Pairs(probe, reference), errors, tested)
     assert moments.rate < tested.limit
     at_limit = moments._replace(rate=tested.limit)

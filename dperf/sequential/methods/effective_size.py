@@ -16,8 +16,9 @@ independent trials, which is taken at p = limit. A short log cannot show v, so v
 of an assumed value and of a moment estimate. The constants were chosen by simulation, with
 benchmarks/sequential_risks.py.
 
-v falls as the rate rises, but the estimate is not lowered where the log's rate is under the limit.
-The device that must not pass is at the limit already, and its log has only been lucky.
+v falls as the rate rises, so an estimate from a log that errs less than the limit is lowered. That
+is not done under TAIL_RATE. There, a device at the limit often has such a log just because those
+who match most others have not yet come.
 """
 
 import math
@@ -29,7 +30,7 @@ from scipy import special
 from dperf._codes import first_occurrences, renumbered
 from dperf._jit import kernel
 from dperf._typing import BoolArray, FloatArray, IntArray
-from dperf.measure.assumptions import heterogeneity_for_stopping
+from dperf.measure.assumptions import TAIL_RATE, heterogeneity_for_stopping
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design
 from dperf.sequential.methods.interface import RiskAssumption
@@ -210,6 +211,10 @@ def _trials(
     signal = max(estimate, assumed) * moments.rate * moments.overlaps
     reliability = signal / (signal + 2 * moments.same_two_people)
     estimate_weight = (moments.effective_people - 1) * reliability**2  # in people
+    seen_at = max(moments.rate, TAIL_RATE)
+    if estimate > assumed and seen_at < limit:
+        # Carry it to the limit: v falls about as the root of the rate rises.
+        estimate = max(estimate * (seen_at / limit) ** (moments.balance**2 / 2), assumed)
 
     discount = 1 + moments.balance * (two_sided_discount - 1)
     overlap_term = moments.overlaps * limit / (1 - limit) / discount
