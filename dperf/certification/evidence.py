@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dperf._codes import first_occurrences, numbered_together, sums
 from dperf._typing import BoolArray
 from dperf.certification.groups import UNKNOWN, GroupFinder, Grouping, named_groups
 from dperf.certification.plan import CertificationPlan, RequiredRate, Requirement
@@ -28,7 +29,7 @@ class Evidence:
 
     Attributes:
         requirement: What the part must meet.
-        log: Its rows, in order of arrival. There may be none.
+        log: Its rows, in order of arrival, or their sums if no more is needed. There may be none.
         attribute: What the groups are of, or "".
         group: Its group, or "" for everyone.
         species: Its species of attack, or "".
@@ -83,12 +84,37 @@ def gather(plan: CertificationPlan, log: DecisionLog, finder: GroupFinder) -> li
             for attribute in requirement.by
         }
         for species, rows in _rows_by_species(requirement, log):
+            if _needs_only_pair_counts(plan, requirement, log):
+                parts.append(Evidence(requirement, _one_row_for_each_pair(lean_log, rows)))
+                continue
             whole = Evidence(requirement, lean_log.take(rows), species=species)
             parts.append(whole)
             for attribute, grouping in groupings.items():
                 parts += _group_parts(whole, attribute, grouping, rows)
         parts += _missing_species(requirement, parts, lean_log)
     return parts
+
+
+def _needs_only_pair_counts(
+    plan: CertificationPlan, requirement: Requirement, log: DecisionLog
+) -> bool:
+    is_by_pair = requirement.error == "fmr" and requirement.unit == "person" and not requirement.by
+    return is_by_pair and plan.stop == "fixed" and not log.has_transactions
+
+
+def _one_row_for_each_pair(log: DecisionLog, rows: BoolArray) -> DecisionLog:
+    """The counts of some impostor rows. It spares a copy of them, which may be many millions."""
+    pair = numbered_together([log.probe, log.reference])
+    pair += 1
+    pair *= rows  # all the other rows go to 0
+    first_rows = first_occurrences(pair)[1:]
+    is_used = first_rows < len(log)
+    return replace(
+        log.take(first_rows[is_used]),
+        errors=sums(pair, log.errors)[1:][is_used],
+        attempts=sums(pair, log.attempts)[1:][is_used],
+        one_row_per_attempt=False,
+    )
 
 
 def _grouping(

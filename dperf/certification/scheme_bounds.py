@@ -11,7 +11,6 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from dperf._typing import FloatArray, IntArray
-from dperf.sequential.correlation import pair_correlations
 from dperf.sequential.units import Pairs
 
 BATCH_VALUES = 2**22  # in the largest array of one batch of replicates
@@ -45,6 +44,8 @@ def normal_bound(errors: IntArray, attempts: IntArray, pairs: Pairs | None, alph
         residuals = errors - rate * attempts
         variance = subjects / (subjects - 1) * np.square(residuals).sum() / total**2
     else:
+        from dperf.sequential.correlation import pair_correlations  # slow to import
+
         variance = rate * (1 - rate) / pair_correlations(pairs, errors, attempts).effective_size
     bound = rate + ndtri(1 - alpha) * math.sqrt(variance)
     return float(np.clip(bound, rule_of_three(total, alpha), 1))

@@ -172,6 +172,20 @@ def test_the_order_of_rows_changes_no_bound(method):
     assert bounds[0]["bound"].tolist() == pytest.approx(bounds[1]["bound"].tolist(), rel=1e-12)
 
 
+def test_the_counts_of_pairs_leave_out_failures_and_genuine_rows():
+    rng = np.random.default_rng(0)
+    probe, reference = rng.integers(30, size=(2, 3000))
+    result = rng.choice(["accept", "reject", "FTA"], 3000, p=[0.05, 0.65, 0.3])
+    log = pd.DataFrame({"probe_subject": probe, "reference_subject": reference, "result": result})
+    counted = (probe != reference) & (result != "FTA")
+    errors = result[counted] == "accept"
+    once = np.ones(len(errors))
+    expected = fmr_bounds(probe[counted], reference[counted], errors, once, confidence=0.8, sides=1)
+    found = judged(log, far=FAR)[1].loc["far"]
+    assert (found["errors"], found["attempts"]) == (errors.sum(), len(errors))
+    assert found["bound"] == pytest.approx(expected.high)
+
+
 def test_unnamed_targets_may_all_be_one_person_as_evaluate_takes_them():
     log = genuine(200, type="impostor").assign(attempts=199)
     verdict, rows = judged(log, far=FAR | {"limit": 1e-4})
