@@ -96,7 +96,9 @@ NO_ARRAYS = Message("archive-without-arrays", "{path} holds no arrays.")
 NO_COLUMNS = Message(
     "archive-without-columns", "{path} has no one-dimensional arrays, which are needed here."
 )
-NO_SUCH_GROUP = Message("no-such-group", "{path} has no group {group}. Its arrays are: {names}.")
+NO_SUCH_GROUP = Message(
+    "no-such-array-group", "{path} has no group {group}. Its arrays are: {names}."
+)
 PANDAS_HDF5 = Message(
     "hdf5-of-pandas",
     "{path} is an HDF5 file in pandas's own layout, which holds pickles. Save the table with "
