@@ -129,7 +129,7 @@ def mark_upper_bounds(ax: Axes, x: FloatArray, y: FloatArray, colour: str) -> No
     """Mark the bounds of rates of 0, which have no place on a log or a normal-deviate axis."""
     look: dict[str, Any] = {"marker": "v", "markerfacecolor": "white", "linestyle": ""}
     ax.plot(x, y, color=colour, markersize=MARKER_SIZE + 1, **look)
-    add_legend_entry(ax, "upper bound where no miss", **look)
+    add_legend_entry(ax, "no miss: upper bound", **look)
 
 
 def finish(ax: Axes, *, legend: LegendPlace, height: float = HEIGHT, warning: str = "") -> Axes:
@@ -229,10 +229,10 @@ def dot_plot(ax: Axes, series: list[DotSeries]) -> Axes:
 
 def log_scale_if_far_apart(ax: Axes, series: list[DotSeries]) -> None:
     """A dot plot whose rates are decades apart gets a log scale, with a linear stretch for 0."""
-    shown = []
+    shown = []  # a rate that is all but 0 counts by its upper bound
     for each in series:
         above = 0 if each.error_bars is None else each.error_bars[1]
-        shown.append(np.where(each.rates > 0, each.rates, each.rates + above))
+        shown.append(np.where(each.rates > above / 100, each.rates, each.rates + above))
     rates = np.concatenate(shown)
     rates = rates[rates > 0]
     if not rates.size or rates.max() <= 30 * rates.min():

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
+from dperf._typing import FloatArray
 from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.fields import FIELDS, interval_names
@@ -18,12 +19,13 @@ from dperf.plotting import axes, scales
 from dperf.plotting.inputs import NamedResult, Results, comma_joined, of_kind
 from dperf.plotting.measured import AXIS_TITLES
 from dperf.plotting.prediction import DASHES, NOT_VALIDATED, PREDICTED, split_at_validated_range
-from dperf.plotting.slices import labelled_slices, with_dims
+from dperf.plotting.slices import NEGLIGIBLE_BESIDE, labelled_slices, with_dims
 
 OpenSetRate = Literal["fpir", "fnir"]
 PilotWidth = Literal["fnir_width", "fpir_factor"]
 
 _LEAST_CURVE_FPIR = 1e-5  # the curve is shown down to this, or to the lowest target
+_LEAST_EXPECTED_MISSES = 0.01  # in a test of the size that was made
 _TOTALS = {
     "false_hits": "false hits",
     "candidates": "wrong candidates",
@@ -62,6 +64,7 @@ def fnir_by_size(results: Results, ax: Axes | None = None) -> Axes:
                 by_size = with_dims(by_size, "gallery_size").sortby("gallery_size")
                 name = comma_joined(label, target_label)
                 style = axes.style_for(ax, name)
+                by_size = _with_bounds_marked(ax, by_size, "gallery_size", style)
                 for basis, part in split_at_validated_range(by_size).items():
                     _draw_with_band(ax, part, "gallery_size", "fnir", style, DASHES[basis])
                 axes.add_legend_entry(
@@ -109,12 +112,33 @@ def predicted_open_set(results: Results, ax: Axes | None = None) -> Axes:
     return axes.finish(ax, legend="lower left")
 
 
+def visible_curve(prediction: xr.Dataset) -> FloatArray:
+    """The curve's FNIR, with NaN where it is far too small for the test to support."""
+    fnir = prediction["curve_fnir"].values
+    return np.where(fnir * prediction.attrs["searches"] < _LEAST_EXPECTED_MISSES, np.nan, fnir)
+
+
+def _with_bounds_marked(
+    ax: Axes, points: xr.Dataset, x_field: str, style: axes.LineStyle
+) -> xr.Dataset:
+    """Mark FNIR's upper bound where it is all but 0, and return the other points."""
+    if "fnir_high" not in points:
+        return points
+    (dim,) = points["fnir"].dims
+    has_no_miss = (points["fnir"] <= points["fnir_high"] / NEGLIGIBLE_BESIDE).values
+    if has_no_miss.any():
+        flawless = points.isel({dim: has_no_miss})
+        bounds = flawless["fnir_high"].values
+        axes.mark_upper_bounds(ax, flawless[x_field].values, bounds, style.colour)
+    return points.isel({dim: ~has_no_miss})
+
+
 def _draw_curve(ax: Axes, result: xr.Dataset, name: str, least_fpir: float) -> None:
     style = axes.style_for(ax, name)
     fpir = result["curve_fpir"].values
-    fnir = result["curve_fnir"].values
+    fnir = visible_curve(result)
     if "fnir" in result:
-        points = with_dims(result, "fpir_target")
+        points = _with_bounds_marked(ax, with_dims(result, "fpir_target"), "fpir", style)
         ax.errorbar(
             points["fpir"],
             points["fnir"],

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from dperf.formatting import exact_percent
@@ -147,7 +148,7 @@ def _predicted_open_set_panels(inputs: PanelInputs) -> Iterator[Panel]:
         "As the threshold changes, missed searches for enrolled people (FNIR) trade against "
         "candidates returned for strangers (FPIR). Bars are {level} intervals.",
         bids.predicted_open_set,
-        [each for each in predictions if "curve_fpir" in each.result],
+        [each for each in predictions if _has_open_set_curve(each)],
     )
     by_group = [each for each in predictions if "group" in each.result.coords]
     rates: tuple[bids.OpenSetRate, ...] = ("fpir", "fnir")
@@ -158,6 +159,11 @@ def _predicted_open_set_panels(inputs: PanelInputs) -> Iterator[Panel]:
             partial(bids.predicted_groups, field=rate),
             by_group,
         )
+
+
+def _has_open_set_curve(prediction: NamedResult) -> bool:
+    result = prediction.result
+    return "curve_fpir" in result and bool(np.isfinite(bids.visible_curve(result)).any())
 
 
 def _bid_panels(inputs: PanelInputs) -> Iterator[Panel]:

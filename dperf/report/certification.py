@@ -27,7 +27,7 @@ from dperf.messages import certification as messages
 from dperf.messages.message import WITHHELD
 from dperf.plotting.inputs import NamedResult
 from dperf.report import notes
-from dperf.report.answers.rows import TableCell, TableColumn
+from dperf.report.answers.rows import TableCell, TableColumn, beside_limit
 from dperf.report.opening import AnswerTable
 from dperf.results import Record, tables
 from dperf.tables.vocabulary import find_name
@@ -64,7 +64,8 @@ _COUNT_COLUMNS = {
 }
 _COLUMN_MEANINGS = {
     "Rate": "as seen",
-    "Bound": "the most it may be",
+    "Bound": "upper, on the true rate",
+    "Limit": "the most that is allowed",
     "More people": "about, to settle it",
 }
 _REQUIRED_DEMOGRAPHICS = ("age", "gender", "ethnicity")
@@ -132,17 +133,6 @@ def _count(value: float) -> str:
     return cell("count", whole_or_none(value))
 
 
-def _rate(value: float, limit: float) -> str:
-    """A rate to three digits, or to as many as tell it from its limit."""
-    if math.isnan(value):
-        return MISSING
-    digits = 3
-    while value != limit and float(f"{value:.{digits}g}") == float(f"{limit:.{digits}g}"):
-        digits += 1
-    whole_digits = math.floor(math.log10(100 * value)) + 1 if value else digits
-    return f"{100 * value:.{max(digits - whole_digits, 0)}f}%"
-
-
 def _findings_table(rows: list[Record]) -> AnswerTable:
     def errors(row: Record) -> str:
         return f"{row['errors']:,} of {row['attempts']:,}" if row["attempts"] else MISSING
@@ -150,11 +140,11 @@ def _findings_table(rows: list[Record]) -> AnswerTable:
     columns: dict[str, Callable[[Record], str]] = {
         "Requirement": row_name,
         "Verdict": lambda row: row["verdict"],
-        "Rate": lambda row: _rate(row["rate"], row["limit"]),
-        "Bound": lambda row: _rate(row["bound"], row["limit"]),
+        "Rate": lambda row: beside_limit(row["rate"], row["limit"]),
+        "Bound": lambda row: beside_limit(row["bound"], row["limit"]),
         "Limit": lambda row: exact_percent(row["limit"]) if row["error"] else MISSING,
         "Method": lambda row: row["bound_method"] or MISSING,
-        "Robust bound": lambda row: _rate(row["robust_bound"], row["limit"]),
+        "Robust bound": lambda row: beside_limit(row["robust_bound"], row["limit"]),
         "Errors": errors,
         "People": lambda row: _count(row["people"]),
         "More people": lambda row: _count(row["more_people"] or math.nan),
@@ -200,8 +190,8 @@ def _methods(plan: CertificationPlan, rows: list[Record]) -> AssessorSection:
             f"on every requirement fails at most {exact_percent(plan.beta)} of the time."
         )
     paragraphs = [
-        f"{design} One that is judged by group or by species must be met in each, and its row "
-        "shows the worst. Where a log has transactions, one is accepted if any of its attempts is.",
+        f"{design} A requirement that is judged by group or by species must be met in each, and "
+        "its row shows the worst. A transaction is accepted if any of its attempts is.",
         "The figures hold for people, devices and conditions like those in the test. This report "
         "claims no conformance with ISO/IEC 19795 or 30107.",
     ]

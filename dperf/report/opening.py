@@ -15,6 +15,7 @@ from dperf.report.kinds import KINDS
 MAX_ROWS = 200  # of a table in the answer; the auditor's tables have them all
 MAX_SPOKEN_OF = 3  # more results of one kind are easier to read in the table alone
 _NAME = TableColumn("")
+_UNNAMED = "Unnamed"
 
 
 class Paragraph(NamedTuple):
@@ -70,6 +71,8 @@ def _topic(heading: str, members: list[NamedResult]) -> Topic:
         for each in alike:
             kind = KINDS[each.kind]
             name = comma_joined(each.section, each.name) if needs_section else each.name
+            if not name and any(other.name for other in members):
+                name = _UNNAMED
             result = each.asked_part
             name_cell = {_NAME: TableCell(name)} if name else {}
             for row in kind.rows(result):

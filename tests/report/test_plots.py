@@ -118,7 +118,7 @@ def test_where_nothing_is_missed_the_bound_is_drawn(ax):
     plot.cmc(dperf.synthetic(100, separation=50), ax)
     (bounds,) = drawn(ax)
     np.testing.assert_allclose(bounds.get_ydata(), 0.025 ** (1 / 100))
-    assert labels(ax) == ["upper bound where no miss"]
+    assert labels(ax) == ["no miss: upper bound"]
 
 
 def test_small_rates_have_ticks_without_exponents(ax):

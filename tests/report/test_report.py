@@ -126,7 +126,7 @@ def test_groups_are_named_with_their_intervals(scores, page, section):
     dperf.write_report(result, page)
     rates = result["identification_by_group"].to_dataset().sel(max_rank=1).squeeze()
     for group in rates["group"].values:
-        row = rf"{re.escape(group)} 150 measured FPIR 1% as for all (\S+ \(.*?\) ){{2}}"
+        row = rf"{re.escape(group)} 150 measured FPIR 1% as above (\S+ \(.*?\) ){{2}}"
         assert re.search(row + re.escape(spoken(rates.sel(group=group))), section(page, "answer"))
 
 
@@ -223,7 +223,7 @@ def test_a_test_without_a_miss_claims_only_its_bound(page, section):
     result = dperf.identification(dperf.synthetic(100, separation=50))
     dperf.write_report(result, page)
     bound = percent(0.025 ** (1 / 100))
-    assert f"comes first in at least {bound} of searches" in section(page, "answer")
+    assert f"comes first for at least {bound} of searches" in section(page, "answer")
 
 
 def test_named_and_unnamed_results_share_a_report(scores, page, section):

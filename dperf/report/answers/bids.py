@@ -35,7 +35,7 @@ def deduplication_rows(result: xr.Dataset) -> Rows:
         given = bool(point["fpir_target"].isnull())
         aim = TableCell("as given")
         if not given:
-            aim = TableCell(f"FPIR {exact_percent(point['fpir_target'])}", "in the full gallery")
+            aim = TableCell(f"FPIR {exact_percent(point['fpir_target'])}")
         cells = {
             SET_FOR: aim,
             THRESHOLD: TableCell(scale.in_words(float(point["threshold"]), given=given)),
@@ -46,7 +46,7 @@ def deduplication_rows(result: xr.Dataset) -> Rows:
 def deduplication(result: xr.Dataset) -> Sentences:
     """What the totals are of."""
     yield f"{_enrolment(result)}."
-    yield "The table gives the expected totals over the whole enrolment."
+    yield "The totals are of the whole enrolment, and FPIR is that of the full gallery."
     yield "A stricter threshold leaves fewer false hits to review, and misses more duplicates."
 
 

@@ -74,11 +74,14 @@ def sentences(result: xr.Dataset) -> Sentences:
             continue
         tested = counted(int(point[rate.trials_field]), _trials(point, field))
         if field == "iapar":
-            tested += f" with “{point['species'].item()}”, the worst kind"
-        errors = counted(int(point[rate.errors_field]), "was", "were")
+            tested += f" with “{point['species'].item()}”"
+        error_count = int(point[rate.errors_field])
+        errors = counted(error_count, "was", "were") if error_count else "none was"
         yield (
             f"Of {tested}, {errors} {rate.outcome}, so the rate is {range_in_words(point, field)}."
         )
+        if field == "iapar" and result["species"].size > 1:
+            yield "No other kind of attack got in more often."
 
 
 def sentences_by_group(result: xr.Dataset) -> Sentences:

@@ -47,14 +47,23 @@ def headline_rate(result: xr.Dataset) -> xr.Dataset:
 
 
 def point_to_explain(points: list[OperatingPoint], target_dim: str) -> OperatingPoint | None:
-    """The first given threshold, or else the resolved target nearest to the headline one."""
+    """The first given threshold, or else the measurable target nearest to the headline one."""
 
     def distance(point: OperatingPoint) -> float:
         if not point.aim:
             return -1
         return abs(math.log(point.values[target_dim] / HEADLINE_TARGETS[target_dim]))
 
-    return min((point for point in points if point.is_resolved), key=distance, default=None)
+    measurable = (point for point in points if point.is_resolved and point.is_bounded)
+    return min(measurable, key=distance, default=None)
+
+
+def unbounded(point: OperatingPoint, miss_rate: str) -> str:
+    """Why the range of a measured miss rate reaches 100%."""
+    return (
+        f"The measured {miss_rate} at {point.aim} has a range up to 100%: the test is too small to "
+        "tell how strict that threshold must be."
+    )
 
 
 def when_scores_match(point: OperatingPoint) -> str:

@@ -90,7 +90,7 @@ def _size_cell(point: xr.Dataset, field: str) -> TableCell:
     low = _rounded_size(point, bounds[0], ROUND_DOWN)
     high = _rounded_size(point, bounds[1], ROUND_UP)
     if bounds[0] > limit:
-        return TableCell(f"over {limit:,}", "the end of the validated range")
+        return TableCell(f"over {limit:,}", "not validated further")
     if bounds[0] < 2 and bounds[1] > limit:
         return TableCell("not known", "the test is too small to tell")
     if size > limit:
@@ -125,7 +125,7 @@ def prediction(result: xr.Dataset) -> Sentences:
         return
     yield (
         f"In a gallery of {size:,}, the right person is predicted to come {rank_in_words(largest)} "
-        f"in {range_in_words(largest, 'rate')} of searches."
+        f"for {range_in_words(largest, 'rate')} of searches."
     )
     point = point_to_explain(operating_points(largest, "fpir_target"), "fpir_target")
     if point is not None:

@@ -1,7 +1,8 @@
 """The rows of the tables that open a report, and the cells that several kinds of result share."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import xarray as xr
@@ -59,6 +60,7 @@ RATE_COLUMNS = {
     "fnmr": TableColumn("FNMR", "genuine comparisons rejected"),
     "eer": TableColumn("Equal error rate", "where FMR equals FNMR"),
 }
+_MAX_THRESHOLD_DIGITS = 10  # the auditor's tables have every digit
 _TARGET_RATES = {"fpir_target": "FPIR", "fmr_target": "FMR"}
 
 
@@ -76,6 +78,15 @@ class OperatingPoint(NamedTuple):
         return bool(self.values.get("resolved", True))
 
     @property
+    def is_bounded(self) -> bool:
+        """False if the threshold is so much in doubt that the miss rate may be anything up to 1."""
+        rate = "fnir" if "fnir" in self.values else "fnmr"
+        _, high = interval_names(rate)
+        if not self.aim or high not in self.values:
+            return True
+        return bool(self.values[high].min() < 1 or self.values[rate].min() == 1)
+
+    @property
     def in_words(self) -> str:
         """Such as "the threshold for FPIR 1%"."""
         if self.aim:
@@ -90,7 +101,7 @@ class OperatingPoint(NamedTuple):
             remark = "" if self.values.get("usable", True) else "not usable"
             cells[THRESHOLD] = TableCell(self.threshold, remark)
         else:
-            cells[THRESHOLD] = TableCell("as for all")
+            cells[THRESHOLD] = TableCell("as above")
         return cells | {RATE_COLUMNS[name]: rate_cell(self.values, name) for name in rates}
 
 
@@ -103,7 +114,7 @@ def operating_points(result: xr.Dataset, target_dim: str) -> list[OperatingPoint
     if target_dim in result.coords:
         for values in slices_along(result.drop_vars(given_fields), target_dim):
             target = float(values[target_dim])
-            threshold = scale.in_words(float(values["threshold"])) if "threshold" in values else ""
+            threshold = found_threshold(values, "threshold") if "threshold" in values else ""
             aim = f"{_TARGET_RATES[target_dim]} {exact_percent(target)}"
             points.append(OperatingPoint(values, threshold, aim, (1, -target)))
     if given_fields:
@@ -112,6 +123,15 @@ def operating_points(result: xr.Dataset, target_dim: str) -> list[OperatingPoint
             given = float(values["given_threshold"])
             points.append(OperatingPoint(values, scale.in_words(given, given=True), "", (2, given)))
     return points
+
+
+def found_threshold(point: xr.Dataset, field: str) -> str:
+    """A threshold that dperf found, in words. One too long to type is rounded to the strict side."""
+    scale = ScoreScale.of(point.attrs)
+    exact = scale.in_words(float(point[field]))
+    if sum(map(str.isdigit, exact)) <= _MAX_THRESHOLD_DIGITS:
+        return exact
+    return replace(scale, predicted=True).in_words(float(point[field]))
 
 
 def _plain_names(result: xr.Dataset) -> dict[str, str]:
@@ -161,6 +181,17 @@ def percent_cell(rate: float, bounds: tuple[float, float] | None = None) -> Tabl
     elif _is_negligible(1 - rate, beside=1 - low):
         estimate = "nearly 100%"
     return TableCell(estimate, f"({percent(low)} to {percent(high)})")
+
+
+def beside_limit(value: float, limit: float) -> str:
+    """A rate to three digits, or to as many as tell it from its limit."""
+    if math.isnan(value):
+        return MISSING
+    digits = 3
+    while value != limit and float(f"{value:.{digits}g}") == float(f"{limit:.{digits}g}"):
+        digits += 1
+    whole_digits = math.floor(math.log10(100 * value)) + 1 if value else digits
+    return f"{100 * value:.{max(digits - whole_digits, 0)}f}%"
 
 
 def count_cell(count: xr.DataArray, detail: str = "") -> TableCell:

@@ -1,5 +1,7 @@
 """Identification: the table that measured and predicted rates share, and the measured sentences."""
 
+import math
+
 import xarray as xr
 
 from dperf.formatting import counted
@@ -11,6 +13,7 @@ from dperf.report.answers.phrases import (
     point_to_explain,
     range_in_words,
     rank_in_words,
+    unbounded,
     when_scores_match,
 )
 from dperf.report.answers.rows import (
@@ -26,8 +29,8 @@ from dperf.report.answers.rows import (
 )
 from dperf.results import notes_of
 
-# Notes that the answer does without. Its table marks an unresolved target and shows a bound of
-# 100%, and it says where FPIR is from only if those are other searches than the rest.
+# Notes that the answer does without. It has plainer sentences on the first two,
+# and it says where FPIR is from only if those are other searches than the rest.
 _ONLY_FOR_THE_AUDITOR = (
     measure_messages.TARGET_UNRESOLVED,
     measure_messages.THRESHOLD_UNBOUNDED,
@@ -53,7 +56,7 @@ def gallery_rows(
         cells = gallery | point.cells("fpir", "fnir") | _fnir_at_later_ranks(point) | ranks
         yield AnswerRow(cells, order=(*point.order, size))
     if not points:
-        yield AnswerRow(gallery | ranks, order=(0, 0, size))
+        yield AnswerRow(gallery | ranks, order=(math.inf, 0, size))
 
 
 def _fnir_at_later_ranks(point: OperatingPoint) -> Cells:
@@ -99,7 +102,7 @@ def measured(result: xr.Dataset) -> Sentences:
     yield (
         f"The test made {counted(attrs['searches'], 'search', 'searches')} for enrolled people. "
         f"It shows that, in a gallery of {int(headline['gallery_size']):,}, the right person comes "
-        f"{rank_in_words(headline)} in {range_in_words(headline, 'rate')} of searches."
+        f"{rank_in_words(headline)} for {range_in_words(headline, 'rate')} of searches."
     )
     point = point_to_explain(operating_points(result, "fpir_target"), "fpir_target")
     if point is not None and headline["gallery_size"] == attrs["tested_gallery_size"]:
@@ -122,6 +125,8 @@ def measured_caveats(result: xr.Dataset) -> Sentences:
                 f"The test has too few searches to measure {point.aim}. The measured row is for "
                 "the threshold at which no stranger in the test got a candidate."
             )
+        elif not point.is_bounded:
+            yield unbounded(point, "FNIR")
     for note in notes_of(result.attrs):
         if not any(message.matches(note) for message in _ONLY_FOR_THE_AUDITOR):
             yield note

@@ -12,6 +12,7 @@ from dperf.report.answers.rows import (
     Rows,
     TableCell,
     TableColumn,
+    beside_limit,
     count_cell,
     percent_cell,
     rate_cell,
@@ -43,7 +44,9 @@ def verdict_rows(decision: Decision) -> Rows:
     }
     if decision.bound is not None and decision.bound < 1:
         level = f"one-sided, {exact_percent(1 - design['alpha'])}"
-        cells[TableColumn("Upper bound")] = TableCell(percent(decision.bound), level)
+        cells[TableColumn("Upper bound")] = TableCell(
+            beside_limit(decision.bound, design["limit"]), level
+        )
     cells[TableColumn("Errors")] = TableCell(f"{decision.errors:,} of {decision.attempts:,}")
     cells[TableColumn("People")] = TableCell(f"{decision.subjects:,}")
     yield AnswerRow(cells)

@@ -2,13 +2,14 @@
 
 import xarray as xr
 
-from dperf.formatting import ScoreScale, counted, exact_percent
+from dperf.formatting import counted, exact_percent
 from dperf.plotting.slices import slices_along, with_dims
 from dperf.report.answers.phrases import (
     Sentences,
     point_to_explain,
     range_in_words,
     rate_in_words,
+    unbounded,
     when_scores_match,
 )
 from dperf.report.answers.rows import (
@@ -19,6 +20,7 @@ from dperf.report.answers.rows import (
     Rows,
     TableCell,
     TableColumn,
+    found_threshold,
     operating_points,
     rate_cell,
 )
@@ -40,12 +42,11 @@ def rows(result: xr.Dataset) -> Rows:
 
 
 def _least_cost_rows(result: xr.Dataset) -> Rows:
-    scale = ScoreScale.of(result.attrs)
     for point in slices_along(result, "prior"):
         cost = f"minDCF {float(point['min_dcf']):.3g} at a prior of {exact_percent(point['prior'])}"
         cells = {
             SET_FOR: TableCell("least cost", cost),
-            THRESHOLD: TableCell(scale.in_words(float(point["min_dcf_threshold"]))),
+            THRESHOLD: TableCell(found_threshold(point, "min_dcf_threshold")),
             RATE_COLUMNS["fmr"]: rate_cell(point, "min_dcf_fmr"),
             RATE_COLUMNS["fnmr"]: rate_cell(point, "min_dcf_fnmr"),
         }
@@ -90,6 +91,8 @@ def caveats(result: xr.Dataset) -> Sentences:
                 f"{exact_percent(point.values['fmr_target'])}. That row is for the threshold at "
                 "which no impostor in the test was accepted."
             )
+        elif not point.is_bounded:
+            yield unbounded(point, "FNMR")
     if attrs["failed_genuine"] or attrs["failed_impostor"]:
         yield (
             "The matcher gave no score for "
