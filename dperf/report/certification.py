@@ -64,8 +64,8 @@ _COUNT_COLUMNS = {
 }
 _COLUMN_MEANINGS = {
     "Rate": "as seen",
-    "Bound": "upper, on the true rate",
-    "Limit": "the most that is allowed",
+    "Bound": "on the true rate",
+    "Limit": "of the plan",
     "More people": "about, to settle it",
 }
 _REQUIRED_DEMOGRAPHICS = ("age", "gender", "ethnicity")

@@ -30,6 +30,7 @@ from dperf.report.analyses import AnalysisOptions, analysed
 from dperf.report.comparison import FUSION, across_matchers
 from dperf.report.kinds import KINDS
 from dperf.report.page_file import checked_page, with_checksum
+from dperf.report.sweep_labels import PublicLabels
 from dperf.sweep.cell_cache import versions
 from dperf.sweep.store import failure_notes
 
@@ -191,9 +192,17 @@ def _with_scores_analysed(given: list[NamedResult], options: AnalysisOptions) ->
 def _render(
     results: list[NamedResult], title: str, facts: Mapping[str, object], sweep: xr.DataTree | None
 ) -> str:
+    failures = {}
+    sweep_attrs = {}
+    if sweep is not None:
+        labels = PublicLabels(sweep)
+        results = [labels.of_result(each) for each in results]
+        failures = {labels.of_text(cell): error for cell, error in failure_notes(sweep).items()}
+        fingerprints = sweep.attrs.get("fingerprints", {})
+        by_source = {labels.of_text(source): text for source, text in fingerprints.items()}
+        sweep_attrs = {**sweep.attrs, "fingerprints": by_source}
     certifications = [each for each in results if each.kind == CERTIFICATION]
     figures, figure_notes = panels([each for each in results if each.kind != CERTIFICATION])
-    failures = {} if sweep is None else failure_notes(sweep)
     kinds = [KINDS[each.kind] for each in opening.with_an_answer(results)]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dperf.report", "."),
@@ -215,7 +224,7 @@ def _render(
         cautions=opening.cautions(results),
         left_out=opening.left_out(results, figure_notes, failures),
         figures=_with_images(figures),
-        provenance=_provenance(facts, {} if sweep is None else sweep.attrs),
+        provenance=_provenance(facts, sweep_attrs),
         audit_sections=tables.audit_sections(results),
         beta_intervals=any(kind.beta_intervals for kind in kinds),
         cell_characters=tables.CELL_CHARACTERS,

@@ -72,6 +72,20 @@ def test_a_sweeps_errors_are_shown_without_ids_or_paths(failed_sweep, page, sect
     assert "scores=missing . This part of the sweep failed. [withheld] does not exist." in answer
 
 
+def test_a_sweep_over_files_names_no_folder(page, section, tmp_path):
+    files = ["Ward 7/a.npy", "Ward 7/b.npy", "Ward 8/b.npy"]
+    for seed, file in enumerate(files):
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        np.save(tmp_path / file, dperf.synthetic(20, seed=seed)["score"].values)
+    paths = json.dumps([str(tmp_path / file) for file in files])
+    config = f"[scores.face]\nsweep.path = {paths}\n[analyses.identification]\n"
+    (tmp_path / "sweep.toml").write_text(config)
+    dperf.write_report(dperf.run(tmp_path / "sweep.toml", out=tmp_path / "out"), page)
+    assert "Ward" not in page.read_text()
+    for name in ("a.npy", "file 2", "file 3"):
+        assert f"face path={name} 20 measured" in section(page, "answer")
+
+
 def test_errors_without_codes_are_left_out_and_that_is_said_once(failed_sweep, page, section):
     del failed_sweep.attrs[NOTE_DETAILS]  # as in results that an earlier version stored
     dperf.write_report(failed_sweep, page)
@@ -117,6 +131,11 @@ def test_every_kind_of_result_shows_only_the_public_part_of_a_note(
     assert text.count(LEFT_OUT) == (0 if coded else 1)
 
 
+def test_a_report_gives_no_advice_on_options():
+    message = Message("test-advice", "`keep=9` is too many. Keep fewer. Or pass `seed=1`.")
+    assert message().for_report == "keep is too many. Keep fewer."
+
+
 def test_a_setting_that_is_a_note_shows_only_its_public_part(scores, page, section):
     result = dperf.verification(scores).assign_attrs(remark=SECRET(count=3, subject="Patient-A"))
     dperf.write_report(result, page)
@@ -135,4 +154,5 @@ def test_the_answer_chooses_notes_by_their_codes(scores, page, section):
 
 
 def test_the_report_knows_every_kind_of_result():
-    assert set(FIELDS) - set(KINDS) == {"sequential-correlations"}  # which has no report
+    # A certification has pages of its own, and correlations have no report.
+    assert set(FIELDS) - set(KINDS) == {"certify", "sequential-correlations"}

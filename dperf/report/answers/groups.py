@@ -1,5 +1,7 @@
 """Groups: each one's rates at the thresholds that all share."""
 
+from decimal import ROUND_DOWN, Context
+
 import xarray as xr
 
 from dperf.fields import interval_names
@@ -22,6 +24,7 @@ from dperf.report.answers.rows import (
     Cells,
     Rows,
     TableCell,
+    bounds_of,
     operating_points,
     rate_cell,
 )
@@ -71,8 +74,35 @@ def predicted(result: xr.Dataset) -> Sentences:
     if point is not None:
         size = int(largest["gallery_size"])
         yield f"As predicted for a gallery of {size:,}, at {point.in_words}:"
-        yield from group_range(point.values, "group_fpir", "FPIR")
-        yield from group_range(point.values, "group_fnir", "FNIR")
+        yield from _ratios(point.values, "group_fpir", "FPIR")
+        yield from _ratios(point.values, "group_fnir", "FNIR")
+
+
+def _ratios(point: xr.Dataset, field: str, subject: str) -> Sentences:
+    """The group that most clearly differs from the reference group, if any does.
+
+    The groups share the doubt about the extrapolation. So their own intervals may overlap where
+    that of their ratio is well clear of 1.
+    """
+    reference = point.attrs["reference_group"]
+    clear = {}
+    for group in slices_along(point, "group"):
+        low, high = bounds_of(group, f"{field}_ratio") or (1, 1)
+        name = group["group"].item()
+        if low > 1:
+            clear[low] = f"for “{name}” is at least {_times(low)} that for “{reference}”"
+        elif 0 < high < 1:
+            clear[1 / high] = f"for “{reference}” is at least {_times(1 / high)} that for “{name}”"
+    if clear:
+        yield f"{subject} {clear[max(clear)]}."
+    else:
+        yield from group_range(point, field, subject)
+
+
+def _times(factor: float) -> str:
+    """A lower bound of a ratio, rounded down."""
+    digits = 2 if factor >= 1.1 else 3
+    return f"{Context(prec=digits, rounding=ROUND_DOWN).create_decimal(repr(factor)):,f} times"
 
 
 def verification(result: xr.Dataset) -> Sentences:
@@ -113,7 +143,9 @@ def group_range(point: xr.Dataset, field: str, subject: str) -> Sentences:
     bounds = [groups[name].values for name in interval_names(field) if name in groups]
     lows, highs = bounds or (groups[field].values, groups[field].values)
     if lows.max() <= highs.min():
-        yield f"{subject} may be the same in every group: the ranges overlap."
+        least = percent(float(groups[field].min()))
+        most = percent(float(groups[field].max()))
+        yield f"{subject} runs from {least} to {most}, but the groups' ranges overlap."
         return
     higher = groups.isel(group=lows.argmax())
     lower = groups.isel(group=highs.argmin())
