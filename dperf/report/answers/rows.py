@@ -126,7 +126,7 @@ def operating_points(result: xr.Dataset, target_dim: str) -> list[OperatingPoint
 
 
 def found_threshold(point: xr.Dataset, field: str) -> str:
-    """A threshold that dperf found, in words. One too long to type is rounded to the strict side."""
+    """A threshold that was found, in words. One too long to type is rounded to the strict side."""
     scale = ScoreScale.of(point.attrs)
     exact = scale.in_words(float(point[field]))
     if sum(map(str.isdigit, exact)) <= _MAX_THRESHOLD_DIGITS:
