@@ -25,6 +25,7 @@ from dperf.messages import bids as messages
 from dperf.prediction.gallery import (
     Estimate,
     PredictedGallery,
+    at_least,
     hides_rivals,
     mean_count,
     two_sided_quantile,
@@ -157,11 +158,11 @@ def _totals(
         # The model's tail has no end, but the scale of scores may.
         people_at_risk = population if threshold <= best_possible else 0
         share_at_risk = people_at_risk / population
+        mean_fpir = enrolment.mean_fpir(threshold)
+        mean_selectivity = at_least(mean_fpir, enrolment.mean_selectivity(threshold))
         return {
-            "false_hits": _times(people_at_risk, enrolment.mean_fpir(threshold)),
-            "candidates": _times(
-                people_at_risk * (1 + duplicate_rate), enrolment.mean_selectivity(threshold)
-            ),
+            "false_hits": _times(people_at_risk, mean_fpir),
+            "candidates": _times(people_at_risk * (1 + duplicate_rate), mean_selectivity),
             "missed_duplicates": _times(duplicates, enrolment.mean_fnir(threshold)),
             "fpir": _times(share_at_risk, full.fpir(threshold)),
             "fnir": full.fnir(threshold, rank=rank),

@@ -165,6 +165,11 @@ def hides_rivals(trials: Trials, threshold: float) -> bool:
     return bool(((reaching == kept) & (kept < crowded.rivals - crowded.failed)).any())
 
 
+def at_least(fpir: Estimate, selectivity: Estimate) -> Estimate:
+    """A false alarm returns one rival or more, so FPIR's bounds are the least of selectivity's."""
+    return tuple(np.maximum(fpir, selectivity).tolist())
+
+
 def two_sided_quantile(level: float) -> float:
     """The standard errors on each side of an interval, such as 1.96."""
     return float(ndtri((1 + level) / 2))

@@ -11,7 +11,7 @@ from dperf._typing import FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.fields import FIELDS, interval_names
 from dperf.measure.intervals import Bounds
-from dperf.prediction.gallery import Estimate, PredictedGallery, curve_thresholds
+from dperf.prediction.gallery import Estimate, PredictedGallery, at_least, curve_thresholds
 from dperf.prediction.groups import Grouping, group_estimates
 from dperf.prediction.method import UNLIMITED, Forecaster, Question
 from dperf.prediction.tail_model.searches import SearchModel
@@ -191,10 +191,11 @@ def _open_set(
     """The errors in one gallery: at each target, at each given threshold, and along the curve."""
 
     def at_threshold(threshold: float, doubt: Bounds | None = None) -> Fields:
+        fpir = gallery.fpir(threshold)
         estimates: dict[str, Estimate | list[Estimate]] = {
-            "fpir": gallery.fpir(threshold),
+            "fpir": fpir,
             "fnir": gallery.fnir(threshold, doubt),
-            "selectivity": gallery.selectivity(threshold),
+            "selectivity": at_least(fpir, gallery.selectivity(threshold)),
         }
         if ranks != [1]:
             estimates["rank_fnir"] = [gallery.fnir(threshold, doubt, rank=rank) for rank in ranks]
