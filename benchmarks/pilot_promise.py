@@ -71,7 +71,7 @@ def main():
         designs = [(300, 3000), (1200, 1200), (1200, 5000)]
         question = {"small": 300, "designs": designs, "gallery_size": 100_000, "fpir": 0.02}
     else:
-        populations = strong_matchers(rng)
+        populations = strong_matchers(rng, gallery=30_000)
         designs = [(500, 10_000), (2000, 2000), (2000, 20_000), (5000, 5000)]
         question = {"small": 500, "designs": designs, "gallery_size": 1_000_000, "fpir": 0.01}
 
@@ -83,7 +83,8 @@ def main():
         for record in judge(rng, probes, references, **question)
     )
     for key in ("matcher", "design"):
-        print(runs.groupby(key, sort=False).apply(summary, include_groups=False).round(2), "\n")
+        by_key = runs.groupby(key, sort=False).apply(summary, include_groups=False)
+        print(by_key.round(2).to_string(), "\n")
     print(summary(runs).round(2).to_string())
 
 

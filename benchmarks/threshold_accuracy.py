@@ -79,7 +79,7 @@ def real_people():
         yield name, probes, references
 
 
-def strong_matchers(rng):
+def strong_matchers(rng, gallery=STRONG_GALLERY):
     """Yield (name, probes, references) of matchers that miss few of their mates."""
 
     def sampled(people, noise):
@@ -90,17 +90,17 @@ def strong_matchers(rng):
         people = unit(people)
         return sample(people[:STRONG_PROBES], noise), sample(people, noise / 3)
 
-    yield "even, 192 dimensions", *sampled(gauss(rng, STRONG_GALLERY, 192), 0.8)
+    yield "even, 192 dimensions", *sampled(gauss(rng, gallery, 192), 0.8)
 
     spectrum = np.arange(3, 259, dtype="f4") ** -0.4
-    yield "falling spectrum, 256", *sampled(gauss(rng, STRONG_GALLERY, 256) * spectrum, 0.6)
+    yield "falling spectrum, 256", *sampled(gauss(rng, gallery, 256) * spectrum, 0.6)
 
     # Age and ancestry place people on a curved surface, whose neighbourhoods are look-alikes.
-    place = gauss(rng, STRONG_GALLERY, 3) @ gauss(rng, 3, 256)
+    place = gauss(rng, gallery, 3) @ gauss(rng, 3, 256)
     looks = np.cos(place + rng.uniform(0, 7, 256).astype("f4"))
-    yield "smooth demographics, 256", *sampled(0.6 * looks + gauss(rng, STRONG_GALLERY, 256), 0.7)
+    yield "smooth demographics, 256", *sampled(0.6 * looks + gauss(rng, gallery, 256), 0.7)
 
-    rectified = gauss(rng, STRONG_GALLERY, 96) @ gauss(rng, 96, 256)
+    rectified = gauss(rng, gallery, 96) @ gauss(rng, 96, 256)
     rectified = rectified.clip(min=0)
     yield "rectified, 256", *sampled(rectified - rectified.mean(axis=0), 0.6)
 

@@ -87,9 +87,9 @@ def plan_pilot(
     Returns:
         A Dataset over `design`, with the fields `probes`, `enrolled`, `cost`, and the expected
         `fnir_width` and `fpir_factor`. The width depends on FNIR itself, which the small pilot
-        leaves in doubt: `fnir_width_low` and `fnir_width_high` cover that. `role` is "tested" for
-        the pilot's own design, which comes first, "cheapest" for the one found, which comes last,
-        and otherwise "option".
+        leaves in doubt: `fnir_width_low` and `fnir_width_high` allow for that, and for the error of
+        the plan itself. `role` is "tested" for the pilot's own design, which comes first,
+        "cheapest" for the one found, which comes last, and otherwise "option".
 
     Raises:
         DperfError: If an argument is wrong, the pilot is too small to plan from, or no design

@@ -26,6 +26,8 @@ from dperf.prediction.tail_model.searches import Alarms
 from dperf.scan.identification.summary import Trials
 
 _TABULATED_SIZES = 14
+# The factor by which these scalings typically miss FNIR's width, in benchmarks/pilot_promise.py.
+_SCALING_ERROR = 1.5
 # The log of FPIR over its target, at the points where the curve of FNIR is worked out.
 _LOG_FPIR_STEPS = np.sinh(np.linspace(-3, 3, 25)) * 0.8
 # The least gallery, over the tested one, whose errors are tabulated. Below it the tested rivals
@@ -121,8 +123,8 @@ class PilotPrecision:
         at_each_fnir = [self._fnir_width(fnir, probes, enrolled) for fnir in self.fnir]
         return {
             "fnir_width": at_each_fnir[0],
-            "fnir_width_low": np.min(at_each_fnir, axis=0),
-            "fnir_width_high": np.max(at_each_fnir, axis=0),
+            "fnir_width_low": np.min(at_each_fnir, axis=0) / _SCALING_ERROR,
+            "fnir_width_high": (np.max(at_each_fnir, axis=0) * _SCALING_ERROR).clip(max=1),
             "fpir_factor": fpir_high / fpir_low,
         }
 

@@ -227,14 +227,15 @@ def test_candidate_lists_give_the_totals_of_the_matrix_or_refuse(matrix):
 
 def widths_of(scores):
     result = dperf.predict(scores, gallery_sizes=1e5, fpir=0.05).squeeze()
-    return [float(result.fnir_high - result.fnir_low), float(result.fpir_high / result.fpir_low)]
+    fpir_factor = float(result.fpir_high / result.fpir_low)
+    return [float(result.fnir_high - result.fnir_low), np.log(fpir_factor)]
 
 
 def test_a_plan_foretells_the_widths_of_its_own_pilot_and_of_a_larger_one():
     small = dperf.synthetic(300, dependence="independent")
     large = dperf.synthetic(1200, gallery_size=4800, dependence="independent", seed=1)
     plan = dperf.plan_pilot(small, gallery_size=1e5, fpir=0.05, probes=1200, enrolments=4800)
-    foretold = np.transpose([plan.fnir_width, plan.fpir_factor])
+    foretold = np.transpose([plan.fnir_width, np.log(plan.fpir_factor)])
     assert foretold[0] == pytest.approx(widths_of(small), rel=0.15)
     assert foretold[1] == pytest.approx(widths_of(large), rel=0.35)
 
