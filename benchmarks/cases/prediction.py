@@ -34,6 +34,14 @@ def cases(folder):
         "predict: 3,000 x 100, 20 gallery sizes, with thresholds for two FPIRs",
         partial(dperf.predict, _pilot(3000), gallery_sizes=sizes, fpir=[0.1, 0.01]),
     )
+    yield Case(
+        "deduplication: 3,000 x 100, a million people, four thresholds",
+        partial(dperf.deduplication, _pilot(3000), population=1e6, duplicate_rate=0.01),
+    )
+    yield Case(
+        "plan_pilot: 3,000 x 100, the cheapest design",
+        partial(dperf.plan_pilot, _pilot(3000), gallery_size=1e5, fpir_factor=3),
+    )
     for name, scores in inputs.shapes():
         yield Case(f"predict: {name}", partial(dperf.predict, scores, gallery_sizes=1e6))
         yield Case(

@@ -12,6 +12,9 @@ than were tested.
    sizes at which predictions were checked.
 4. If asked, `backtest` predicts the tested gallery from a tenth of it.
 
+`gallery` gives the errors at one gallery size, as means over the model's searches. On it rest
+`groups` (`predict` with `by`), `deduplication` and `pilot`. The last two scan through `modelled`.
+
 `study` compares predictors on a gallery whose true rate is known.
 
 The predictors are in `tail_model/` (the default, `auto`) and `published/` (those of the
