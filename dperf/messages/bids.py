@@ -38,7 +38,7 @@ BAD_GROUP_SHARE_FLAG = Message(
     "once. {given!r} is not that.",
 )
 NO_SUCH_GROUP = Message(
-    "no-such-group",
+    "no-such-group-of-searches",
     "No search has {group!r} as its {by}. The groups are: {known}.",
     public=["group", "by", "known"],
 )

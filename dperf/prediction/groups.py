@@ -31,7 +31,7 @@ def check_group_options(
 
 
 @dataclass(frozen=True)
-class Grouping:
+class SearchGroups:
     """The groups of the searches.
 
     Attributes:
@@ -56,7 +56,7 @@ class Grouping:
         of_search: IntArray,
         reference_group: str | None,
         group_shares: Mapping[str, float] | None,
-    ) -> "Grouping":
+    ) -> "SearchGroups":
         """With the user's options. The reference is by default the group with most searches."""
 
         def position(name: object) -> int:
@@ -112,7 +112,10 @@ class Grouping:
 
 
 def group_estimates(
-    gallery: PredictedGallery, grouping: Grouping, threshold: float, threshold_range: Bounds | None
+    gallery: PredictedGallery,
+    grouping: SearchGroups,
+    threshold: float,
+    threshold_range: Bounds | None,
 ) -> dict[str, list[Estimate]]:
     """Each group's FPIR and FNIR at one threshold, and their ratios, by the fields' names."""
     alarms = gallery.alarms
@@ -137,13 +140,16 @@ def _ratios(
     chances: Callable[[float], FloatArray],
     takes_part: BoolArray,
     gallery: PredictedGallery,
-    grouping: Grouping,
+    grouping: SearchGroups,
 ) -> list[Estimate]:
     """Each group's mean chance of an error over that of the reference group.
 
     The groups are different people, so on a log scale their sampling errors add in quadrature:
-    the ratio is lowest where the group's rate is low and the reference's is high. The model's error
-    is shared by the groups, and counts only by how far it moves the ratio.
+    the ratio is lowest where the group's rate is low and the reference's is high.
+
+    Groups that are alike share the model's error, which then cancels. Where they differ, so may
+    their tails, and the model understates how far. So with a ratio r, a share 1 - min(r, 1 / r) of
+    each group's error of extrapolating counts as its own.
     """
     groups = [mask & takes_part for mask in grouping.masks]
     reference = grouping.reference
@@ -171,8 +177,10 @@ def _ratios(
 
         quantile = two_sided_quantile(gallery.level)
         shifted = np.array([log_rates(chances(errors)) for errors in (-quantile, quantile)])
-        moves = np.abs(shifted - shifted[:, [reference]] - log_ratio)
-        model = np.where(np.isfinite(moves), moves, 0).max(axis=0)
+        shared_error = _largest_size(shifted - shifted[:, [reference]] - log_ratio)
+        own_error = _largest_size(shifted - log_rate)
+        share_own = -np.expm1(-np.abs(log_ratio))
+        model = np.hypot(shared_error, share_own * np.hypot(own_error, own_error[reference]))
 
         low = np.exp(log_ratio - np.sqrt(below**2 + above[reference] ** 2 + model**2))
         high = np.exp(log_ratio + np.sqrt(above**2 + below[reference] ** 2 + model**2))
@@ -181,3 +189,8 @@ def _ratios(
         high[has_no_errors] = np.exp(log_high - log_low[reference])[has_no_errors]
     low[reference] = high[reference] = np.exp(log_ratio[reference])
     return list(zip(np.exp(log_ratio), low, high, strict=True))
+
+
+def _largest_size(moves: FloatArray) -> FloatArray:
+    """Of each group's moves, of which those from or to a rate of 0 do not count."""
+    return np.asarray(np.where(np.isfinite(moves), np.abs(moves), 0).max(axis=0))

@@ -123,6 +123,7 @@ class ModelledTest:
             all_notes.append(self.scanned.outliers.note(distance=self.distance))
         all_settings = {
             **settings,
+            "predictors": [DEFAULT_PREDICTOR],
             "polarity": "distance" if self.distance else "similarity",
             "precision": str(mated.genuine.dtype),
             "searches": len(mated),

@@ -22,7 +22,7 @@ from dperf.messages import candidates as list_messages
 from dperf.messages import prediction as messages
 from dperf.prediction.backtest import BACKTEST_TOP_K, backtest_rivals, run_backtest
 from dperf.prediction.gallery import HEADLINE_FPIR
-from dperf.prediction.groups import Grouping, check_group_options
+from dperf.prediction.groups import SearchGroups, check_group_options
 from dperf.prediction.method import UNLIMITED, Question
 from dperf.prediction.registry import (
     DEFAULT_PREDICTOR,
@@ -172,7 +172,7 @@ def predict(
     if by is not None:
         group_of_probe, names = attributes.groups(plan.scores, by)
         group_of_search = plan.of_each_search(group_of_probe)
-        grouping = Grouping.of(by, names, group_of_search, reference_group, group_shares)
+        grouping = SearchGroups.of(by, names, group_of_search, reference_group, group_shares)
         extras = replace(extras, grouping=grouping)
     if plan.lists is not None:
         _require_decided(plan.lists, predictors, sizes, ranks)

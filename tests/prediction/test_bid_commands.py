@@ -28,7 +28,7 @@ def store(scores, tmp_path_factory):
 
 def test_predict_leads_with_fnir_for_a_reader_and_adds_nothing_for_a_program(cli, store):
     _, table, _ = cli("predict", store, "--gallery-size", "1e4", "--no-backtest")
-    assert table.index("FNIR") < table.index("Identification rate")
+    assert table.index("FNIR") < table.index("identification by rank")
     _, text, _ = cli("predict", store, "--gallery-size", "1e4", "--no-backtest", "--json")
     assert ["rate" in record for record in json.loads(text)["results"]] == [True]
 

@@ -12,7 +12,7 @@ from dperf.errors import DperfError
 from dperf.fields import FIELDS, interval_names
 from dperf.measure.intervals import Bounds
 from dperf.prediction.gallery import Estimate, PredictedGallery, at_least, curve_thresholds
-from dperf.prediction.groups import Grouping, group_estimates
+from dperf.prediction.groups import SearchGroups, group_estimates
 from dperf.prediction.method import UNLIMITED, Forecaster, Question
 from dperf.prediction.tail_model.searches import SearchModel
 from dperf.scan.identification.summary import Trials
@@ -43,7 +43,7 @@ class Extras:
     min_rates: list[float]
     twin_share: float | None = None
     max_fnirs: list[float] = field(default_factory=list)
-    grouping: Grouping | None = None
+    grouping: SearchGroups | None = None
 
 
 def answer(
