@@ -149,7 +149,8 @@ def _ratios(
 
     Groups that are alike share the model's error, which then cancels. Where they differ, so may
     their tails, and the model understates how far. So with a ratio r, a share 1 - min(r, 1 / r) of
-    each group's error of extrapolating counts as its own.
+    each group's error of extrapolating counts as its own. The two then add in full, as the model
+    draws the high group down and the low one up.
     """
     groups = [mask & takes_part for mask in grouping.masks]
     reference = grouping.reference
@@ -180,7 +181,7 @@ def _ratios(
         shared_error = _largest_size(shifted - shifted[:, [reference]] - log_ratio)
         own_error = _largest_size(shifted - log_rate)
         share_own = -np.expm1(-np.abs(log_ratio))
-        model = np.hypot(shared_error, share_own * np.hypot(own_error, own_error[reference]))
+        model = np.hypot(shared_error, share_own * (own_error + own_error[reference]))
 
         low = np.exp(log_ratio - np.sqrt(below**2 + above[reference] ** 2 + model**2))
         high = np.exp(log_ratio + np.sqrt(above**2 + below[reference] ** 2 + model**2))

@@ -93,5 +93,9 @@ def test_a_sweep_runs_each_kind_and_its_report_tells_of_them(store, scores, tmp_
     swept = tree["enrolment"].false_hits.sel(population=1e5).max()
     assert swept == dperf.deduplication(scores, **DEDUP).false_hits.item()
     page = dperf.write_report(tree, tmp_path / "bid.html").read_text(encoding="utf-8")
-    for words in ("As predicted for a gallery", "100,000 people are enrolled one by one", "cheapest pilot"):
+    for words in (
+        "As predicted for a gallery",
+        "100,000 people are enrolled one by one",
+        "cheapest pilot",
+    ):
         assert words in page
