@@ -57,8 +57,8 @@ FULL = Recipe(
     searches=1600,
     references=16_001,
     tall_from_seed=1500,
-    rates=EnsembleSize(networks=4, outputs=4, steps=6000, cases=32),
-    false_alarms=EnsembleSize(networks=3, outputs=6, steps=6000, cases=8),
+    rates=EnsembleSize(networks=4, outputs=4, steps=9000, cases=32),
+    false_alarms=EnsembleSize(networks=2, outputs=6, steps=10_000, cases=8),
 )
 TINY = Recipe(
     enumerated_matchers=2,

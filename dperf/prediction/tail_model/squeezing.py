@@ -83,6 +83,8 @@ def find_stretch(pool: FloatArray, comparisons: int, genuine: FloatArray) -> Str
     def misfit(stretch: Stretch) -> float:
         """The root mean square distance of the knots from a line, as a share of their spread."""
         stretched = stretch(knots)
+        if not np.ptp(stretched):  # the ceiling is so far off that rounding hides the knots
+            return 1.0
         correlation = np.corrcoef((stretched - stretched[0]) / np.ptp(stretched), probits)[0, 1]
         return float(np.sqrt(max(1 - correlation**2, 0)))
 
