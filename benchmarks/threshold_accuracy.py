@@ -23,8 +23,8 @@ from dperf.prediction.tail_model.queries import Extras, answer
 from dperf.scan.identification.summary import LISTED_IMPOSTORS, Trials
 from training.identities import unit
 
-STRONG_PROBES = 6000
-STRONG_GALLERY = 200_000
+STRONG_PROBES = 5000
+STRONG_GALLERY = 100_000
 
 
 def best_impostors(probes, references):
