@@ -179,8 +179,9 @@ def predict(
     min_top_k = TOP_K_PER_RANK * max(ranks)
     if backtest:
         min_top_k = max(min_top_k, BACKTEST_TOP_K)
-    rates_only = not (backtest or open_set)
-    scanned = scan_trials(plan, predictors, min_top_k=min_top_k, rates_only=rates_only)
+    # Only a gallery smaller than the one tested needs more impostors than the model uses.
+    is_thinned = backtest or (open_set and min(sizes, default=0) <= plan.enrolled)
+    scanned = scan_trials(plan, predictors, min_top_k=min_top_k, rates_only=not is_thinned)
     mated = scanned.summary.mated.without_top()
     tested_size = scan.measurable_size(mated)
     sizes = sizes or [tested_size]

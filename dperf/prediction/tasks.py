@@ -74,7 +74,7 @@ def scan_trials(
         searches: The searches to scan.
         predictors: The predictors that will be run.
         min_top_k: The fewest of each search's best impostor scores that the question calls for.
-        rates_only: Whether neither open-set rates nor a backtest will be asked for.
+        rates_only: Whether neither a backtest nor FPIR within the tested size will be asked for.
     """
     methods = [predictor.method for predictor in predictors]
     if searches.count > MAX_MODELLED_SEARCHES and any(method.forecast for method in methods):
