@@ -213,8 +213,8 @@ def test_the_command_prints_every_answer(scores, cli, tmp_path):
     status, text, _ = cli(*asked, "--min-rate", "0.5", "--threshold", "4")
     assert status == 0
     for title in (
-        "Identification rate",
-        "target FPIR",
+        "identification by rank",
+        "FPIR target",
         "given thresh",
         "largest gallery",
         "Backtest",
