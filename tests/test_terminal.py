@@ -102,6 +102,14 @@ def test_matchers_and_groups_split_no_table(terminal):
     assert [block for block in out.split("\n\n") if block.startswith(" ")] == []  # with no title
 
 
+def test_a_comparison_starts_with_its_differences(terminal):
+    asked = ["predict", "scores.csv", "other.csv", "--compare", "--fuse", "--gallery-size", "5k"]
+    out = terminal(*asked)[1]
+    assert out.startswith("Difference in FNIR")
+    assert max(map(len, out.splitlines())) <= WIDTH
+    assert [block for block in out.split("\n\n") if block.startswith(" ")] == []
+
+
 def test_a_wide_table_loses_only_what_is_expendable(monkeypatch):
     row = {"name": "a" * 20, "fmr": 0.1, "fmr_low": 0.05, "fmr_high": 0.2, "false_matches": 7}
     table = TitledTable("Title", [row], expendable=["fmr_low"])

@@ -78,6 +78,7 @@ def evaluate(
     Example:
         dperf evaluate scores.csv --fmr 0.001 --fpir 0.01
         dperf evaluate scores.csv --threshold "above 24"
+        dperf evaluate scores.csv other.csv --compare
     """
     import dperf
     from dperf.logs import DecisionLog

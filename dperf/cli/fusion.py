@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dperf.cli.help import READING
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.matcher_files import each_matcher
 from dperf.cli.output import print_notes
@@ -17,11 +18,11 @@ if TYPE_CHECKING:
 
     from dperf.comparison.fuse import Fusion
 
-_PANEL = "Reading scores"
+
 Fuse = Annotated[
     bool,
     typer.Option(
-        "--fuse", help="Fuse the files, or each --score-column, into one.", rich_help_panel=_PANEL
+        "--fuse", help="Fuse the files, or each --score-column, into one.", rich_help_panel=READING
     ),
 ]
 WeightFlags = Annotated[
@@ -30,7 +31,7 @@ WeightFlags = Annotated[
         metavar="[NAME=]W",
         help="For --fuse, once for each matcher.",
         show_default="fitted",
-        rich_help_panel=_PANEL,
+        rich_help_panel=READING,
     ),
 ]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from dperf.cli.text import TitledTable
 from dperf.fields import interval_names
-from dperf.formatting import ScoreScale, exact_percent, heading
+from dperf.formatting import ScoreScale, exact_percent, heading, is_missing
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -26,6 +26,7 @@ class TableLayout:
         is_detail: Whether it backs up other tables, and so follows all of them.
         headings: For fields that are called otherwise in this table.
         usual: See `TitledTable`.
+        needs: A field without which a row is left out, such as FNIR in a smaller gallery.
     """
 
     title: str
@@ -35,6 +36,7 @@ class TableLayout:
     is_detail: bool = False
     headings: Mapping[str, str] = field(default_factory=dict)
     usual: Mapping[str, object] = field(default_factory=dict)
+    needs: str | None = None
 
 
 # Under its title, a field needs fewer words than its name has.
@@ -96,6 +98,8 @@ _USUAL = {
     "decided_by_ties": 0,
     "undecided_rate": 0,
     "fpir_target": None,
+    "is_predicted": False,
+    "p_value": None,
 }
 
 _VERIFICATION = [
@@ -216,7 +220,7 @@ _PREDICTION = [
         "Predicted FNIR at each FPIR target",
         "threshold fnir fpir usable",
         answers="fpir by",
-        expendable="usable fpir_low",
+        expendable="usable fpir_target fpir_low",  # the predicted FPIR is close to its target
     ),
     _predicted(
         "Predicted errors at the given thresholds",
@@ -314,6 +318,37 @@ _SIMULATION = [
     TableLayout("The simulated device", "true_rate correlation attempts threshold"),
 ]
 
+
+def _difference(title: str, rate: str, *others: str) -> TableLayout:
+    first = f"first_{rate}"
+    second = f"second_{rate}"
+    difference = f"{rate}_difference"
+    return TableLayout(
+        f"Difference in {title}",
+        " ".join([first, second, difference, *others]),
+        expendable=f"p_value is_predicted {second} {first}",
+        headings={
+            "contrast": "First - second",
+            first: "First",
+            second: "Second",
+            difference: "Difference",
+        },
+        needs=first,
+    )
+
+
+_COMPARISON = [
+    _difference("FNMR at each FMR target", "fnmr"),
+    _difference("FNIR at each FPIR target", "fnir", "is_predicted"),
+    _difference("the identification rate", "rate", "is_predicted", "p_value"),
+]
+_of_subsets = partial(TableLayout, expendable="is_predicted")
+_SUBSETS = [
+    _of_subsets("FNMR of each subset, fused", "fnmr", needs="fnmr"),
+    _of_subsets("FNIR of each subset, fused", "fnir is_predicted", needs="fnir"),
+    _of_subsets("Identification by each subset, fused", "rate is_predicted", needs="rate"),
+]
+
 # By the result's `attrs["analysis"]`, in the order in which they are shown.
 LAYOUTS: Mapping[str, list[TableLayout]] = {
     "verification": _VERIFICATION,
@@ -328,6 +363,8 @@ LAYOUTS: Mapping[str, list[TableLayout]] = {
     "deduplication": _DEDUPLICATION,
     "pilot": _PILOT,
     "study": _STUDY,
+    "compare": _COMPARISON,
+    "subsets": _SUBSETS,
     "sequential-simulate": _SIMULATION,
 }
 
@@ -370,6 +407,8 @@ def _table(result: "xr.Dataset", layout: TableLayout) -> TitledTable:
     wanted = (each for name in layout.fields.split() for each in (name, *interval_names(name)))
     names = [name for name in wanted if name in result]
     (rows,) = tables(result[names])
+    if layout.needs:
+        rows = [row for row in rows if not is_missing(row[layout.needs])]
     scale = ScoreScale.of(result.attrs)
 
     headings = {**_HEADINGS, **layout.headings}

@@ -1,32 +1,22 @@
 """Runs a verb on each matcher of `--compare`, and adds their differences or fused subsets."""
 
-import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dperf.cli.fusion import FusedFiles
 from dperf.cli.inputs import ScoreFiles
+from dperf.cli.layouts import tables_of
 from dperf.cli.matcher_files import each_matcher
 from dperf.cli.output import UNNAMED, Printout, save_plot, shell_settings, show_matchers
-from dperf.cli.text import Records, TitledTable
 from dperf.errors import DperfError
-from dperf.fields import interval_names
 from dperf.messages import Note
 from dperf.messages import cli as messages
 from dperf.messages.comparison import NO_DIFFERENCES, NO_SUBSETS
 
 if TYPE_CHECKING:
     import xarray as xr
-
-_RATES = ("rate", "fnir", "fnmr", "first_rate", "first_fnir", "first_fnmr")
-_DIFFERENCES = [
-    name
-    for field in ("rate_difference", "fnir_difference", "fnmr_difference")
-    for name in (field, *interval_names(field))
-]
 
 
 def analyse_matchers(
@@ -114,21 +104,10 @@ def _printout(result: "xr.Dataset", notes_said: list[Note]) -> Printout:
     analysis = result.attrs["analysis"]
     label = "contrast" if analysis == "compare" else "subset"
     rows = [row for table in tables(result) for row in table]
-    # Beside each subset's own rates there is no room for differences.
-    shown = result if analysis == "compare" else result.drop_vars(_DIFFERENCES, errors="ignore")
-    first, *others = (
-        TitledTable("", _with_rates(table), expendable=("matchers", "p_value"))
-        for table in tables(shown)
-    )
     return Printout(
         settings={analysis: shell_settings(result.attrs)},
         records=[{"scores": row[label], "analysis": analysis, **row} for row in rows],
-        tables=[replace(first, title=describe(result)), *others],
+        tables=tables_of([result]),
         notes=[note for note in notes_of(result.attrs) if note not in notes_said],
+        basis=describe(result).splitlines(),
     )
-
-
-def _with_rates(rows: Records) -> Records:
-    """Without the rows that have no rate, such as FNIR in a smaller gallery."""
-    rates = [name for name in rows[0] if name in _RATES]
-    return [row for row in rows if not any(math.isnan(row[name]) for name in rates)]

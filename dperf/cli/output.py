@@ -88,15 +88,26 @@ def show_matchers(
     if as_json:
         _print_joint_json(printouts, across)
     else:
-        answers = {matcher: each.answer.splitlines() for matcher, each in printouts.items()}
-        if any(answers.values()):
-            print(wrapped("\n".join(attributed(answers))), end="\n\n")
-        _print_joint_tables(printouts)
-        print_tables(across.tables)
-        basis = attributed({matcher: each.basis for matcher, each in printouts.items()})
-        print_basis([*basis, *_threshold_advice(printouts.values())])
+        _print_for_people(printouts, across)
     notes = {matcher: for_shell(printout.notes) for matcher, printout in printouts.items()}
     print_notes([*attributed(notes), *across.notes])
+
+
+def _print_for_people(printouts: Mapping[str, Printout], across: Printout) -> None:
+    """The answer, the tables, and then what they rest on."""
+    answers = {matcher: each.answer.splitlines() for matcher, each in printouts.items()}
+    if any(answers.values()):
+        print(wrapped("\n".join(attributed(answers))), end="\n\n")
+
+    own_tables = _joint_tables(printouts)
+    if UNNAMED in printouts:  # one matcher, or a fusion and its subsets
+        print_tables([*own_tables, *across.tables])
+    else:  # a comparison asks for the differences
+        print_tables([*across.tables, *own_tables])
+
+    own_basis = attributed({matcher: each.basis for matcher, each in printouts.items()})
+    further_basis = [line for line in across.basis if line not in own_basis]
+    print_basis([*further_basis, *own_basis, *_threshold_advice(printouts.values())])
 
 
 def _threshold_advice(printouts: Iterable[Printout]) -> list[str]:
@@ -116,18 +127,20 @@ def _print_joint_json(printouts: Mapping[str, Printout], across: Printout) -> No
     print_json({**own, **across.settings}, [*records, *across.records])
 
 
-def _print_joint_tables(printouts: Mapping[str, Printout]) -> None:
-    """The matchers' tables that have the same columns are printed as one."""
+def _joint_tables(printouts: Mapping[str, Printout]) -> list[TitledTable]:
+    """The matchers' tables that have the same columns become one."""
     tables_by_columns: dict[tuple[str, ...], dict[str, TitledTable]] = {}
     for matcher, printout in printouts.items():
         for table in printout.tables:
             columns = tuple(table.rows[0])
             tables_by_columns.setdefault(columns, {})[matcher] = table
+    joint = []
     for tables in tables_by_columns.values():
         title_lines = {matcher: table.title.splitlines() for matcher, table in tables.items()}
         rows = _joint_rows({matcher: table.rows for matcher, table in tables.items()})
         first = next(iter(tables.values()))
-        print_tables([replace(first, title="\n".join(attributed(title_lines)), rows=rows)])
+        joint.append(replace(first, title="\n".join(attributed(title_lines)), rows=rows))
+    return joint
 
 
 def _joint_rows(rows_by_matcher: Mapping[str, Records]) -> Records:

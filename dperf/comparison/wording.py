@@ -6,7 +6,7 @@ from dperf.formatting import counted, exact_percent
 
 
 def describe(result: xr.Dataset) -> str:
-    """The lines above the tables of `compare` or `compare_subsets`."""
+    """The lines that go with the tables of `compare` or `compare_subsets`."""
     attrs = result.attrs
     if "people" in attrs:
         shared = counted(attrs["people"], "person", "people")
