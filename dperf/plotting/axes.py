@@ -258,7 +258,7 @@ def row_axis(ax: Axes, labels: list[str]) -> None:
 
 def _rate_axis(ax: Axes) -> None:
     """Percentages along the bottom, with no tick below 0% or above 100%."""
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     as_percent(ax.xaxis)
     left, right = ax.get_xlim()
     margin = 0.02 * (right - left)

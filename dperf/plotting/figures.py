@@ -108,6 +108,11 @@ def _confidence_levels(results: list[NamedResult]) -> str:
     return " or ".join(percentages) or "the"
 
 
+def _asked_parts(results: list[NamedResult]) -> list[NamedResult]:
+    """Those that were asked for, without the ranks and targets that were not."""
+    return [replace(each, result=each.asked_part) for each in results if each.asked]
+
+
 def _with_several(results: list[NamedResult], dim: str) -> list[NamedResult]:
     """Those that make a line along `dim`."""
     return [each for each in results if each.result.sizes.get(dim, 1) > 1]
@@ -260,11 +265,7 @@ def _distributions_panel(histogram: NamedResult, verifications: list[NamedResult
 def _group_panels(inputs: PanelInputs) -> Iterator[Panel]:
     fields: tuple[measured.GroupField, ...] = ("fnir", "fpir", "rate", "fnmr", "fmr")
     for field in fields:
-        by_group = [
-            replace(each, result=each.asked_part)
-            for each in inputs.of_kind(measured.KIND_BY_GROUP[field])
-            if each.asked
-        ]
+        by_group = _asked_parts(inputs.of_kind(measured.KIND_BY_GROUP[field]))
         results = [each for each in by_group if measured.has_field(each, field)]
         if results:
             rate = measured.AXIS_TITLES[field] if field == "rate" else field.upper()
@@ -290,19 +291,21 @@ def _log_panels(inputs: PanelInputs) -> Iterator[Panel]:
 
 
 def _comparison_panels(inputs: PanelInputs) -> Iterator[Panel]:
+    comparisons = _asked_parts(inputs.of_kind("compare"))
+    subsets = _asked_parts(inputs.of_kind("subsets"))
     for field, name in comparison.RATE_NAMES.items():
         yield Panel(
             f"{name}: paired differences",
             "Bars are {level} intervals, from the same people. Where a bar crosses the line, the "
             "difference may be chance.",
             partial(comparison.differences, field=field),
-            [each for each in inputs.of_kind("compare") if f"{field}_difference" in each.result],
+            [each for each in comparisons if f"{field}_difference" in each.result],
         )
         yield Panel(
             f"{name} of each fused subset",
             "All subsets are judged on the same people. Bars are {level} intervals.",
             partial(comparison.subsets, field=field),
-            [each for each in inputs.of_kind("subsets") if field in each.result],
+            [each for each in subsets if field in each.result],
         )
 
 

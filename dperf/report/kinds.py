@@ -81,6 +81,14 @@ KINDS = {
         sequential.verdict,
         sequential.verdict_caveats,
     ),
+    "compare": ResultKind(
+        "Paired differences",
+        "Differences between the matchers",
+        comparison.difference_rows,
+        comparison.differences,
+        _its_notes,
+        description=wording.describe,
+    ),
     "predict": ResultKind(
         "Prediction",
         _SEARCHING,
@@ -97,14 +105,6 @@ KINDS = {
         searches.measured_caveats,
         description=describe,
         beta_intervals=True,
-    ),
-    "compare": ResultKind(
-        "Paired differences",
-        "Differences between the matchers",
-        comparison.difference_rows,
-        comparison.differences,
-        _its_notes,
-        description=wording.describe,
     ),
     "subsets": ResultKind(
         "Fused subsets",

@@ -67,7 +67,9 @@ def _topic(heading: str, members: list[NamedResult]) -> Topic:
     rows: dict[str, list[AnswerRow]] = {}  # by the caption of their table
     paragraphs = []
     caveats: dict[str, list[str]] = {}  # by the result's name
-    for alike in of_each_kind:
+    for position, alike in enumerate(of_each_kind):
+        # Of several matchers, the sentences on the first kind of result are enough.
+        is_spoken_of = len(alike) <= (MAX_SPOKEN_OF if position == 0 else 1)
         for each in alike:
             kind = KINDS[each.kind]
             name = comma_joined(each.section, each.name) if needs_section else each.name
@@ -79,7 +81,7 @@ def _topic(heading: str, members: list[NamedResult]) -> Topic:
                 named_row = replace(row, cells=name_cell | row.cells)
                 rows.setdefault(row.table, []).append(named_row)
             text = " ".join(_public(kind.sentences(result)))
-            if text and len(alike) <= MAX_SPOKEN_OF:
+            if text and is_spoken_of:
                 paragraphs.append(Paragraph(name, text))
             caveats.setdefault(name, []).extend(_public(kind.caveats(result)))
 

@@ -173,6 +173,15 @@ def test_matchers_stand_side_by_side(cli, matrix_file, page, section):
     assert spoken(verified, "fnmr") in section(page, "other")
 
 
+def test_a_comparison_opens_with_its_verdict_at_every_size(page, section):
+    matchers = {"A": dperf.synthetic(100, separation=2), "B": dperf.synthetic(100, separation=6)}
+    dperf.write_report(dperf.compare(matchers, gallery_sizes=[20, 50, 100]), page)
+    answer = section(page, "answer")
+    assert re.findall(r"right person first (\d+) measured .*?\) B", answer) == ["20", "50", "100"]
+    assert "B is better than A in" in answer
+    assert "A is better" not in answer
+
+
 def test_a_caveat_that_all_matchers_share_is_said_once(scores, page, section):
     prediction = dperf.predict(scores, gallery_sizes=1e3, confidence=None)
     dperf.write_report({"A": prediction, "B": prediction}, page)

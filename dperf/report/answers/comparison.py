@@ -7,82 +7,120 @@ import xarray as xr
 
 from dperf.formatting import counted, exact_percent
 from dperf.plotting.comparison import RATE_NAMES, points_of
-from dperf.plotting.slices import HEADLINE_TARGETS, slices_along, with_dims
+from dperf.plotting.slices import slices_along, with_dims
 from dperf.report.answers.phrases import Sentences, rank_in_words, rate_in_words
-from dperf.report.answers.rows import AnswerRow, Rows, TableCell, TableColumn, bounds_of, rate_cell
+from dperf.report.answers.rows import (
+    GALLERY,
+    AnswerRow,
+    Cells,
+    Rows,
+    TableCell,
+    TableColumn,
+    bounds_of,
+    rate_cell,
+)
 
 _MATCHERS = TableColumn("Matchers")
-_QUESTION = TableColumn("Rate")
-_FIRST = TableColumn("First")
-_SECOND = TableColumn("Second")
-_DIFFERENCE = TableColumn("Difference", "in percentage points")
+_RATE = TableColumn("Rate")
 _BETTER = TableColumn("Better")
+_VERIFICATION_TABLE = "Checking a claimed identity"
 
 
 def difference_rows(result: xr.Dataset) -> Rows:
-    """For each two matchers, their rates at each headline point, and which is better."""
-    names = {" - ".join(two): two for two in combinations(result.attrs["matchers"], 2)}
-    for contrast in slices_along(result, "contrast"):
-        first, second = names[contrast["contrast"].item()]
-        for rate, point in _headline_points(contrast):
-            cells = {
-                _MATCHERS: TableCell(first, f"against {second}"),
-                _QUESTION: TableCell(_question(rate, point)),
-                _FIRST: rate_cell(point, f"first_{rate}"),
-                _SECOND: rate_cell(point, f"second_{rate}"),
-                _DIFFERENCE: TableCell(_points(float(point[f"{rate}_difference"]))),
-            }
+    """For each two matchers, their rates at each size and target, and which is better."""
+    for first, second, contrast in _contrasts(result):
+        caption = f"{first} against {second}" if len(result.attrs["matchers"]) > 2 else ""
+        for rate, point in _points_of_all_rates(contrast):
+            difference = _in_points(float(point[f"{rate}_difference"]))
             bounds = bounds_of(point, f"{rate}_difference")
+            interval = "" if bounds is None else "({} to {})".format(*map(_in_points, bounds))
+            cells = {
+                _RATE: TableCell(*_rate_column(rate, point)),
+                **_gallery_cell(rate, point),
+                TableColumn(first, "first"): rate_cell(point, f"first_{rate}"),
+                TableColumn(second, "second"): rate_cell(point, f"second_{rate}"),
+                TableColumn("Difference", "percentage points"): TableCell(difference, interval),
+            }
             if bounds is not None:
-                low, high = bounds
-                interval = f"({_points(low)} to {_points(high)})"
-                cells[_DIFFERENCE] = cells[_DIFFERENCE]._replace(detail=interval)
-                first_is_better = (low > 0) == (rate == "rate")
-                better = first if first_is_better else second
-                cells[_BETTER] = TableCell("not shown" if low <= 0 <= high else better)
-            yield AnswerRow(cells)
+                cells[_BETTER] = TableCell(_better(rate, point, first, second) or "unclear")
+            yield AnswerRow(cells, caption)
 
 
 def differences(result: xr.Dataset) -> Sentences:
-    """How to read the differences."""
+    """For each two matchers, in how many rows each is clearly better."""
+    if "confidence" not in result.attrs:
+        yield "Without intervals, the table cannot say which differences are more than chance."
+        return
+    for first, second, contrast in _contrasts(result):
+        betters = [_better(*each, first, second) for each in _points_of_all_rates(contrast)]
+        rates = counted(len(betters), "rate")
+        for name, other in ((first, second), (second, first)):
+            if name in betters:
+                yield f"{name} is better than {other} in {betters.count(name)} of the {rates}."
+        if not any(betters):
+            yield f"The test does not show that either of {first} and {second} is better."
     yield (
-        "All matchers are judged on the same people, so a difference can be clear even where "
-        "their own ranges overlap. If its range holds 0, it may be chance."
+        "A difference is the first matcher's rate less the second's. It is unclear if its range "
+        "holds 0. The matchers are judged on the same people, so it can be clear even where "
+        "their own ranges overlap."
     )
 
 
+def _contrasts(result: xr.Dataset) -> Iterator[tuple[str, str, xr.Dataset]]:
+    """The names of each two matchers, and their part of the result."""
+    names = {" - ".join(two): two for two in combinations(result.attrs["matchers"], 2)}
+    for contrast in slices_along(result, "contrast"):
+        first, second = names[contrast["contrast"].item()]
+        yield first, second, contrast
+
+
+def _better(rate: str, point: xr.Dataset, first: str, second: str) -> str | None:
+    """The better matcher, if the interval of the difference shows one."""
+    low, high = bounds_of(point, f"{rate}_difference") or (0, 0)
+    if low <= 0 <= high:
+        return None
+    first_is_higher = low > 0
+    higher_is_better = rate == "rate"
+    return first if first_is_higher == higher_is_better else second
+
+
 def subset_rows(result: xr.Dataset) -> Rows:
-    """Each subset's rates at the headline points."""
-    points = list(_headline_points(with_dims(result, "subset")))
-    for subset in with_dims(result, "subset")["subset"].values.tolist():
-        rates = {
-            TableColumn(_question(rate, point)): rate_cell(point.sel(subset=subset), rate)
-            for rate, point in points
-        }
-        yield AnswerRow({_MATCHERS: TableCell(subset), **rates})
+    """Each subset's rates: a row for each gallery size, and one for verification."""
+    for subset in slices_along(result, "subset"):
+        name = {_MATCHERS: TableCell(subset["subset"].item())}
+        by_size: dict[int, Cells] = {}
+        verification: Cells = {}
+        for rate, point in _points_of_all_rates(subset):
+            cells = verification
+            if rate != "fnmr":
+                cells = by_size.setdefault(int(point["gallery_size"]), _gallery_cell(rate, point))
+            cells[_rate_column(rate, point)] = rate_cell(point, rate)
+        for size, cells in by_size.items():
+            yield AnswerRow(name | cells, order=(size,))
+        if verification:
+            yield AnswerRow(name | verification, _VERIFICATION_TABLE if by_size else "")
 
 
 def subsets(result: xr.Dataset) -> Sentences:
-    """The best subset of each size, by the first rate in the largest gallery."""
-    points = list(_headline_points(with_dims(result, "subset")))
+    """The subset of each size that did best, by the first rate in the largest gallery."""
+    points = list(_points_of_all_rates(with_dims(result, "subset")))
     rate = points[0][0]
-    point = [point for name, point in points if name == rate][-1]
-    bests = []
+    of_rate = [point for name, point in points if name == rate]
+    point = max(of_rate, key=lambda each: 0 if rate == "fnmr" else int(each["gallery_size"]))
+    where = "" if rate == "fnmr" else f" in a gallery of {int(point['gallery_size']):,}"
+    yield f"Judged by {_rate_column(rate, point).meaning}{where}:"
     for size, alike in point.groupby("matchers"):
         errors = 1 - alike[rate] if rate == "rate" else alike[rate]
         best = alike.isel(subset=int(errors.values.argmin()))
-        matchers = counted(size, "matcher")
-        bests.append(f"{rate_in_words(best, rate)} with {matchers} ({best['subset'].item()})")
-    yield f"{_question(rate, point)}: at best {'; '.join(bests)}."
+        yield (
+            f"With {counted(size, 'matcher')}, the best was {best['subset'].item()}, at "
+            f"{rate_in_words(best, rate)}."
+        )
     yield "The best of several subsets looks a little better than it is: chance helped choose it."
 
 
-def _headline_points(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
-    """Each rate at its usual target, in the smallest and the largest gallery."""
-    for dim in HEADLINE_TARGETS.keys() & result.sizes.keys():
-        result = result.sortby(dim).sel({dim: HEADLINE_TARGETS[dim]}, method="nearest")
-    if result.sizes.get("gallery_size", 1) > 2:
-        result = result.sortby("gallery_size").isel(gallery_size=[0, -1])
+def _points_of_all_rates(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
+    """Each rate's name, with the result at each size, rank and target where it is known."""
     for rate in RATE_NAMES:
         field = rate if rate in result else f"{rate}_difference"
         if field in result:
@@ -90,19 +128,29 @@ def _headline_points(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
             yield from ((rate, point) for point in points if point[field].notnull().all())
 
 
-def _question(rate: str, point: xr.Dataset) -> str:
-    if rate == "fnmr":
-        return f"FNMR at FMR {exact_percent(point.fmr_target)}"
-    gallery = f"{int(point['gallery_size']):,}"
-    if point["is_predicted"].any():
-        gallery += ", predicted"
+def _rate_column(rate: str, point: xr.Dataset) -> TableColumn:
     if rate == "rate":
-        return f"Right person {rank_in_words(point)} of {gallery}"
-    fpir = exact_percent(point["fpir_target"])
-    return f"FNIR at FPIR {fpir} in a gallery of {gallery}"
+        rank = int(point["max_rank"])
+        return TableColumn(f"Rank {rank:,}", f"right person {rank_in_words(point)}")
+    if rate == "fnir":
+        return TableColumn("FNIR", f"misses at FPIR {exact_percent(point['fpir_target'])}")
+    return TableColumn("FNMR", f"rejections at FMR {exact_percent(point['fmr_target'])}")
 
 
-def _points(difference: float) -> str:
+def _gallery_cell(rate: str, point: xr.Dataset) -> Cells:
+    if rate == "fnmr":
+        return {}
+    basis = "predicted" if point["is_predicted"].any() else "measured"
+    return {GALLERY: TableCell(f"{int(point['gallery_size']):,}", basis)}
+
+
+def _in_points(difference: float) -> str:
     """In percentage points: to one decimal, or to two digits if they are fewer than 1."""
     points = 100 * difference
-    return f"{points:+.1f}" if abs(points) >= 1 else f"{points:+.2g}"
+    if points == 0:
+        return "0"
+    if abs(points) >= 1:
+        return f"{points:+.1f}"
+    if abs(points) < 1e-4:
+        return "just under 0" if points < 0 else "just over 0"
+    return f"{points:+.2g}"
