@@ -112,7 +112,15 @@ def predicted_open_set(results: Results, ax: Axes | None = None) -> Axes:
     return axes.finish(ax, legend="lower left")
 
 
-def visible_curve(prediction: xr.Dataset) -> FloatArray:
+def has_curve_to_show(prediction: xr.Dataset) -> bool:
+    """Whether `predicted_open_set` would draw anything."""
+    if "curve_fpir" not in prediction:
+        return False
+    in_view = prediction["curve_fpir"].values >= _LEAST_CURVE_FPIR
+    return "fnir" in prediction or bool(np.isfinite(_visible_curve(prediction)[in_view]).any())
+
+
+def _visible_curve(prediction: xr.Dataset) -> FloatArray:
     """The curve's FNIR, with NaN where it is far too small for the test to support."""
     fnir = prediction["curve_fnir"].values
     return np.where(fnir * prediction.attrs["searches"] < _LEAST_EXPECTED_MISSES, np.nan, fnir)
@@ -136,7 +144,7 @@ def _with_bounds_marked(
 def _draw_curve(ax: Axes, result: xr.Dataset, name: str, least_fpir: float) -> None:
     style = axes.style_for(ax, name)
     fpir = result["curve_fpir"].values
-    fnir = visible_curve(result)
+    fnir = _visible_curve(result)
     if "fnir" in result:
         points = _with_bounds_marked(ax, with_dims(result, "fpir_target"), "fpir", style)
         ax.errorbar(
@@ -318,6 +326,9 @@ def _draw_with_band(
 
 def _log_rate_y_axis(ax: Axes) -> None:
     _log_y_axis(ax)
+    if ax.get_yscale() != "log":
+        ax.set_ylim(0, 0.01)
+        axes.add_legend_entry(ax, "no miss is predicted", linestyle="")
     ax.set_ylim(top=min(ax.get_ylim()[1], 1.05))
     scales.as_percent(ax.yaxis)
 
@@ -333,7 +344,7 @@ def _log_y_axis(ax: Axes) -> None:
     bottom = min(max(bottom, positive.min() / 100), top / 3)
     ax.set_ylim(bottom, top)
     if top < 10 * bottom:
-        _log_ticks(ax.yaxis, subs=(1, 1.5, 2, 3, 5, 7))
+        _log_ticks(ax.yaxis, subs=(1, 1.5, 2, 3, 4, 5, 7))
     else:
         _log_ticks(ax.yaxis, subs=(1, 2, 5) if top < 300 * bottom else (1,))
 

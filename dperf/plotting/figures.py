@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from dperf.formatting import exact_percent
@@ -153,7 +152,7 @@ def _predicted_open_set_panels(inputs: PanelInputs) -> Iterator[Panel]:
         "As the threshold changes, missed searches for enrolled people (FNIR) trade against "
         "candidates returned for strangers (FPIR). Bars are {level} intervals.",
         bids.predicted_open_set,
-        [each for each in predictions if _has_open_set_curve(each)],
+        [each for each in predictions if bids.has_curve_to_show(each.result)],
     )
     by_group = [each for each in predictions if "group" in each.result.coords]
     rates: tuple[bids.OpenSetRate, ...] = ("fpir", "fnir")
@@ -164,11 +163,6 @@ def _predicted_open_set_panels(inputs: PanelInputs) -> Iterator[Panel]:
             partial(bids.predicted_groups, field=rate),
             by_group,
         )
-
-
-def _has_open_set_curve(prediction: NamedResult) -> bool:
-    result = prediction.result
-    return "curve_fpir" in result and bool(np.isfinite(bids.visible_curve(result)).any())
 
 
 def _bid_panels(inputs: PanelInputs) -> Iterator[Panel]:
@@ -248,16 +242,19 @@ def _verification_panels(inputs: PanelInputs) -> Iterator[Panel]:
 
 def _distributions_panel(histogram: NamedResult, verifications: list[NamedResult]) -> Panel:
     caption = "Scores of the same person (genuine) and of different people (impostor)."
-    threshold = None
-    for each in verifications:
-        point = headline_point(each.result, "fmr_target")
-        if each.name == histogram.name and point is not None:
-            threshold = float(point["threshold"])
+    thresholds = []
+    for result in (each.result for each in verifications if each.name == histogram.name):
+        point = headline_point(result, "fmr_target")
+        if "given_threshold" in result.dims:
+            thresholds = result["given_threshold"].values.tolist()
+            caption += " A dotted line marks each threshold that was given."
+        elif point is not None:
+            thresholds = [float(point["threshold"])]
             caption += f" The threshold is that for an FMR of {exact_percent(point['fmr_target'])}."
     return Panel(
         comma_joined("Score distributions", histogram.name),
         caption,
-        partial(measured.distributions, thresholds=threshold),
+        partial(measured.distributions, thresholds=thresholds or None),
         [replace(histogram, labels={})],  # the title has its name
     )
 

@@ -86,7 +86,7 @@ KINDS = {
         "Differences between the matchers",
         comparison.difference_rows,
         comparison.differences,
-        _its_notes,
+        searches.notes_for_the_answer,
         description=wording.describe,
     ),
     "predict": ResultKind(
@@ -111,7 +111,7 @@ KINDS = {
         "Fusing the matchers",
         comparison.subset_rows,
         comparison.subsets,
-        _its_notes,
+        searches.notes_for_the_answer,
         description=wording.describe,
     ),
     "predict_by_group": ResultKind(

@@ -23,6 +23,7 @@ from dperf.report.answers.rows import (
 _MATCHERS = TableColumn("Matchers")
 _RATE = TableColumn("Rate")
 _BETTER = TableColumn("Better")
+_LEAST_SHOWN = 1e-5
 _VERIFICATION_TABLE = "Checking a claimed identity"
 
 
@@ -37,13 +38,21 @@ def difference_rows(result: xr.Dataset) -> Rows:
             cells = {
                 _RATE: TableCell(*_rate_column(rate, point)),
                 **_gallery_cell(rate, point),
-                TableColumn(first, "first"): rate_cell(point, f"first_{rate}"),
-                TableColumn(second, "second"): rate_cell(point, f"second_{rate}"),
+                TableColumn(first, "first"): _own_rate(point, f"first_{rate}"),
+                TableColumn(second, "second"): _own_rate(point, f"second_{rate}"),
                 TableColumn("Difference", "percentage points"): TableCell(difference, interval),
             }
             if bounds is not None:
                 cells[_BETTER] = TableCell(_better(rate, point, first, second) or "unclear")
             yield AnswerRow(cells, caption)
+
+
+def _own_rate(point: xr.Dataset, field: str) -> TableCell:
+    """One matcher's rate. It has no interval here, so a model's last digits are not shown."""
+    rate = float(point[field])
+    if 0 < min(rate, 1 - rate) < _LEAST_SHOWN:
+        return TableCell(f"nearly {rate:.0%}")
+    return rate_cell(point, field)
 
 
 def differences(result: xr.Dataset) -> Sentences:
@@ -58,7 +67,7 @@ def differences(result: xr.Dataset) -> Sentences:
             if name in betters:
                 yield f"{name} is better than {other} in {betters.count(name)} of the {rates}."
         if not any(betters):
-            yield f"The test does not show that either of {first} and {second} is better."
+            yield f"In these rates, neither {first} nor {second} is clearly better."
     yield (
         "A difference is the first matcher's rate less the second's. It is unclear if its range "
         "holds 0. The matchers are judged on the same people, so it can be clear even where "
@@ -123,8 +132,10 @@ def _points_of_all_rates(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]
     """Each rate's name, with the result at each size, rank and target where it is known."""
     for rate in RATE_NAMES:
         field = rate if rate in result else f"{rate}_difference"
-        if field in result:
-            points = points_of(result, rate)
+        if field not in result:
+            continue
+        for at_rank in slices_along(result, "max_rank") if rate == "rate" else [result]:
+            points = points_of(at_rank, rate)
             yield from ((rate, point) for point in points if point[field].notnull().all())
 
 

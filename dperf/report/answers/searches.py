@@ -127,6 +127,11 @@ def measured_caveats(result: xr.Dataset) -> Sentences:
             )
         elif not point.is_bounded:
             yield unbounded(point, "FNIR")
+    yield from notes_for_the_answer(result)
+
+
+def notes_for_the_answer(result: xr.Dataset) -> Sentences:
+    """A result's notes, but for those that only the auditor needs."""
     for note in notes_of(result.attrs):
         if not any(message.matches(note) for message in _ONLY_FOR_THE_AUDITOR):
             yield note
