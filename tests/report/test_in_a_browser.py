@@ -66,7 +66,7 @@ def test_it_fits_and_every_figure_loads(views, name, columns):
     view = views[name]
     assert view["sections"] == ["The answer", "Figures", "For the auditor"]
     assert (view["spill"], view["columns"]) == (0, columns)
-    assert len(view["images"]) == 15
+    assert len(view["images"]) == 18
     assert all(view["images"])
 
 
