@@ -38,7 +38,7 @@ _LOG_RARITY_BINS = (0, 1, 2, 3, 4.5, 6.5, 10)
 
 
 @dataclass(frozen=True)
-class Searches:
+class ScaledSearches:
     """Some searches' best impostors, on two scales. Each row depends on its own search alone.
 
     Attributes:
@@ -52,7 +52,7 @@ class Searches:
     log_fewer_rivals: FloatArray
 
     @classmethod
-    def of(cls, trials: Trials, pool: Pool) -> "Searches":
+    def of(cls, trials: Trials, pool: Pool) -> "ScaledSearches":
         scores = pool.scaled(trials.top[:, : pool.top_k]).clip(min=pool.ascending[0])
         log_fewer_rivals = np.log(pool.comparisons / pool.searches / trials.rivals.clip(min=1))
         rarity = pool.rarity(scores) + log_fewer_rivals[:, None]
@@ -130,7 +130,7 @@ class Description:
         """`genuine` are as `known_genuine` gives them. They may come from other searches."""
         self.pool = pool = Pool.of(trials, genuine)
         self.sample = trials[_describing_rows(trials, pool)]
-        self.searches = Searches.of(self.sample, pool)
+        self.searches = ScaledSearches.of(self.sample, pool)
         self.other_curves: dict[str, PooledCurve] = {
             name: pool.counts.extended(fit) for name, fit in _OTHER_FITS.items()
         }
@@ -270,11 +270,11 @@ class Description:
         The estimate takes the search's tail as exponential in the pooled rarity, from its middle
         impostor up. Its scale is halfway between the search's own and the test's.
         """
-        log_rarity, of_cases = self._of_mated(trials, Searches.of(trials, self.pool))
+        log_rarity, of_cases = self._of_mated(trials, ScaledSearches.of(trials, self.pool))
         return log_rarity, Features(of_cases, self._of_mated_test)
 
     def _of_mated(
-        self, trials: Trials, searches: Searches
+        self, trials: Trials, searches: ScaledSearches
     ) -> tuple[FloatArray, dict[str, FloatArray]]:
         pool = self.pool
         scaled = pool.scaled(known_genuine(trials)).clip(min=pool.ascending[0])

@@ -23,7 +23,7 @@ from dperf.messages import tail_model as messages
 from dperf.prediction.method import UNLIMITED
 from dperf.prediction.published.neighbours import TRUNCATION_TOLERANCE
 from dperf.prediction.tail_model.closed_set import Values, log_extrapolation
-from dperf.prediction.tail_model.features import Description, Searches, row_blocks
+from dperf.prediction.tail_model.features import Description, ScaledSearches, row_blocks
 from dperf.prediction.tail_model.networks import Tensor, trained_weights
 from dperf.prediction.tail_model.pool import Pool
 from dperf.prediction.tail_model.pooled_curve import ANCHOR_RANK
@@ -55,7 +55,7 @@ class LevelClasses(NamedTuple):
     @classmethod
     def of(cls, trials: Trials, pool: Pool) -> "LevelClasses":
         blocks = row_blocks(len(trials))
-        level = np.concatenate([Searches.of(trials[rows], pool).level for rows in blocks])
+        level = np.concatenate([ScaledSearches.of(trials[rows], pool).level for rows in blocks])
         of_search = np.searchsorted(np.quantile(level, _CLASS_EDGES), level)
         classes = len(_CLASS_EDGES) + 1
         counts = np.bincount(of_search, minlength=classes)
