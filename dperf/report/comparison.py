@@ -52,11 +52,11 @@ def across_matchers(given: list[NamedResult], finished: list[NamedResult]) -> li
             make_result("evaluate", {}, {}, settings={}, notes=[left_out(reason=error.note)])
         ]
     asked_labels = dict(own[0].asked_labels) if own else {}
-    if any(each.kind == "verification" and not each.asked for each in own):
-        asked_labels["fmr_target"] = []
     # Matchers share no threshold. If only thresholds were asked for, the default targets serve.
     if any("given_threshold" in each.result.dims for each in own):
         asked_labels = {dim: labels for dim, labels in asked_labels.items() if labels}
+    if any(each.kind == "verification" and not each.asked for each in own):
+        asked_labels["fmr_target"] = []
     return [
         NamedResult(result, result.attrs["analysis"], asked_labels=asked_labels)
         for result in results

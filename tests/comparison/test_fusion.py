@@ -243,5 +243,5 @@ def test_a_sweep_fuses_and_compares_and_a_report_tells_of_it(files):
     assert results["subsets"].rate_difference.sel(subset="a").item() == pytest.approx(-gain)
     assert dperf.run("sweep.toml").encoding["reused"] == 2
     page = dperf.write_report(results, "report.html").read_text(encoding="utf-8")
-    assert f"{100 * gain:+.1f}" in page.partition("against a")[2]
-    assert "with 2 matchers (a + b)" in page
+    assert f"{100 * gain:+.1f}" in page.partition("Differences between")[2].partition("</table>")[0]
+    assert "With 2 matchers, the best was a + b" in page

@@ -228,6 +228,19 @@ def test_every_size_target_and_threshold_has_a_row_for_all_and_for_each_group(pa
     assert f"south 120 measured as given at least 3.25 {fpir} (" in by_group
 
 
+def test_a_closed_set_method_says_nothing_of_thresholds(scores, page, section):
+    result = dperf.predict(scores, gallery_sizes=1e3, predictors=["tnorm", "auto"], fpir=0.1)
+    dperf.write_report(result, page)
+    assert "usable" not in section(page, "answer")
+    assert "auto 1,000 predicted FPIR 10% at least" in section(page, "answer")
+
+
+def test_without_intervals_no_group_is_said_to_be_worse(scores, page, section):
+    dperf.write_report(dperf.evaluate(scores, by="site", confidence=None), page)
+    assert "FNMR runs from" in section(page, "answer")
+    assert "is higher" not in section(page, "answer")
+
+
 def test_a_test_without_a_miss_claims_only_its_bound(page, section):
     result = dperf.identification(dperf.synthetic(100, separation=50))
     dperf.write_report(result, page)

@@ -61,7 +61,7 @@ def predicted_rows(result: xr.Dataset) -> Rows:
             size = int(at_size["gallery_size"])
             gallery = {GALLERY: TableCell(f"{size:,}", prediction.basis(at_size))}
             for group in slices_along(at_size, "group"):
-                for point in operating_points(group, "fpir_target"):
+                for point in prediction.thresholds_of(group):
                     rates = point.cells("group_fpir", "group_fnir")
                     cells = name | group_cell(group) | gallery | rates
                     yield AnswerRow(cells, order=(*point.order, size))
@@ -70,7 +70,7 @@ def predicted_rows(result: xr.Dataset) -> Rows:
 def predicted(result: xr.Dataset) -> Sentences:
     """The range of the groups' predicted error rates in the largest gallery."""
     largest = with_dims(headline_rate(result), "predictor").isel(predictor=0)
-    point = point_to_explain(operating_points(largest, "fpir_target"), "fpir_target")
+    point = point_to_explain(prediction.thresholds_of(largest), "fpir_target")
     if point is not None:
         size = int(largest["gallery_size"])
         yield f"As predicted for a gallery of {size:,}, at {point.in_words}:"
@@ -140,11 +140,14 @@ def group_range(point: xr.Dataset, field: str, subject: str) -> Sentences:
         yield f"{subject} came to {percent(float(groups[field].min()))} in every group."
         return
 
+    least = percent(float(groups[field].min()))
+    most = percent(float(groups[field].max()))
     bounds = [groups[name].values for name in interval_names(field) if name in groups]
-    lows, highs = bounds or (groups[field].values, groups[field].values)
+    if not bounds:
+        yield f"{subject} runs from {least} to {most}."
+        return
+    lows, highs = bounds
     if lows.max() <= highs.min():
-        least = percent(float(groups[field].min()))
-        most = percent(float(groups[field].max()))
         yield f"{subject} runs from {least} to {most}, but the groups' ranges overlap."
         return
     higher = groups.isel(group=lows.argmax())

@@ -41,11 +41,19 @@ def rows(result: xr.Dataset) -> Rows:
     for predictor in predictors:
         method = {METHOD: TableCell(predictor["predictor"].item())} if len(predictors) > 1 else {}
         for at_size in slices_along(predictor, "gallery_size"):
-            points = operating_points(at_size, "fpir_target")
+            points = thresholds_of(at_size)
             yield from searches.gallery_rows(at_size, points, basis(at_size), method)
         for aim, point, field in _aims(predictor):
             cells = {_AIM: TableCell(aim), _LARGEST: _size_cell(point, field)}
             yield AnswerRow(method | cells, _LARGEST_GALLERY_TABLE)
+
+
+def thresholds_of(predictor: xr.Dataset) -> list[OperatingPoint]:
+    """One predictor's operating points. A method for closed-set rates alone has none."""
+    names = [name for name in ("fnir", "given_fnir", "curve_fnir") if name in predictor]
+    if not any(predictor[name].notnull().any() for name in names):
+        return []
+    return operating_points(predictor, "fpir_target")
 
 
 def basis(at_size: xr.Dataset) -> str:
@@ -127,7 +135,7 @@ def prediction(result: xr.Dataset) -> Sentences:
         f"In a gallery of {size:,}, the right person is predicted to come {rank_in_words(largest)} "
         f"for {range_in_words(largest, 'rate')} of searches."
     )
-    point = point_to_explain(operating_points(largest, "fpir_target"), "fpir_target")
+    point = point_to_explain(thresholds_of(largest), "fpir_target")
     if point is not None:
         yield from _open_set(point)
     if not largest["validated"]:

@@ -63,9 +63,7 @@ def _fnir_at_later_ranks(point: OperatingPoint) -> Cells:
     if "rank_fnir" not in point.values:
         return {}
     return {
-        TableColumn("FNIR", f"right person {rank_in_words(rank)} counts"): rate_cell(
-            rank, "rank_fnir"
-        )
+        TableColumn("FNIR", f"missed, or not {rank_in_words(rank)}"): rate_cell(rank, "rank_fnir")
         for rank in slices_along(point.values, "max_rank")
         if rank["max_rank"] > 1
     }
