@@ -60,7 +60,7 @@ def _by_group(fields: Iterable[Field]) -> list[Field]:
 
 
 COORDINATES = [
-    Field("acceptable", "The error rate of a device that should pass."),
+    Field("acceptable", "The error rate of a device that should pass.", style="target"),
     Field("contrast", "Two matchers, such as A - B."),
     Field("counted", "What is counted, such as people or transactions."),
     Field("crew_group", "An attribute of the crew, and one of its values."),

@@ -312,7 +312,11 @@ _SIMULATION = [
     ),
     TableLayout(
         "Comparison pairs by which each share of the tests has stopped",
-        "stop_50 stop_75 stop_97_5 fixed_size saving",
+        "stop_50 stop_75 stop_97_5",
+    ),
+    TableLayout(
+        "Against a test of fixed size",
+        "fixed_size saving",
         headings={"saving": "Median saving"},
     ),
     TableLayout("The simulated device", "true_rate correlation attempts threshold"),
