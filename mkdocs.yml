@@ -31,18 +31,23 @@ nav:
   - Jobs:
       - predicting.md
       - certification.md
+      - comparing.md
       - sweeps-and-clusters.md
       - measuring.md
-      - comparing.md
       - stopping-early.md
       - reports.md
   - Your files:
       - getting-scores-in.md
-      - arrays-and-checks.md
+      - embeddings.md
       - candidate-lists.md
       - decision-logs.md
+      - input-checks.md
   - Methods and accuracy:
       - prediction-method.md
+      - intervals.md
+      - comparison-method.md
+      - certification-method.md
+      - sequential-method.md
       - benchmarks.md
   - Reference:
       - glossary.md

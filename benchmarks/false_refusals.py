@@ -5,7 +5,7 @@
 Each run draws a matcher, a size and a scale, and gives its scores to the rules for failure codes,
 as a matrix or as mated pairs alone. No simulation can show one in a million, so the rules are also
 run with their limit on chance raised. If their arguments hold, refusals stay below each raised
-limit and fall with it. docs/arrays-and-checks.md has the arguments.
+limit and fall with it. docs/input-checks.md has the arguments.
 """
 
 import argparse

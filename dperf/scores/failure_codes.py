@@ -2,7 +2,7 @@
 
 A code at the worst end changes no match, and is left alone. Each rule looks at the best score in a
 block of comparisons, and works out how likely real scores are to look like that. It speaks only
-if that chance is below `MAX_CHANCE`, shared among the blocks. docs/arrays-and-checks.md has the
+if that chance is below `MAX_CHANCE`, shared among the blocks. docs/input-checks.md has the
 argument for each.
 """
 
