@@ -44,9 +44,16 @@ def compare_subsets(
     Args:
         matchers: Two or more matchers' scores by name, as `fuse` takes them.
         weights: As in `fuse`. By default, each subset's are fitted on other people.
-        ranks, fpir, fmr: The rates to give, as in `compare`.
+        ranks: A search succeeds if its mate is at this rank or better.
         gallery_sizes: Galleries to measure or predict, besides the one that was tested.
-        predictor, twin_share, confidence, sides, assumption, seed: As in `compare`.
+        fpir: Target false positive identification rates, at which to give FNIR at rank 1.
+        fmr: Target false match rates, at which to give FNMR. None for no verification.
+        predictor: "auto" or "tail".
+        twin_share: As in `predict`.
+        confidence: The level of the intervals, or None for no intervals.
+        sides: As in `compare`.
+        assumption: As in `verification`.
+        seed: The seed of the prediction.
 
     Returns:
         A Dataset whose first dimension, `subset`, has labels such as "left + right". It has the
