@@ -24,6 +24,8 @@ plugins:
             extensions: [docs/generate.py:DoctestExamples]
             show_root_heading: true
             show_source: false
+            members: false
+            separate_signature: true
             show_bases: false
             docstring_section_style: list
 nav:
