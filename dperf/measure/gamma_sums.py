@@ -15,6 +15,9 @@ from dperf._typing import FloatArray
 _LEAST_RATE = 1e-30
 _GREATEST_RATE = 1 - 1e-12
 _CERTAIN = 1e6  # a normal deviate that stands for infinity, which a root finder cannot use
+_INSIDE = 1 - 1e-15  # of the way to a pole
+_MAX_STEPS = 200
+_TOLERANCE = 1e-8  # of a Newton step, which leaves an error of about its square
 _NEAR_THE_MEAN = 1e-3  # in standard deviations; closer, the approximation is 0 / 0
 
 
@@ -36,20 +39,9 @@ def deviate_of_zero(weights: FloatArray, shapes: FloatArray) -> float:
     if weights.min() >= 0:
         return -_CERTAIN
     weights = weights / weights.max()
-    means = shapes * weights
-
-    def slope(s: float) -> float:
-        return float(np.add.reduce(means / (1 - s * weights)))
-
-    # K' runs from minus to plus infinity between its two poles.
-    inside = 1 - 1e-15
-    lowest = inside / weights.min()
-    if slope(inside) <= 0:
-        return _CERTAIN
-    if slope(lowest) >= 0:
-        return -_CERTAIN
-    bracket = (0.0, inside) if slope(0.0) < 0 else (lowest, 0.0)
-    s = optimize.brentq(slope, *bracket, xtol=1e-13, maxiter=500)
+    s = _saddlepoint(weights, shapes)
+    if not math.isfinite(s):
+        return math.copysign(_CERTAIN, s)
 
     tilted = weights / (1 - s * weights)
     curvature = (shapes * tilted**2).sum()
@@ -59,6 +51,38 @@ def deviate_of_zero(weights: FloatArray, shapes: FloatArray) -> float:
         return float(u + skewness / 6)
     r = math.copysign(math.sqrt(2 * (shapes * np.log1p(-s * weights)).sum()), s)
     return float(r + math.log(u / r) / r)
+
+
+def _saddlepoint(weights: FloatArray, shapes: FloatArray) -> float:
+    """The s at which K'(s) = 0, or an infinity if it is too near a pole. The largest weight is 1.
+
+    K' = A - B, where A sums the terms of positive weight and B the others. Newton's method finds
+    the root of 1 / B - 1 / A, which has no poles and is a straight line if each has one term.
+    """
+    means = shapes * weights
+    sides = np.array([means.clip(min=0), -means.clip(max=0)])
+    lowest_pole = 1 / float(weights.min())
+    low = _INSIDE * lowest_pole
+    high = _INSIDE
+    s = 0.0
+    for _ in range(_MAX_STEPS):
+        inverse = 1 / (1 - s * weights)
+        terms = sides * inverse
+        a, b = terms.sum(axis=1).tolist()
+        a_slope, b_slope = (terms * (weights * inverse)).sum(axis=1).tolist()
+        step = (1 / a - 1 / b) / (a_slope / a / a - b_slope / b / b)
+        if abs(step) < _TOLERANCE * min(1 - s, s - lowest_pole):
+            return s + step
+        if a < b:
+            low = s
+        else:
+            high = s
+        s = s + step if low < s + step < high else (low + high) / 2
+        if not low < s < high:  # no float is left between them
+            break
+    if high == _INSIDE:
+        return math.inf
+    return -math.inf if low == _INSIDE * lowest_pole else s
 
 
 def least_rate_ruled_out(deviate_at: Callable[[float], float], rate: float, risk: float) -> float:

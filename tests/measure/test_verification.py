@@ -63,6 +63,7 @@ def test_a_pair_table_agrees_with_its_matrix(experiment, seed, form):
     case = experiment(seed)
     expected, found = (dperf.verification(case.scores(f), fmr=TARGETS) for f in ("matrix", form))
     crossed = ["fmr_low", "fmr_high", "eer_low", "eer_high", "design_effect"]
+    crossed += ["fnmr_low", "fnmr_high"]  # the doubt about the threshold rests on the design effect
     xr.testing.assert_equal(found.drop_vars(crossed), expected.drop_vars(crossed))
     if case.compared.all() and not np.isnan(case.matrix).any():
         xr.testing.assert_allclose(found[crossed], expected[crossed])
