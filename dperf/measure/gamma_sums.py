@@ -72,7 +72,7 @@ def _saddlepoint(weights: FloatArray, shapes: FloatArray) -> float:
         a_slope, b_slope = (terms * (weights * inverse)).sum(axis=1).tolist()
         step = (1 / a - 1 / b) / (a_slope / a / a - b_slope / b / b)
         if abs(step) < _TOLERANCE * min(1 - s, s - lowest_pole):
-            return s + step
+            return float(s + step)
         if a < b:
             low = s
         else:

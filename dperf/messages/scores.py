@@ -239,6 +239,7 @@ MISSING_CHUNKS = Message(
     "them out as it edited the store, write them with write_empty_chunks=True.",
     ["count"],
 )
+DOUBLE_COLON = Message("store-path-double-colon", "{path}: the path of a store cannot hold '::'.")
 MISSING_ARRAY = Message(
     "store-array-missing", "{location} has lost its array {name}. Copy or import it again."
 )

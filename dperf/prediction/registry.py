@@ -1,7 +1,7 @@
 """The table of prediction methods by name, and `Predictor`, which is a method with its options.
 
 To add a predictor, define a `Method` in a file of its own (see `method.py`), and add it to
-`METHODS` below.
+`METHODS` and `PredictorName` below.
 """
 
 import difflib

@@ -1,7 +1,7 @@
 """Turns a scan into Dask tasks: one for each run of blocks, and a tree that joins their results.
 
 The work of planning grows with the tasks and not with the blocks, and the tasks are as few as keep
-every thread busy. So 10^12 scores, in 250,000 blocks, are under a thousand tasks.
+every thread busy. So 10^12 scores, in 250,000 blocks, are 800 tasks for 200 workers.
 """
 
 import math

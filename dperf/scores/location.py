@@ -15,7 +15,7 @@ from dperf.errors import DperfError
 from dperf.messages import scores as messages
 
 Place = str | os.PathLike[str]
-_CHUNK_KEY = re.compile(r"(c|\d+)([/.]\d+)*")  # in either of Zarr's encodings
+_CHUNK_KEY = re.compile(r"c([/.]\d+)*")
 _FOLDER_VIEWERS_FILES = (".DS_Store", "Thumbs.db")
 _CONCURRENT_DELETES = 16
 
@@ -33,6 +33,8 @@ def is_url(location: str) -> bool:
 
 def file_system(location: str) -> tuple[Any, str]:
     """fsspec's file system, and the path within it."""
+    if "::" in location and not is_url(location):  # fsspec would read a chain of file systems
+        raise DperfError(messages.DOUBLE_COLON(path=location))
     try:
         # Listings are not cached: workers write behind this process's back.
         found: tuple[Any, str] = fsspec.core.url_to_fs(location, use_listings_cache=False)

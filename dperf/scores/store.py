@@ -78,17 +78,18 @@ def save(scores: xr.Dataset, path: Place, *, overwrite: bool = False) -> None:
         ...     dperf.load(f"{folder}/scores.zarr")["score"].shape
         (20, 20)
     """
-    target = check_target(path, overwrite=overwrite)
+    check_target(path, overwrite=overwrite)  # before any work
     scores = with_own_vectors(checked_scores(scores))
     if embeddings_of(scores) is not None:
         scores = scores.drop_vars("score")
+    target = check_target(path, overwrite=overwrite)  # something may have appeared meanwhile
     with reaching(target):
         if is_url(target):
             _save_without_renaming(scores, target)
         else:
             with staged(Path(target)) as beside:
                 _write_group(scores, str(beside))
-                check_target(path, overwrite=overwrite)  # something may have appeared meanwhile
+                check_target(path, overwrite=overwrite)
 
 
 def check_target(path: Place, *, overwrite: bool) -> str:
@@ -138,9 +139,8 @@ def _write_group(scores: xr.Dataset, location: str) -> dict[str, Any]:
         "store_id": store_id,
         "variables": list(variables),
         "fields": [str(name) for name in scores.data_vars],
-        # For xarray, which splits this at spaces.
-        "coordinates": " ".join(str(name) for name in scores.coords if " " not in str(name)),
     }
+    attrs["coordinates"] = _coordinates_attribute(attrs)
     group = zarr.create_group(location, zarr_format=3, attributes=attrs)
     writes = []
     for name, variable in variables.items():
@@ -148,6 +148,16 @@ def _write_group(scores: xr.Dataset, location: str) -> dict[str, Any]:
     compute(writes, "Writing the store")
     group.attrs["complete"] = True
     return dict(group.attrs)
+
+
+def _coordinates_attribute(attrs: dict[str, Any]) -> str:
+    """The arrays that are coordinates, for xarray, which splits this at spaces."""
+    names = [name for name in attrs["variables"] if name not in attrs["fields"]]
+    return " ".join(name for name in names if " " not in name)
+
+
+def _words(text: str) -> set[str]:
+    return set(text.split())
 
 
 def _create_array(group: zarr.Group, stored: StoredArray, variable: xr.Variable) -> list[Delayed]:
@@ -194,15 +204,19 @@ def open_store(path: Place) -> xr.Dataset:
     arrays = {name: open_array(location, name) for name in listed + added}
     # dperf gives an array one attribute. xarray adds others to those that it writes again.
     rewritten = any("store_id" in each.attrs and len(each.attrs) > 1 for each in arrays.values())
+    # In a copy that xarray made, it has moved the list of coordinates from the group to the arrays.
+    is_copy = rewritten and _words(attrs.get("coordinates", "")) != _words(
+        _coordinates_attribute(attrs)
+    )
     lost = [name for name in attrs["variables"] if name not in arrays]
-    if lost and not rewritten:
+    if lost and not is_copy:
         raise DperfError(messages.MISSING_ARRAY(location=location, name=lost[0]))
 
     variables = {}
     for name, array in arrays.items():
         # dperf writes every chunk. xarray leaves out those that hold only the fill value, but
         # a missing chunk is never taken for a block of valid scores.
-        by_dperf = "store_id" in array.attrs and not rewritten
+        by_dperf = "store_id" in array.attrs and not is_copy
         fills_with_scores = name in _SCORE_ARRAYS and not np.isnan(array.fill_value)
         stored = StoredArray.of(location, array, needs_every_chunk=by_dperf or fills_with_scores)
         variables[name] = _open_variable(stored, array, chunks_found[name])

@@ -1,7 +1,8 @@
 """One array of a store, as a path that each task opens for itself. A graph holds no scores.
 
-Every read makes sure that the store is still the one that was opened, and that the chunk is there
-and undamaged. Zarr itself would read a lost chunk as a block of zeros.
+Every read of whole rows makes sure that the store is still the one that was opened, and that the
+chunk is there and undamaged. Zarr itself would read a lost chunk as a block of zeros. A read of
+scattered scores cannot check that, so it serves only scans that go on to read every row.
 """
 
 import json

@@ -1,7 +1,8 @@
 """The table of sequential tests.
 
 To add a test, write a file in `methods/` that defines a `SequentialTest`, and give it a line in
-`TESTS`. `decide`, `simulate` and `plan` then offer it: no other code asks which test it has.
+`TESTS` and its name in `TestName`. `decide`, `simulate` and `plan` then offer it: no other code
+asks which test it has.
 """
 
 from collections.abc import Mapping

@@ -175,10 +175,10 @@ class _SharedSource:
     In between, its jobs share the scans that they have in common.
     """
 
-    def __init__(self, source: SweepSource, room: threading.Semaphore) -> None:
+    def __init__(self, source: SweepSource, slots: threading.Semaphore) -> None:
         self._source = source
-        self._room = room  # for sources that are in memory at once
-        self._takes_room = False
+        self._slots = slots  # one for each large source that may be in memory at once
+        self._holds_slot = False
         self._initial_stamps = source.file_stamps()
         self.fingerprint = source.fingerprint()
         self.jobs_left = 0
@@ -202,20 +202,22 @@ class _SharedSource:
                 self.jobs_left -= 1
                 if self.jobs_left == 0:
                     self._loaded = None
-                    self._give_back_room()
+                    self._release_slot()
 
-    def _give_back_room(self) -> None:
-        if self._takes_room:
-            self._takes_room = False
-            self._room.release()
+    def _release_slot(self) -> None:
+        if self._holds_slot:
+            self._holds_slot = False
+            self._slots.release()
 
     def _load_once(self) -> Any:
         with self._lock:
             if self._loaded is None:
-                self._takes_room = self._takes_room or self._room.acquire()
+                if not self._holds_slot:  # it does if an earlier job failed to load it
+                    self._slots.acquire()
+                    self._holds_slot = True
                 data = self._source.open()
                 if _bytes_in_memory(data) <= _SMALL_SOURCE_BYTES:
-                    self._give_back_room()
+                    self._release_slot()
                 self._loaded = SharedScans(data) if isinstance(data, xr.Dataset) else data
             return self._loaded
 
@@ -251,11 +253,11 @@ def _plan_work(sweep: SweepConfig, folder: Path) -> _SweepWork:
         cells_by_source.setdefault(cell.source.label, []).append(cell)
 
     work = _SweepWork()
-    room = threading.Semaphore(_MAX_LARGE_SOURCES)
+    slots = threading.Semaphore(_MAX_LARGE_SOURCES)
     jobs_by_file: dict[Path, _Job] = {}
     for label, cells in cells_by_source.items():
         try:
-            source = _SharedSource(cells[0].source, room)
+            source = _SharedSource(cells[0].source, slots)
         except (DperfError, OSError) as error:
             work.failures |= {cell.name: _failure_note(error) for cell in cells}
             continue

@@ -8,6 +8,7 @@ import fsspec
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 
 import dperf
 
@@ -48,7 +49,9 @@ def test_a_name_is_never_a_pattern(tmp_path, name):
     assert sum(file.endswith("score/zarr.json") for file in left) == 1
 
 
-@pytest.mark.parametrize("inside", ["input.csv", "score/input.csv", "notes/1", "score/c/0/x.csv"])
+@pytest.mark.parametrize(
+    "inside", ["input.csv", "score/input.csv", "notes/1", "score/2024.01", "score/c/0/x.csv"]
+)
 def test_a_users_file_inside_a_store_is_never_deleted(store, cli, inside):
     (store / inside).parent.mkdir(exist_ok=True)
     np.savetxt(store / inside, MATRIX, delimiter=",")
@@ -152,3 +155,12 @@ def test_a_name_that_the_terminal_cannot_encode(tmp_path):
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert r"\u6771\u4eac" in done.stdout
+
+
+@pytest.mark.parametrize("lost", ["compared/c/1/0", "compared/zarr.json"])
+def test_an_added_attribute_hides_no_loss(store, lost):
+    zarr.open_array(store, path="score", mode="r+").attrs["units"] = "logits"
+    assert_measures_as(store, MATRIX)
+    (store / lost).unlink()
+    with pytest.raises(dperf.DperfError, match=r"lacks 1 of the chunks|lost its array"):
+        dperf.load(store)

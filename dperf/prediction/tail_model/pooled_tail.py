@@ -184,7 +184,8 @@ class Ties:
 
 def bounded(scores: FloatArray) -> FloatArray:
     """The scores in double precision, and small enough to square."""
-    return np.asarray(scores, np.float64).clip(-1e150, 1e150)
+    doubles = np.array(scores, np.float64)
+    return np.asarray(doubles.clip(-1e150, 1e150, out=doubles))
 
 
 def _look_up_in_order(look_up: Callable[[FloatArray], AnyArray], scores: FloatArray) -> AnyArray:

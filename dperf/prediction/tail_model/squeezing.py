@@ -80,13 +80,15 @@ def find_stretch(pool: FloatArray, comparisons: int, genuine: FloatArray) -> Str
         return Stretch()
     probits = -ndtri((len(pool) - np.searchsorted(pool, knots)) / (comparisons + 1))
 
+    unit_probits = _standardised(probits)
+
     def misfit(stretch: Stretch) -> float:
         """The root mean square distance of the knots from a line, as a share of their spread."""
         stretched = stretch(knots)
         if not np.ptp(stretched):  # the ceiling is so far off that rounding hides the knots
             return 1.0
-        correlation = np.corrcoef((stretched - stretched[0]) / np.ptp(stretched), probits)[0, 1]
-        return float(np.sqrt(max(1 - correlation**2, 0)))
+        correlation = _standardised((stretched - stretched[0]) / np.ptp(stretched)) @ unit_probits
+        return float(np.sqrt(max(1 - float(correlation) ** 2, 0)))
 
     scores = np.append(genuine, pool[-2 * first_rank : -2])
     highest = float(scores.max())
@@ -111,6 +113,12 @@ def find_stretch(pool: FloatArray, comparisons: int, genuine: FloatArray) -> Str
         if misfit(from_zero) < misfits[best] + _ZERO_ALLOWANCE:
             return from_zero
     return stretches[best]
+
+
+def _standardised(values: FloatArray) -> FloatArray:
+    """Centred and of length 1, so that the dot product of two is their correlation."""
+    centred = values - values.mean()
+    return np.asarray(centred / np.sqrt(centred @ centred))
 
 
 def _crowd_against(genuine: FloatArray, highest: float) -> bool:

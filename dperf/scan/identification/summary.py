@@ -99,7 +99,7 @@ class Trials:
     @cached_property
     def people(self) -> int:
         """How many different subjects searched."""
-        return len(np.unique(self.person))
+        return int(np.count_nonzero(np.bincount(self.person)))
 
     @property
     def failures(self) -> dict[str, int]:
