@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from dperf.formatting import MISSING, attributed, cell, folded, heading, text_columns
+import numpy as np
+import xarray as xr
+
+from dperf.fields import style_of
+from dperf.formatting import MISSING, ScoreScale, attributed, cell, folded, heading, text_columns
 from dperf.plotting.inputs import DECISION, NamedResult, grouped
 from dperf.report import notes
 from dperf.report.kinds import KINDS
@@ -106,9 +110,21 @@ def _field_tables(members: list[NamedResult]) -> list[list[Record]]:
     cells = (
         CellResult("", each.labels, piece, each.published)
         for each in members
-        for piece in pieces(each.result)
+        for piece in pieces(_with_thresholds_in_words(each.result))
     )
     return list(joined_tables(cells).values())
+
+
+def _with_thresholds_in_words(result: xr.Dataset) -> xr.Dataset:
+    """The result without its curves, and with each threshold unrounded, such as "above 24"."""
+    result = result.drop_dims("curve_point", errors="ignore")
+    scale = replace(ScoreScale.of(result.attrs), predicted=False)
+    for name in map(str, list(result.variables)):
+        if style_of(name) == "threshold":
+            values = result[name].values
+            words = [scale.in_words(float(value)) for value in values.flat]
+            result = result.assign({name: (result[name].dims, np.reshape(words, values.shape))})
+    return result
 
 
 def _verdict_row(named: NamedResult) -> Record:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import dperf
-from dperf.formatting import percent
+from dperf.formatting import ScoreScale, percent
 
 
 def spoken(result, name="rate"):
@@ -61,7 +61,7 @@ def test_the_answer_has_the_numbers_of_the_public_functions(scores, page, sectio
         "Failed genuine comparisons 0",
         "Interval level 0.9 ",
         "Seed 4",
-        repr(verified["threshold"].item()),
+        ScoreScale.of(verified.attrs).in_words(verified["threshold"].item()),
         f"dperf {dperf.__version__}",
     ):
         assert fact in audit
@@ -74,6 +74,7 @@ def test_real_scores_give_the_right_answers(cli, data, page, section):
     assert f") {percent(87 / 517)} (" in section(page, "answer")
     assert "In a gallery of 50,000" in section(page, "answer")
     assert "False non-matches 65 87" in section(page, "audit")
+    assert not re.search(r"\d\.0000000000", section(page, "audit"))
 
 
 def test_the_source_is_named_and_hashed_without_its_folder(cli, matrix_file, page, section):
@@ -266,7 +267,7 @@ def test_the_published_test_is_not_said_to_keep_its_risks(log, page, section):
 def test_groups_with_one_rate_are_not_ranked(page, section):
     perfect = dperf.from_matrix(np.eye(8), attributes={"site": ["a", "b"] * 4}, same_samples=False)
     dperf.write_report(dperf.evaluate(perfect, by="site"), page)
-    assert "FNIR came to 0% in every group" in section(page, "answer")
+    assert "the right person first came to 100% in every group" in section(page, "answer")
 
 
 def test_a_sweep_is_reported_with_what_failed(cli, sweep, page, section, tmp_path):

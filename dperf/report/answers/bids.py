@@ -119,7 +119,7 @@ def _aim(result: xr.Dataset) -> str:
     attrs = result.attrs
     return (
         f"The bid is for a gallery of {attrs['gallery_size']:,} at an FPIR of "
-        f"{exact_percent(attrs['fpir_target'])}, where the predicted FNIR is "
+        f"{exact_percent(attrs['fpir_target'])}, where the predicted FNIR is about "
         f"{percent(attrs['predicted_fnir'])}"
     )
 

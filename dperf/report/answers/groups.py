@@ -5,7 +5,6 @@ from decimal import ROUND_DOWN, Context
 import xarray as xr
 
 from dperf.fields import interval_names
-from dperf.formatting import percent
 from dperf.plotting.slices import slices_along, with_dims
 from dperf.report.answers import prediction, searches
 from dperf.report.answers.phrases import (
@@ -136,12 +135,12 @@ def group_range(point: xr.Dataset, field: str, subject: str) -> Sentences:
     if groups.sizes["group"] < 2:
         yield f"{subject} is known for fewer than two groups."
         return
-    if groups[field].min() == groups[field].max():
-        yield f"{subject} came to {percent(float(groups[field].min()))} in every group."
-        return
 
-    least = percent(float(groups[field].min()))
-    most = percent(float(groups[field].max()))
+    least = rate_cell(groups.isel(group=groups[field].values.argmin()), field).text
+    most = rate_cell(groups.isel(group=groups[field].values.argmax()), field).text
+    if least == most:
+        yield f"{subject} came to {least} in every group."
+        return
     bounds = [groups[name].values for name in interval_names(field) if name in groups]
     if not bounds:
         yield f"{subject} runs from {least} to {most}."
