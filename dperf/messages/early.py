@@ -9,6 +9,9 @@ GUARDS_AGAINST = Message(
     "The pass rests on the assumption {assumption}. A group of {percent:.2g}% of people or more, "
     "who match many others, would have appeared by the stop.",
     public=["assumption", "percent"],
+    report="The pass assumes that people's false match rates differ as “{assumption}” ones do. A "
+    "group of {percent:.2g}% of people or more, who match many others, would have appeared by the "
+    "stop.",
 )
 METHOD_NOT_USED = Message(
     "early-method-not-used",

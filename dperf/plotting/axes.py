@@ -253,7 +253,7 @@ def row_axis(ax: Axes, labels: list[str]) -> None:
     ax.grid(False, axis="y")
     for row in range(1, len(labels), 2):
         ax.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.06, linewidth=0)
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", length=0, pad=7)
 
 
 def _rate_axis(ax: Axes) -> None:
