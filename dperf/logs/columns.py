@@ -49,6 +49,7 @@ _NAMES_OF_ROLE: Mapping[str, tuple[str, ...]] = {
             *("outcome", "fta", "fte", "failed", "transaction", "attempt"),
         )
     },
+    "duplicate": (),  # no column has it: "" says that no row is a copy
     "date": (),
     "time": ("utc", "created_at", "logged_at"),
 }

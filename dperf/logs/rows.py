@@ -10,7 +10,7 @@ import numpy as np
 from dperf._codes import Labelled, numbered_together, text_index
 from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
-from dperf.logs import checks, times, transactions
+from dperf.logs import checks, duplicates, times, transactions, unexplained
 from dperf.logs.cells import LogCells, LogColumn
 from dperf.logs.columns import (
     Roles,
@@ -79,6 +79,9 @@ def log_of_cells(cells: LogCells, chosen: Mapping[str, str], where: str) -> Deci
         checks.refuse_several_matchers(log, column)
     if "outcome" in roles:
         checks.refuse_rejects_as_failures(log, roles["outcome"].name)
+    if chosen.get("duplicate") != "":
+        duplicates.refuse_copied_rows(log, cells, roles)
+    unexplained.refuse_unexplained_columns(log, cells, roles, chosen)
     log = times.in_order_of_arrival(log, roles)
     log = transactions.with_transactions(log, roles)
 

@@ -25,6 +25,7 @@ from dperf.scan.verification import decision_log
 from dperf.scan.verification.decision_log import ComparedRate, OrderedComparisons
 from dperf.scores import attributes, ids, roles
 from dperf.scores.checks import checked_scores, is_distance
+from dperf.scores.list_evidence import refuse_suspected_lists
 from dperf.tables.reading import Reading
 
 
@@ -65,6 +66,7 @@ def log_of_scores(
 
 def log_of_table(scores: xr.Dataset, threshold: float) -> DecisionLog:
     """Every row of scores in the `pairs` layout. Without ids, each is by another person."""
+    refuse_suspected_lists(scores)
     facts = roles.row_facts(scores)
     rows = len(facts)
     columns = {

@@ -25,6 +25,16 @@ LISTS_OR_SAMPLE = Message(
     "chosen. If they are each search's best, pass `enrolled` with the ids of everybody who was "
     "enrolled. If they were chosen without regard to their scores, pass `candidates=False`.",
 )
+MAY_BE_LISTS = Message(
+    "verification-of-possible-candidates",
+    "The searches met only some of the references, and their scores crowd at their worst, or the "
+    "references that score best recur most. If they are each search's best, they give no FMR or "
+    "EER: pass `enrolled` with the ids of everybody who was enrolled. If they were chosen without "
+    "regard to their scores, pass `candidates=False`.",
+)
+EVIDENCE_OF_LENGTHS = Message(
+    "candidates-by-lengths", "the searches lack equally many references, but not the same ones"
+)
 EVIDENCE_OF_NAME = Message("candidates-by-name", "there is a column {name}")
 EVIDENCE_OF_OPTION = Message("candidates-by-option", "that is how they were given")
 EVIDENCE_OF_ORDER = Message("candidates-by-order", "each search's rows run from best to worst")

@@ -99,3 +99,11 @@ ONE_IMPOSTOR_SCORE = Message(
     "a decision threshold. They cannot tell how the best impostor grows with the gallery. Export "
     "the matcher's raw scores.",
 )
+SCORES_CUT_OFF = Message(
+    "prediction-from-cut-off-scores",
+    "In {share:.0%} of the searches, the best {top_k} impostor scores run down to one lowest "
+    "value, as when a matcher reports 0 for all below some threshold. A prediction rests on those "
+    "scores, and would be wrong. Export the raw scores, or lower that threshold. If the value "
+    "marks failed comparisons, pass it as `failed_value`.",
+    public=["share", "top_k"],
+)

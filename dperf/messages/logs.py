@@ -231,3 +231,38 @@ FAILURES_LEFT_OUT = Message(
     "Impostor and attack attempts that failed to acquire or to compare are left out: {rows:,}.",
     public=["rows"],
 )
+
+# Copied rows, and columns that may have a role
+
+COPIED_ROWS = Message(
+    "log-with-copied-rows",
+    "Some attempts would count twice: {evidence}. Remove the copies. If each row is an attempt of "
+    'its own, pass `columns={{"duplicate": ""}}`.',
+)
+COPIED_END_TO_END = Message(
+    "log-copied-end-to-end",
+    "the log is its first {rows:,} rows {copies} times over",
+    public=["rows", "copies"],
+)
+COPIED_ROW_BY_ROW = Message(
+    "log-copied-row-by-row", "every row is written {copies} times running", public=["copies"]
+)
+COPIED_VALUES = Message(
+    "log-copied-values", "many rows repeat an earlier one, even in {name} ({where})"
+)
+_SAY_WHAT_IT_MARKS = (
+    'If yes is a genuine attempt, pass `columns={{"mated": "{name}"}}`; if it is an impostor\'s, '
+    '`columns={{"impostor": "{name}"}}`. If the column names attacks, pass '
+    '`columns={{"species": "{name}"}}`. If all these attempts are genuine, pass '
+    '`columns={{"class": ""}}`.'
+)
+MAY_NAME_IMPOSTORS = Message(
+    "log-column-may-name-impostors",
+    "The column {name} may say which attempts are those of impostors. " + _SAY_WHAT_IT_MARKS,
+)
+ERRORS_GO_WITH_COLUMN = Message(
+    "log-errors-go-with-a-column",
+    "Where {name} is {values}, {rate:.0%} of the attempts were rejected, against {other_rate:.1%} "
+    "elsewhere, as if they were impostors or attacks. " + _SAY_WHAT_IT_MARKS,
+    public=["rate", "other_rate"],
+)

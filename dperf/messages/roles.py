@@ -61,3 +61,17 @@ NOTHING_COUNTS = Message(
     "There are no mated or non-mated pairs: every row is an attack, another instance of the same "
     "person, or a failure to enrol.",
 )
+CONSTANT_SCORE_FOR_VALUES = Message(
+    "constant-score-for-some-values",
+    "Wherever the column {name} is {values}, the score is {score}, as if those comparisons had "
+    "failed. If they did, pass `failed_value={score}` and `{as_nothing}`. If the score is a real "
+    "one, pass only the latter.",
+)
+COPIED_ROWS = Message(
+    "copied-rows",
+    "{copies:,} of the {rows:,} rows looked at repeat the pair and the very score of another, as "
+    "row {copy:,} does row {of:,}. They would count twice. Remove the copies, which a file "
+    "appended to itself or a join may leave. If each is a comparison of its own, pass "
+    "`shards=True`.",
+    public=["copies", "rows"],
+)

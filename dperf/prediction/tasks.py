@@ -15,10 +15,11 @@ from dperf.cluster import compute, hold, task
 from dperf.errors import DperfError
 from dperf.fields import interval_names
 from dperf.measure.intervals import share_interval
+from dperf.messages import Note
 from dperf.messages import prediction as messages
 from dperf.prediction.method import Method, Question
 from dperf.prediction.registry import Predictor
-from dperf.prediction.support import require_support
+from dperf.prediction.support import cut_off_problem, require_support
 from dperf.prediction.suspect_pairs import SuspectScores
 from dperf.prediction.tail_model.censoring import Outliers, outliers
 from dperf.prediction.tail_model.pool import TOP_K as MODEL_TOP_K
@@ -85,10 +86,13 @@ def scan_trials(
     top_k = _choose_top_k(searches, methods, min_top_k=min_top_k, rates_only=rates_only)
     moments = any(method.moments for method in methods)
     blocks = hold(scan.trial_blocks(searches, top_k=top_k, moments=moments), "Scanning scores")
-    summary, suspects, found_outliers = compute([task(_summarise, *blocks)], "Scanning scores")[0]
+    tasks = [task(_summarise, *blocks), task(_cut_off_problem, *blocks)]
+    (summary, suspects, found_outliers), problem = compute(tasks, "Scanning scores")
     mated = summary.mated
     scan.require_searches(mated)
     require_support(summary, searches.scores)
+    if problem is not None:
+        raise DperfError(problem)
 
     # A share of all impostor scores takes a second scan, unless the first kept them all.
     shares: dict[str, object] = {}
@@ -115,9 +119,17 @@ def _choose_top_k(
     return max(needed, affordable)
 
 
+def _best_few(blocks: tuple[Trials, ...]) -> Trials:
+    return Trials.join([replace(block, top=block.top[:, :MODEL_TOP_K]) for block in blocks])
+
+
+def _cut_off_problem(*blocks: Trials) -> Note | None:
+    return cut_off_problem(_best_few(blocks))
+
+
 def _summarise(*blocks: Trials) -> tuple[Trials, SuspectScores, Outliers | None]:
     """Every search with its best impostor score alone, and any odd ones among the best scores."""
-    trials = Trials.join([replace(block, top=block.top[:, :MODEL_TOP_K]) for block in blocks])
+    trials = _best_few(blocks)
     summary = replace(trials, top=trials.top[:, :1].copy())
     suspects = find_suspects(trials)
     other_outliers = outliers(without_suspects(trials, suspects).top)

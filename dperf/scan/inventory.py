@@ -14,7 +14,9 @@ from dperf.scan.verification.first_pass import first_pass
 from dperf.scan.verification.layouts import comparisons
 from dperf.scores import attributes, ids, repeats, roles
 from dperf.scores.candidates import is_candidate_lists
+from dperf.scores.checks import checked_scores
 from dperf.scores.ids import PairIds
+from dperf.scores.list_evidence import as_a_sample
 
 
 def sample_counts(scores: xr.Dataset) -> dict[str, int]:
@@ -36,7 +38,7 @@ def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[Note]]:
     scores = repeats.pooled(scores)
     if is_candidate_lists(scores):
         return _list_inventory(scores)
-    plan = comparisons(scores)
+    plan = comparisons(as_a_sample(scores))
     first = first_pass(plan, by_person=False, sampled=False)
 
     facts: dict[str, Any] = {}
@@ -53,7 +55,7 @@ def inventory(scores: xr.Dataset) -> tuple[dict[str, Any], list[Note]]:
 
     notes = []
     try:
-        facts |= _search_facts(plan.scores)
+        facts |= _search_facts(checked_scores(scores))
     except NoSearchesError as error:
         notes.append(error.note)
     facts["attributes"] = ", ".join(attributes.attribute_names(scores))

@@ -20,9 +20,12 @@ those, order or mates alone mean lists. So does an edge: with hubs, in long list
 
 That leaves tables that could be either: a sample of skewed scores looks just like shuffled lists
 that lack no mate. They are marked, and form no searches until the user says which they are.
+If they bear any mark of lists, they give no FMR until then either.
+
+A table with nine tenths of all pairs is whole, unless the worst of each search seem to be missing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -37,6 +40,7 @@ from dperf.messages import candidates as messages
 from dperf.scores import ids
 
 UNSETTLED = "may_be_candidate_lists"  # the attribute that marks scores which could be either
+SUSPECTED = "has_a_mark_of_lists"  # and those of them that have some mark of lists
 
 _ROWS_TO_EXAMINE = 2**16
 _MIN_SEARCHES_TO_EXAMINE = 40
@@ -73,6 +77,8 @@ class PartialSearches:
         expects_mate: For each search, whether its person is in the gallery.
         references: How many references the gallery is known to have.
         knows_people: Whether it is known who is in the gallery, so that a missing mate shows.
+        own_references: For each search, how many references are of its person, if that is known.
+        has_nearly_every_pair: Whether the whole table is known to have.
     """
 
     search: IntArray
@@ -82,6 +88,8 @@ class PartialSearches:
     expects_mate: BoolArray
     references: int
     knows_people: bool = True
+    own_references: IntArray | None = None
+    has_nearly_every_pair: bool = False
 
     @staticmethod
     def rows_to_examine(search: IntArray) -> IntArray:
@@ -91,13 +99,18 @@ class PartialSearches:
         return np.flatnonzero(search < enough)
 
     def of_rows(self, rows: BoolArray) -> Self:
-        columns = (self.search[rows], self.reference[rows], self.score[rows], self.mated[rows])
-        return type(self)(*columns, self.expects_mate, self.references, self.knows_people)
+        return replace(
+            self,
+            search=self.search[rows],
+            reference=self.reference[rows],
+            score=self.score[rows],
+            mated=self.mated[rows],
+        )
 
     def evidence_of_lists(self) -> list[Note]:
         """Why these are candidate lists, or nothing if they are not."""
         if self._is_nearly_whole:
-            return []
+            return self._evidence_of_long_lists()
         marks = {
             messages.EVIDENCE_OF_ORDER: self._is_ordered,
             messages.EVIDENCE_OF_EDGE: self._has_edge or self._is_cut_at_one_score,
@@ -111,6 +124,25 @@ class PartialSearches:
         has_sure_mark = self._is_ordered or self._has_displaced_mates or has_sure_edge
         is_enough = has_sure_mark or len(evidence) >= 2
         return evidence if is_enough and not self._marks_of_a_sample() else []
+
+    def _evidence_of_long_lists(self) -> list[Note]:
+        """Why a table with nearly every pair lacks just the worst of each search."""
+        if self.mated.all():
+            return []
+        if not self._lacks_equally_many:
+            is_cut = self._is_ordered and self._ends_at_a_cliff
+            return [messages.EVIDENCE_OF_ORDER(), messages.EVIDENCE_OF_EDGE()] if is_cut else []
+        if self._is_ordered:
+            return [messages.EVIDENCE_OF_LENGTHS(), messages.EVIDENCE_OF_ORDER()]
+        if _sign_test(self._gaps.best, self._gaps.worst) > _CLEAR:
+            return [messages.EVIDENCE_OF_LENGTHS(), messages.EVIDENCE_OF_EDGE()]
+        return []
+
+    def has_a_mark_of_lists(self) -> bool:
+        """Whether anything speaks for lists, even if it is too little to settle that."""
+        if self._has_equal_lengths:
+            return self._edge_log_odds > _DECISIVE_LOG_ODDS or self._has_hubs
+        return self._has_edge or self._has_hubs or self._ends_at_a_cliff
 
     def evidence_of_a_sample(self) -> Note | None:
         """Why these are not candidate lists, though they were given as such."""
@@ -147,7 +179,24 @@ class PartialSearches:
 
     @property
     def _is_nearly_whole(self) -> bool:
-        return bool(self.mated.all()) or self._share_of_gallery >= NEARLY_ALL
+        is_wide = self.has_nearly_every_pair or self._share_of_gallery >= NEARLY_ALL
+        return is_wide or bool(self.mated.all())
+
+    @property
+    def _has_equal_lengths(self) -> bool:
+        lengths = self._lengths[self._lengths > 0]
+        return bool(lengths.min() == lengths.max())
+
+    @property
+    def _lacks_equally_many(self) -> bool:
+        """Whether the lists are equally long, and most lack a rival whom other searches met."""
+        if not self._has_equal_lengths:
+            return False
+        impostors = self._impostors._lengths
+        mates_and_itself = self._lengths - impostors + 1
+        own = mates_and_itself if self.own_references is None else self.own_references
+        lacking = len(pd.unique(self.reference)) - own - impostors
+        return bool(np.median(lacking[self._lengths > 0]) >= 1)
 
     @property
     def _has_random_lengths(self) -> bool:
@@ -367,13 +416,23 @@ def checked_for_lists(scores: xr.Dataset) -> xr.Dataset:
     if evidence:
         message = messages.MATRIX_OF_LISTS if is_matrix else messages.NEED_THE_GALLERY
         raise DperfError(message(evidence=evidence))
-    return scores if is_matrix or searches.is_a_sample() else scores.assign_attrs({UNSETTLED: True})
+    if is_matrix or searches.is_a_sample():
+        return scores
+    marks = [UNSETTLED, SUSPECTED] if searches.has_a_mark_of_lists() else [UNSETTLED]
+    return scores.assign_attrs(dict.fromkeys(marks, True))
+
+
+def refuse_suspected_lists(scores: xr.Dataset) -> None:
+    """Refuse to count false matches among pairs that may be each search's best."""
+    if scores.attrs.get(SUSPECTED):
+        raise DperfError(messages.MAY_BE_LISTS())
 
 
 def as_a_sample(scores: xr.Dataset) -> xr.Dataset:
     """The scores, of which the user has said that they are no candidate lists."""
     scores = scores.copy()
     scores.attrs.pop(UNSETTLED, None)
+    scores.attrs.pop(SUSPECTED, None)
     return scores
 
 
@@ -390,7 +449,7 @@ def _of_pairs_without_subjects(scores: xr.Dataset) -> PartialSearches | None:
     if not ids.has_sample_ids(scores):
         return None
     probes, references = (len(ids.column(scores, side).labels) for side in ("probe", "reference"))
-    if _has_nearly_every_pair(scores, probes, references):
+    if scores.sizes["pair"] >= probes * references:
         return None
     probe = np.asarray(ids.column(scores, "probe").codes)
     rows = PartialSearches.rows_to_examine(probe)
@@ -408,19 +467,20 @@ def _of_pairs_without_subjects(scores: xr.Dataset) -> PartialSearches | None:
         has_mate,
         references,
         knows_people=False,
+        has_nearly_every_pair=_has_nearly_every_pair(scores, probes, references),
     )
     return searches.of_rows(~np.isnan(score))
 
 
 def _of_pairs(scores: xr.Dataset) -> PartialSearches | None:
-    """The first searches, or None if the table is seen at once to have nearly every pair."""
+    """The first searches, or None if the table is seen at once to have every pair."""
     probe_id, reference_id = (
         ids.column(scores, side if ids.has_column(scores, side) else f"{side}_subject")
         for side in ("probe", "reference")
     )
     searches = max(len(probe_id.labels), len(ids.column(scores, "probe_subject").labels))
     references = max(len(reference_id.labels), len(ids.column(scores, "reference_subject").labels))
-    if _has_nearly_every_pair(scores, searches, references):
+    if scores.sizes["pair"] >= searches * references:
         return None
 
     is_by_sample = len(probe_id.labels) == searches
@@ -433,12 +493,25 @@ def _of_pairs(scores: xr.Dataset) -> PartialSearches | None:
     expects_mate[search] = pairs.probe_person < len(ids.column(scores, "reference_subject").labels)
     score = _larger_is_better(some["score"].values, scores)
     mated = pairs.probe_person == pairs.reference_person
-    rows = PartialSearches(search, pairs.reference_sample, score, mated, expects_mate, references)
+    is_new_reference = ~pd.Series(pairs.reference_sample).duplicated().to_numpy()
+    references_of = np.bincount(pairs.reference_person[is_new_reference], None, len(pairs.people))
+    own_references = np.zeros(len(expects_mate), np.int64)
+    own_references[search] = references_of[pairs.probe_person]
+    rows = PartialSearches(
+        search,
+        pairs.reference_sample,
+        score,
+        mated,
+        expects_mate,
+        references,
+        own_references=own_references,
+        has_nearly_every_pair=_has_nearly_every_pair(scores, searches, references),
+    )
     return rows.of_rows(~np.isnan(score))
 
 
 def _of_matrix(scores: xr.Dataset) -> PartialSearches | None:
-    """The first rows, or None if the first has few gaps."""
+    """The first rows, or None if they have few gaps, which are not those of lists."""
     references = scores.sizes["reference"]
 
     def is_present(rows: int) -> BoolArray:
@@ -446,7 +519,11 @@ def _of_matrix(scores: xr.Dataset) -> PartialSearches | None:
         has_score = ~np.isnan(some["score"].values)
         return np.asarray(has_score & some["compared"].values if "compared" in some else has_score)
 
-    if is_present(1).mean() >= NEARLY_ALL:
+    first_rows = is_present(3)
+    lengths = first_rows.sum(axis=1)
+    may_be_cut = lengths.min() == lengths.max() and (first_rows != first_rows[0]).any()
+    is_nearly_whole = bool(first_rows[0].mean() >= NEARLY_ALL)
+    if is_nearly_whole and not may_be_cut:
         return None
     count = max(_MIN_SEARCHES_TO_EXAMINE, 2**22 // references)
     row, column = np.nonzero(is_present(count))
@@ -456,7 +533,17 @@ def _of_matrix(scores: xr.Dataset) -> PartialSearches | None:
     score = _larger_is_better(scores["score"][:count].values[row, column], scores)
     mated = probe_person[row] == reference_person[column]
     expects_mate = probe_person[:count] <= reference_person.max()
-    return PartialSearches(row, column, score, mated, expects_mate, references)
+    references_of = np.bincount(reference_person, minlength=probe_person.max() + 1)
+    return PartialSearches(
+        row,
+        column,
+        score,
+        mated,
+        expects_mate,
+        references,
+        own_references=references_of[probe_person[:count]],
+        has_nearly_every_pair=is_nearly_whole,
+    )
 
 
 def _larger_is_better(values: FloatArray, scores: xr.Dataset) -> FloatArray:

@@ -33,6 +33,7 @@ from dperf.messages import scores as messages
 from dperf.scores import candidate_tables, ids, pair_roles, repeats
 from dperf.scores.checks import declare
 from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
+from dperf.scores.duplicates import refuse_copied_rows
 from dperf.scores.enrolled import EnrolledIds
 from dperf.scores.ids import ID_COLUMNS as ID_COLUMNS
 from dperf.scores.list_evidence import checked_for_lists
@@ -199,7 +200,7 @@ def from_pairs(
             "" says that no column has the role.
         where: Keep only the rows with these values, such as `{"model": "a"}`.
         shards: Pool the rows even if each pair occurs once for each value of some column, as it
-            would with several matchers.
+            would with several matchers, or if they look like copies of one another.
         enrolled: The gallery, if the rows are each search's best candidates: its people's ids, or
             their number if the table says which searches have a mate, as a column `has_mate` does.
         candidates: Whether the rows are candidate lists, where they look like the other kind.
@@ -329,6 +330,8 @@ def from_coded_pairs(
         raise DperfError(role_messages.ONLY_ATTACKS())
     if not shards:
         scores = repeats.marked(scores, settings)
+        if repeats.ATTRIBUTE not in scores.attrs:
+            refuse_copied_rows(scores)
     unused = [name for name in settings if not ids.has_column(scores, name)]
     return declare(replace(Reading.of(scores.attrs), unused=unused).attach(scores), **declared)
 

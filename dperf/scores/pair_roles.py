@@ -23,7 +23,7 @@ from dperf.errors import DperfError
 from dperf.messages import roles as messages
 from dperf.messages import scores as score_messages
 from dperf.messages.tables import listed, quoted
-from dperf.scores import ids
+from dperf.scores import ids, placeholders
 from dperf.scores.attributes import attribute_names
 from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.ids import ID_COLUMNS, Coded
@@ -223,7 +223,56 @@ def _failure_kinds(table: _TextColumns, score: NumpyOrDask) -> NumpyOrDask | Non
             column = table.take(role, name)
             has_failed = [bool(_yes_or_no(label, name, role)) for label in column.labels]
             kinds.append(_of_each_row(column, np.where(has_failed, OUTCOMES.index(role), 0)))
+    kinds += _failures_by_their_scores(table, score, kinds)
     return reduce(np.maximum, kinds) if kinds else None
+
+
+def _failures_by_their_scores(
+    table: _TextColumns, score: NumpyOrDask, known_kinds: list[NumpyOrDask]
+) -> list[NumpyOrDask]:
+    """What a column of any name reports, if some of its values go with one constant score.
+
+    Codes beside a 0 or an "ok" are failures. Any other values may as well be decisions or groups.
+    """
+    columns = table.without_role("outcome")
+    other_roles = [role for role in (*OTHER_ROLES, "mated") if role != "outcome"]
+    explained = {name for role in other_roles for name in columns_named_for(role, columns)}
+    names = [
+        name
+        for name, labels in columns.items()
+        if name not in explained and 1 < len(labels) <= placeholders.MAX_LABELS
+    ]
+    if not names:
+        return []
+    rows = placeholders.rows_to_examine(len(score))
+    for kind in known_kinds:
+        rows = rows[np.asarray(kind[rows]) == 0]
+    if "probe" in table.columns and "reference" in table.columns:
+        sides = (table.columns["probe"], table.columns["reference"])
+        probe, reference = (side.labels[np.asarray(side.codes[rows])] for side in sides)
+        rows = rows[probe != reference]  # a sample against itself has a constant score too
+    some_scores = np.asarray(score[rows], float)
+    for name in names:
+        codes, labels = table.columns[name]
+        found = placeholders.find_placeholder(some_scores, np.asarray(codes[rows]), len(labels))
+        if found is None:
+            continue
+        outcomes = [vocabulary.outcome_of(label) for label in labels]
+        is_failure = np.array([outcome != "ok" for outcome in outcomes])
+        is_seen = np.bincount(np.asarray(codes[rows]), minlength=len(labels)) > 0
+        are_flags = all(meaning(label, vocabulary.YES_NO_WORDS) is not None for label in labels)
+        if are_flags or (is_failure != found.is_marked)[is_seen].any():
+            raise DperfError(
+                messages.CONSTANT_SCORE_FOR_VALUES(
+                    name=name,
+                    values=listed(labels[found.is_marked]),
+                    score=found.score,
+                    as_nothing=_choice("outcome", ""),
+                )
+            )
+        positions = [OUTCOMES.index(outcome or "failed") for outcome in outcomes]
+        return [_of_each_row(table.take("outcome", name), positions)]
+    return []
 
 
 def _failures_under_doubtful_names(table: _TextColumns, score: NumpyOrDask) -> list[NumpyOrDask]:

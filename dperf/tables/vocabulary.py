@@ -46,6 +46,7 @@ ERROR_MESSAGE_NAMES = (
     *("error_message", "error_msg", "err_msg", "error_text", "error_description"),
     *("error_reason", "exception", "failure_message"),
 )
+_STATUS_NAMES = ("result_status", "match_status", "comparison_status", "return_status")
 _RETURN_CODE_NAMES = ("return_code", "ret_code", "error_code", "rc", "rv")
 # These may as well hold the matcher's decisions, so any other name for `mated` comes first.
 MATED_OR_DECISION_NAMES = ("is_match", "same", "is_same")
@@ -178,6 +179,8 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         *("is_attack", "spoof", "is_spoof", "probe_species", "probe_pai", "probe_attack"),
         *("probe_is_attack", "probe_is_spoof", "spoofed", "is_fake", "attack_name"),
         *("spoof_material", "attack_material", "pai_material", "pai_name"),
+        *("artefact", "artifact", "artefact_type", "artifact_type", "artefact_species"),
+        *("artifact_species", "is_artefact", "is_artifact"),
     ),
     # Yes for a bona fide presentation, and no for an attack.
     "bona_fide": ("bona_fide", "is_bona_fide", "live", "is_live", "is_real"),
@@ -188,7 +191,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         *("outcome", "return_code", "ret_code", "search_ret_code", "return_value", "rv", "rc"),
         *("error_code", "status_code", "result_code", "exit_code", "acquisition"),
         *("capture_status", "acquisition_status", "failure_type", "status", "result"),
-        *("errno", "retval", "err_code", *ERROR_MESSAGE_NAMES),
+        *("errno", "retval", "err_code", *ERROR_MESSAGE_NAMES, *_STATUS_NAMES),
         *on_side("probe", _RETURN_CODE_NAMES),
         *on_side("reference", _RETURN_CODE_NAMES),
     ),
@@ -273,7 +276,7 @@ VAGUE_NAMES = frozenset(
     {
         *("class", "type", "kind", "category", "key", "truth", "ground_truth", "presentation"),
         *("probe_type", "pair_type", "comparison_type", "trial_type", "attempt_type"),
-        *("transaction_type", "status", "result", "outcome", "acquisition"),
+        *("transaction_type", "status", "result", "outcome", "acquisition", *_STATUS_NAMES),
     }
 )
 # The names that mark a row as a header. Those of the other roles may be cells, as "spoof" is.

@@ -131,7 +131,7 @@ def to_scores(genuine: NumpyOrDask, impostors: NumpyOrDask, request: LoadRequest
         mated = da.arange(len(scores), chunks=scores.chunks) < len(genuine)
     else:
         mated = np.repeat([True, False], [len(genuine), len(impostors)])
-    return from_coded_pairs(scores, {}, mated=mated, **request.declared)
+    return from_coded_pairs(scores, {}, mated=mated, shards=request.shards, **request.declared)
 
 
 def _read_list(path: Path, request: LoadRequest) -> NumpyOrDask:

@@ -39,6 +39,7 @@ from dperf.scores.chunks import (
     own_tiles,
 )
 from dperf.scores.ids import PairIds
+from dperf.scores.list_evidence import refuse_suspected_lists
 from dperf.scores.vectors import embeddings_of
 
 
@@ -47,6 +48,7 @@ def comparisons(scores: xr.Dataset) -> Comparisons:
     scores = checked_scores(scores)
     if is_candidate_lists(scores):
         raise DperfError(NO_VERIFICATION())
+    refuse_suspected_lists(scores)
     planners = {"matrix": _matrix_plan, "trials": _trials_plan, "pairs": _pairs_plan}
     counted = roles.counted(scores, by_transaction=True)
     return replace(planners[scores.attrs["layout"]](counted.scores), scores=scores)

@@ -1,0 +1,191 @@
+"""Unexplained columns, copies, long lists and cut-off scores give the right answer, or none."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dperf
+from dperf.logs import read_log
+
+
+def matrix(people=60, separation=3):
+    return np.random.default_rng(0).normal(size=(people, people)) + separation * np.eye(people)
+
+
+def pairs(scores, length=None):
+    place = np.argsort(np.argsort(-scores), axis=1)
+    probe, reference = np.nonzero(place < (length or len(scores)))
+    people = {"probe_subject": probe, "reference_subject": reference}
+    return pd.DataFrame({**people, "score": scores[probe, reference]})
+
+
+def counts(scores):
+    result = dperf.verification(scores, confidence=None)
+    return result.genuine_pairs, result.impostor_pairs
+
+
+def refusal(function, *arguments, **options):
+    with pytest.raises(dperf.DperfError) as caught:
+        function(*arguments, **options)
+    return caught.value.code
+
+
+def totals(log, rate="fnmr"):
+    counted = log.counts(rate)
+    return counted.errors.sum(), counted.trials.sum()
+
+
+def attempts(**columns):
+    is_rejected = np.random.default_rng(0).random(600) < 0.05
+    result = np.where(is_rejected, "reject", "accept")
+    return pd.DataFrame({"subject": np.arange(600) // 6, "result": result, **columns})
+
+
+def with_failures(name, fine, failed):
+    table = pairs(matrix())
+    has_failed = table.probe_subject < 3
+    table["score"] = table.score.mask(has_failed, 0)
+    return table.assign(**{name: np.where(has_failed, failed, fine)})
+
+
+@pytest.mark.parametrize(
+    "column", [("code", 0, 7), ("result_status", "Success", "Failure"), ("x", "OK", "E_BLUR")]
+)
+def test_codes_beside_a_constant_score_are_failures(column):
+    result = dperf.verification(dperf.from_pairs(with_failures(*column)), confidence=None)
+    assert (result.failed_genuine, result.failed_impostor) == (3, 3 * 59)
+
+
+def test_other_values_beside_a_constant_score_are_asked_about():
+    table = with_failures("flag", 1, 0)
+    assert refusal(dperf.from_pairs, table) == "constant-score-for-some-values"
+    scores = dperf.from_pairs(table, failed_value=0, columns={"outcome": ""})
+    assert dperf.verification(scores, confidence=None).failed_genuine == 3
+
+
+def test_a_code_that_the_scores_ignore_is_a_group():
+    table = pairs(matrix())
+    assert counts(dperf.from_pairs(table.assign(code=table.probe_subject % 3))) == (60, 60 * 59)
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("authorized", "log-column-may-name-impostors"), ("badge", "log-errors-go-with-a-column")],
+)
+def test_a_column_that_marks_impostors_is_asked_about(name, code):
+    genuine = attempts(**{name: "yes"})
+    impostors = genuine[::3].assign(result=["accept"] * 4 + ["reject"] * 196, **{name: "no"})
+    log = pd.concat([genuine, impostors])
+    assert refusal(read_log, log) == code
+    misses = (genuine.result == "reject").sum()
+    assert totals(read_log(log, columns={"mated": name})) == (misses, 600)
+    assert totals(read_log(log, columns={"class": ""})) == (misses + 196, 800)
+
+
+def test_artefacts_are_attacks():
+    genuine = attempts(artefact="none")
+    log = pd.concat([genuine, genuine[::3].assign(result="reject", artefact="gummy")])
+    assert totals(read_log(log)) == ((genuine.result == "reject").sum(), 600)
+
+
+def test_columns_that_follow_from_the_decision_are_no_evidence():
+    log = attempts(site=np.arange(600) % 3)
+    is_rejected = log.result == "reject"
+    log["led"] = np.where(is_rejected, "red", "green")
+    log["reason"] = np.where(is_rejected & (log.site > 0), "wet", "")
+    assert totals(read_log(log)) == (is_rejected.sum(), 600)
+
+
+COPIES = {
+    "appended": lambda table: pd.concat([table, table]),
+    "joined": lambda table: table.loc[table.index.repeat(2)],
+    "in part": lambda table: pd.concat([table, table[-len(table) // 5 :]]),
+}
+
+
+@pytest.mark.parametrize("copy", COPIES)
+def test_copied_scores_are_refused(copy):
+    table = COPIES[copy](pairs(matrix()))
+    assert refusal(dperf.from_pairs, table) == "copied-rows"
+    assert sum(counts(dperf.from_pairs(table, shards=True))) == len(table)
+
+
+def test_copies_show_among_whole_numbers_and_without_ids():
+    table = pairs((5 * matrix(200)).round())
+    assert refusal(dperf.from_pairs, pd.concat([table, table])) == "copied-rows"
+    bare = pd.DataFrame({"score": matrix(200).ravel(), "mated": np.eye(200, dtype=bool).ravel()})
+    assert refusal(dperf.from_pairs, pd.concat([bare, bare])) == "copied-rows"
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 2, 6])
+def test_repeated_attempts_that_tie_are_no_copies(decimals):
+    table = pd.concat([pairs(matrix())] * 3)
+    noise = np.random.default_rng(1).normal(0, 0.2, len(table))
+    table["score"] = (table.score + noise).round(decimals)
+    assert counts(dperf.from_pairs(table)) == (180, 180 * 59)
+
+
+TIMES = pd.date_range("2026-03-02 09:00", periods=600, freq="7s").astype(str)
+
+
+@pytest.mark.parametrize(
+    ("copy", "columns"),
+    [
+        ("appended", {}),
+        ("joined", {}),
+        ("in part", {"time": TIMES}),
+        ("in part", {"score": np.arange(600) / 601}),
+    ],
+)
+def test_copied_attempts_are_refused(copy, columns):
+    log = COPIES[copy](attempts(**columns))
+    assert refusal(read_log, log) == "log-with-copied-rows"
+    assert totals(read_log(log, columns={"duplicate": ""}))[1] == len(log)
+
+
+def test_equal_decisions_are_no_copies():
+    log = attempts().assign(result="accept")
+    assert totals(read_log(pd.concat([log, log]))) == (0, 1200)
+    assert totals(read_log(log.assign(time=TIMES[::6].repeat(6)))) == (0, 600)
+
+
+def test_pairs_with_a_mark_of_lists_give_no_fmr(tmp_path):
+    table = pairs(matrix(200, separation=9), length=5)
+    dperf.save(dperf.from_pairs(table), tmp_path / "a.zarr")
+    for scores in (dperf.from_pairs(table), dperf.load(tmp_path / "a.zarr")):
+        assert refusal(dperf.verification, scores) == "verification-of-possible-candidates"
+    assert counts(dperf.load(tmp_path / "a.zarr", candidates=False)) == (200, 800)
+
+
+@pytest.mark.parametrize("length", [180, 190, 198])
+def test_lists_of_nearly_the_whole_gallery_are_lists(length):
+    scores = matrix(200)
+    table = pairs(scores, length)
+    ordered = table.sort_values(["probe_subject", "score"], ascending=[True, False])
+    for rows in (table, ordered):
+        assert refusal(dperf.from_pairs, rows) == "candidates-need-the-gallery"
+    gaps = table.pivot(index="probe_subject", columns="reference_subject", values="score")
+    assert refusal(dperf.from_matrix, gaps) == "matrix-of-candidates"
+    result = dperf.identification(dperf.from_pairs(ordered, enrolled=range(200)))
+    assert result.rate.item() == np.mean(scores.argmax(axis=1) == np.arange(200))
+
+
+def test_a_sorted_table_with_a_few_gaps_is_whole():
+    table = pairs(np.exp(matrix(200))).sort_values(["probe_subject", "score"])
+    is_mated = table.probe_subject == table.reference_subject
+    by_chance = np.random.default_rng(1).random(len(table)) < 0.03
+    for is_lost in (by_chance, table.reference_subject < 5):
+        rows = table[is_mated | ~is_lost]
+        assert counts(dperf.from_pairs(rows)) == (200, len(rows) - 200)
+
+
+def test_scores_set_to_zero_give_the_raw_prediction_or_none():
+    raw = matrix(200) + 10
+
+    def rate(threshold):
+        scores = dperf.from_matrix(np.where(raw < threshold, 0, raw))
+        return dperf.predict(scores, gallery_sizes=10_000).rate.item()
+
+    assert rate(10) == pytest.approx(rate(0), abs=1e-3)
+    for threshold in (11.3, 12.5):
+        assert refusal(rate, threshold) == "prediction-from-cut-off-scores"
