@@ -19,7 +19,7 @@ from dperf._typing import AnyArray, FloatArray, IntArray, Polarity
 from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
-from dperf.scores import ids
+from dperf.scores import duplicates, ids
 from dperf.scores.chunks import BLOCK_SCORES, NumpyOrDask, row_chunks
 from dperf.scores.same_sample import refuse_identical_vectors, refuse_self_pairs
 from dperf.scores.spellings import refuse_ids_spelt_two_ways
@@ -95,6 +95,10 @@ def checked_scores(scores: object) -> xr.Dataset:
     if not isinstance(scores, xr.Dataset) or scores.attrs.get("layout") not in SCORE_FIELDS:
         raise NotScoresError(messages.NOT_SCORES(kind=type(scores).__name__))
     scores = _in_standard_form(scores)
+    if duplicates.PENDING in scores.attrs:
+        duplicates.refuse_copied_rows(scores)
+        scores = scores.copy()
+        del scores.attrs[duplicates.PENDING]
     defaults: dict[str, object] = {}
     if "same_samples" not in scores.attrs:
         refuse_self_comparisons(_corner(scores), distance=is_distance(scores))

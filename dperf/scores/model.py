@@ -30,10 +30,9 @@ from dperf._typing import AnyArray, Polarity
 from dperf.errors import DperfError
 from dperf.messages import roles as role_messages
 from dperf.messages import scores as messages
-from dperf.scores import candidate_tables, ids, pair_roles, repeats
+from dperf.scores import candidate_tables, duplicates, ids, pair_roles, repeats
 from dperf.scores.checks import declare
 from dperf.scores.chunks import NumpyOrDask, require_room, row_chunks
-from dperf.scores.duplicates import refuse_copied_rows
 from dperf.scores.enrolled import EnrolledIds
 from dperf.scores.ids import ID_COLUMNS as ID_COLUMNS
 from dperf.scores.list_evidence import checked_for_lists
@@ -331,7 +330,7 @@ def from_coded_pairs(
     if not shards:
         scores = repeats.marked(scores, settings)
         if repeats.ATTRIBUTE not in scores.attrs:
-            refuse_copied_rows(scores)
+            scores = scores.assign_attrs({duplicates.PENDING: True})
     unused = [name for name in settings if not ids.has_column(scores, name)]
     return declare(replace(Reading.of(scores.attrs), unused=unused).attach(scores), **declared)
 

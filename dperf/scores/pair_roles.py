@@ -245,21 +245,22 @@ def _failures_by_their_scores(
     if not names:
         return []
     rows = placeholders.rows_to_examine(len(score))
+    some_scores = np.array(score[rows], float)
     for kind in known_kinds:
-        rows = rows[np.asarray(kind[rows]) == 0]
+        some_scores[np.asarray(kind[rows]) != 0] = np.nan
     if "probe" in table.columns and "reference" in table.columns:
         sides = (table.columns["probe"], table.columns["reference"])
         probe, reference = (side.labels[np.asarray(side.codes[rows])] for side in sides)
-        rows = rows[probe != reference]  # a sample against itself has a constant score too
-    some_scores = np.asarray(score[rows], float)
+        some_scores[probe == reference] = np.nan  # a sample against itself has a constant score too
     for name in names:
         codes, labels = table.columns[name]
-        found = placeholders.find_placeholder(some_scores, np.asarray(codes[rows]), len(labels))
+        some_codes = np.asarray(codes[rows])
+        found = placeholders.find_placeholder(some_scores, some_codes, len(labels))
         if found is None:
             continue
         outcomes = [vocabulary.outcome_of(label) for label in labels]
         is_failure = np.array([outcome != "ok" for outcome in outcomes])
-        is_seen = np.bincount(np.asarray(codes[rows]), minlength=len(labels)) > 0
+        is_seen = np.bincount(some_codes[~np.isnan(some_scores)], minlength=len(labels)) > 0
         are_flags = all(meaning(label, vocabulary.YES_NO_WORDS) is not None for label in labels)
         if are_flags or (is_failure != found.is_marked)[is_seen].any():
             raise DperfError(

@@ -1,5 +1,6 @@
 """Finds the values of a column that go with one constant score, as codes of failure do."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,12 @@ class Placeholder(NamedTuple):
     is_marked: BoolArray
 
 
-def rows_to_examine(rows: int) -> IntArray:
-    """All rows, or some at random: even steps could miss a reference that always fails."""
-    if rows <= _ROWS_TO_EXAMINE:
-        return np.arange(rows)
-    return np.unique(np.random.default_rng(0).integers(rows, size=_ROWS_TO_EXAMINE))
+def rows_to_examine(rows: int) -> slice:
+    """Evenly spaced rows. In a whole table, a step prime to its length meets every reference."""
+    step = rows // _ROWS_TO_EXAMINE + 1
+    while math.gcd(step, rows) > 1:
+        step += 1
+    return slice(None, None, step)
 
 
 def find_placeholder(score: FloatArray, codes: IntArray, labels: int) -> Placeholder | None:

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import ndtr
 
 import dperf
+from dperf.prediction.tail_model.censoring import outliers
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,10 @@ def test_the_tail_goes_on_behind_a_cap(trials, step, lower):
 
 def test_scores_above_a_floor_are_no_outliers(trials):
     floored = dperf.from_trials(trials[0], trials[1].clip(min=4))
-    assert not dperf.predict(floored, gallery_sizes=1e4).notes
+    assert outliers(-np.sort(-floored["impostor"].values)[:, :19]) is None
+    with pytest.raises(dperf.DperfError) as caught:
+        dperf.predict(floored, gallery_sizes=1e4)
+    assert caught.value.code == "prediction-from-cut-off-scores"
 
 
 @pytest.mark.parametrize(("polarity", "sign"), [("similarity", 1), ("distance", -1)])

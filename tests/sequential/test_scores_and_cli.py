@@ -161,7 +161,7 @@ def one_set_forms():
         "some columns": whole.isel(reference=slice(15, 40)).chunk(probe=7, reference=9),
         "shuffled rows": whole.isel(probe=rng.permutation(40)),
         "table": from_pairs(table, same_samples=True),
-        "repeated table": from_pairs(pd.concat([table, table]), same_samples=True),
+        "repeated table": from_pairs(pd.concat([table, table]), same_samples=True, shards=True),
     }
 
 
