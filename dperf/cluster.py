@@ -39,6 +39,17 @@ _REUSE_MEMORY = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
 }
+# Ctrl-C reaches local workers too, but they are closed from here, in order. A heartbeat that is on
+# its way just then finds the scheduler gone, which is no error.
+_QUIET_SHUTDOWN = """
+import logging, signal
+from distributed.comm import CommClosedError
+
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+logging.getLogger("distributed.worker").addFilter(
+    lambda record: not (record.exc_info and isinstance(record.exc_info[1], CommClosedError))
+)
+"""
 # Ctrl-C reaches only the main thread. Work that other threads wait for ends when this is set.
 _INTERRUPTED: ContextVar[threading.Event | None] = ContextVar("interrupted", default=None)
 
@@ -102,8 +113,7 @@ def _start_local_cluster(workers: int) -> "LocalCluster":
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",  # the default listens on every interface
-            # Ctrl-C reaches the workers too. They are closed from here, in order.
-            preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
+            preload=[_QUIET_SHUTDOWN],
             silence_logs=logging.ERROR,
         )
 

@@ -26,8 +26,8 @@ def outputs(notebook, folder, monkeypatch):
     return [output for cell in code_cells(notebook) for output in cell.outputs]
 
 
-def test_there_are_five_without_outputs():
-    assert len(NOTEBOOKS) == 5
+def test_there_are_six_without_outputs():
+    assert len(NOTEBOOKS) == 6
     for cells in (code_cells(read(path)) for path in NOTEBOOKS):
         assert not any(cell.outputs or cell.execution_count for cell in cells)
         assert sum(cell.source.count(UNSET) for cell in cells) == 1

@@ -12,6 +12,7 @@ import xarray as xr
 
 import dperf
 from dperf._toml import validated
+from dperf.prediction import study
 from dperf.scan.identification import scan
 from dperf.sweep.analyses import KINDS
 from dperf.sweep.schema import analysis_model, options_model
@@ -110,12 +111,12 @@ def test_cells_share_scans(sweep, monkeypatch):
     summarise = scan._summarise
 
     def counted(block, *, top_k, moments):
-        scans.append(top_k)
+        scans.append((top_k, moments))
         return summarise(block, top_k=top_k, moments=moments)
 
     monkeypatch.setattr(scan, "_summarise", counted)
     sweep()
-    assert scans.count(0) == 3  # one for each source, though two studies need each
+    assert scans.count((study._IMPOSTORS_TO_ORDER_BY, False)) == 3  # for 3 sources, 2 studies each
 
 
 def test_a_failed_cell_is_reported_and_the_others_finish(sweep, cli, tmp_path):
