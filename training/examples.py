@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dperf.prediction.tail_model.closed_set import unbeaten
+from dperf.prediction.tail_model.auto import hazard_posterior, hazard_share
+from dperf.prediction.tail_model.closed_set import RarityPosterior, unbeaten
 from dperf.prediction.tail_model.features import Description
 from dperf.prediction.tail_model.networks import Features
 from dperf.prediction.tail_model.open_set import LevelClasses, reach
@@ -64,7 +65,8 @@ def closed_set_example(
 ) -> Example:
     """Unbeaten searches in order of log rarity, and their true chances in larger galleries.
 
-    `with_tail` adds the rates of the predictor `tail`, whose intervals are fitted too.
+    `with_tail` adds what only the intervals' fit needs: the rates of the predictor `tail`, and of
+    the corrected hazard model that `auto` mixes in.
     """
     is_unbeaten = unbeaten(trials)
     log_rarity, features = description.search_features(trials[is_unbeaten])
@@ -73,11 +75,19 @@ def closed_set_example(
     true_chance = pilot.stays_first[is_unbeaten]
     new_per_tested = pilot.larger_rivals / pilot.rivals - 1
 
-    tail_rate = np.full(len(new_per_tested), np.nan)
+    def rates(posterior: RarityPosterior) -> Array:
+        chance = np.exp(-new_per_tested[:, None, None] * np.exp(-posterior.log_rarities))
+        return (chance * posterior.weights).sum(axis=2).mean(axis=1) * is_unbeaten.mean()
+
+    for_intervals = {}
     if with_tail:
-        log_rarities = frailty_posterior(trials, np.random.default_rng(0)).log_rarities
-        tail_chance = np.exp(-new_per_tested[:, None, None] * np.exp(-log_rarities))
-        tail_rate = tail_chance.mean(axis=(1, 2)) * is_unbeaten.mean()
+        by_hazard = hazard_posterior(description)
+        for_intervals = {
+            "tail_rate": rates(frailty_posterior(trials, np.random.default_rng(0))),
+            "hazard_rate": rates(by_hazard),
+            "hazard_difficulty": [by_hazard.difficulty],
+            "hazard_share": [hazard_share(description)],
+        }
     of_kept = {name: values[kept] for name, values in features.of_cases.items()}
     return Example(
         Features(of_kept, features.of_test),
@@ -88,7 +98,7 @@ def closed_set_example(
             "measured_rate": [is_unbeaten.mean()],
             "true_rate": true_chance.sum(axis=0) / len(trials),  # of the pilot's own searches
             "population_rate": pilot.population_rate,
-            "tail_rate": tail_rate,
+            **for_intervals,
         },
         of_cases={
             "log_rarity": log_rarity[kept],

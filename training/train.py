@@ -50,8 +50,13 @@ def train_closed_set(
     shift, below, above, difficulty = mean_outputs(networks, batch)
     chance = unbeaten_chance(batch, shift, below, above)
     rate = mean_over_searches(batch, chance) * batch["measured_rate"]
+    difficulty = mean_over_searches(batch, difficulty[..., None])
+    # The intervals are those of the mixture with the hazard model, as in `corrected_posterior`.
+    share = batch["hazard_share"]
+    rate = (1 - share) * rate + share * batch["hazard_rate"]
+    difficulty = (1 - share) * difficulty + share * batch["hazard_difficulty"]
     rate_error = {
-        "auto": fit_rate_error(batch, rate, mean_over_searches(batch, difficulty[..., None])),
+        "auto": fit_rate_error(batch, rate, difficulty),
         "tail": fit_rate_error(batch, batch["tail_rate"], difficulty=0),
     }
     return _as_json(training_set, networks), rate_error

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,6 +11,9 @@ from scipy.special import ndtr
 import dperf
 
 MODELS = ["auto", "tail"]
+# `predict` refuses constants and decisions. The methods must be sound on them all the same, as a
+# part of an accepted test may hold nothing else.
+accepting_any_scores = patch("dperf.prediction.tasks.require_support", lambda trials, scores: None)
 
 
 def independent(seed, searches=1500, rivals=100, mean=4.5):
@@ -81,6 +85,7 @@ def awkward_scores(draw):
     return scores.assign(compared=(scores.score.dims, compared))
 
 
+@accepting_any_scores
 @given(awkward_scores())
 def test_rates_are_ordered_on_any_scores(scores):
     sizes = [2, 9, 30, 51, 52, 400, 1e5, 1e12]
@@ -98,6 +103,7 @@ def test_rates_are_ordered_on_any_scores(scores):
 
 
 @pytest.mark.parametrize("name", ["classex", "power-law", "log-linear", "pareto"])
+@accepting_any_scores
 @given(awkward_scores())
 def test_rival_methods_give_rates_on_any_scores(name, scores):
     options = {"gallery_sizes": [2, 400, 1e9], "ranks": [1, 3], "confidence": None}

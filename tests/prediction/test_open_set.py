@@ -156,8 +156,13 @@ def test_units_that_the_model_cannot_hold_are_refused(unit):
         dperf.predict(scores, gallery_sizes=1000)
 
 
-def test_a_large_constant_score_has_a_threshold():
+def test_a_large_constant_score_has_a_threshold(monkeypatch):
     scores = dperf.from_trials(np.full(50, 2e20), np.full((50, 20), 1e20))
+    with pytest.raises(dperf.DperfError, match="like decisions"):
+        dperf.predict(scores, gallery_sizes=1000, fpir=0.1)
+
+    # The model behind that refusal must still be sound.
+    monkeypatch.setattr("dperf.prediction.tasks.require_support", lambda trials, scores: None)
     result = dperf.predict(scores, gallery_sizes=1000, fpir=0.1)
     assert 1e20 < result.threshold.item() < 2e20
     assert result.fpir.item() <= 0.1

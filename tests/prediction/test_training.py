@@ -51,6 +51,7 @@ def test_examples_hold_the_features_that_a_prediction_uses(monkeypatch):
         seen.append(features.of_test)
         return predict(ensemble, features)
 
+    monkeypatch.setattr(auto, "hazard_share", lambda description: 0)  # its networks are fixed
     monkeypatch.setattr(networks.Ensemble, "predict", recording_predict)
     model = SearchModel.fit(pilot.trials(), auto.AUTO.forecast, np.random.default_rng(0))
     model.hits(10**6)

@@ -35,8 +35,12 @@ estimate, and the scale on each side of a logistic distribution around it. They 
 synthetic matchers whose truth is known (training/ in the repository), and weights.json holds their
 weights. At most 4,000 searches describe the test, and each search is then treated on its own.
 
-`tail` has no networks in this step. It fits a hazard with a gamma frailty to each search's best
-impostors (tail.py, hazard.py, pooled_tail.py).
+A second estimate fits a hazard with a gamma frailty to each search's best impostors (hazard.py,
+pooled_tail.py). Other networks correct it in the same way (hazard_features.py,
+hazard_weights.json). For the searches that describe the test, the two posteriors are mixed. The
+hazard has two thirds of the weight, falling to none where the genuine scores are all alike.
+
+`tail` has no networks in this step. It takes the hazard as fitted (tail.py).
 
 4. Rates in a larger gallery (closed_set.py)
 --------------------------------------------
@@ -44,9 +48,11 @@ Of the G - 1 - n new rivals, a Poisson number beats the mate of a search that wa
 
     P(within rank r) = posterior mean of P(Poisson(m) < r),  m = exp(-log_rarity) (G - 1 - n) / n.
 
-What the test showed stands: a search that was beaten stays beaten. So the rate is exact up to
-n + 1, falls with G and rises with r. Its interval adds, in quadrature, the sampling error from the
-choice of people and an error of extrapolating, whose size was fitted on other synthetic matchers.
+What the test showed stands: a rival that beat the mate still does. Such a search may yet succeed
+at a higher rank, and the number of new rivals that beat its mate is negative binomial. So the rate
+is exact up to n + 1, falls with G and rises with r. Its interval adds, in quadrature, the sampling
+error from the choice of people and an error of extrapolating, whose size was fitted on synthetic
+matchers.
 
 5. False alarms (open_set.py)
 -----------------------------
@@ -58,7 +64,10 @@ search expects m such impostors:
 Networks give the shift, that function and the standard error. They also give the shape a and the
 power b of a frailty, which says how unevenly alarms fall within one level. Among t n rivals,
 
-    -ln P(no alarm) = (a / b) ((1 + t m / a)^b - 1).
+    H(t) = -ln P(no alarm) = (a / b) ((1 + t m / a)^b - 1).
+
+A search that had no alarm among its n tested rivals is likely to be a quiet one. Given that, its
+chance of having none among all t n is exp(H(1) - H(t)).
 
 FNIR counts the mates that are below the threshold, or that step 4 expects to be beaten.
 

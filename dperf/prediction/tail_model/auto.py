@@ -1,7 +1,9 @@
 """Step 3 for `auto`: the posterior of each search's log rarity, from the networks.
 
-A first estimate takes each search's tail as exponential in the pooled rarity. Its true log rarity
-is taken as logistic around that estimate, and networks give the centre and the scales.
+There are two first estimates of it. One takes each search's tail as exponential in the pooled
+rarity, and the other comes from the hazard model. Around each, the true log rarity is taken as
+logistic, and networks give the centre and the scales. The two err in different ways, so their
+posteriors are mixed.
 """
 
 from types import ModuleType
@@ -9,17 +11,24 @@ from types import ModuleType
 import numpy as np
 from scipy.special import expit
 
+from dperf._typing import FloatArray
 from dperf.prediction.tail_model.closed_set import RarityPosterior, unbeaten
 from dperf.prediction.tail_model.features import Description, row_blocks
-from dperf.prediction.tail_model.networks import Tensor, trained_weights
+from dperf.prediction.tail_model.hazard_features import hazard_features
+from dperf.prediction.tail_model.networks import Tensor, hazard_ensembles, trained_weights
 from dperf.prediction.tail_model.pool import known_genuine
-from dperf.prediction.tail_model.tail import tail_model_method
+from dperf.prediction.tail_model.tail import fit_hazard, tail_model_method
 from dperf.scan.identification.summary import Trials
 
 # The standard logistic distribution on 15 nodes, each with the probability that is nearest to it.
 _NODES = np.sinh(np.linspace(-1.4, 1.4, 15)) * 3.2
 _CELL_EDGES = np.concatenate([[-np.inf], (_NODES[1:] + _NODES[:-1]) / 2, [np.inf]])
 _PRIOR = np.diff(expit(_CELL_EDGES))
+
+_MAX_HAZARD_SHARE = 2 / 3  # so that each of the three ensembles counts the same
+# The feature "genuine_spread" at which the hazard model starts to count, and at which it counts in
+# full. Chosen on held-out synthetic matchers.
+_GENUINE_SPREADS = (0.5, 1.5)
 
 
 def logistic_posterior(
@@ -46,8 +55,54 @@ def logistic_posterior(
     return values, weights / weights.sum(axis=-1, keepdims=True)
 
 
+def hazard_share(description: Description) -> float:
+    """The weight of the hazard model in the mixture.
+
+    Its networks hardly saw tests whose genuine scores are all alike, and are too hopeful on them.
+    """
+    spread = description.of_test["genuine_spread"]
+    return float(np.interp(spread, _GENUINE_SPREADS, (0, _MAX_HAZARD_SHARE)))
+
+
+def hazard_posterior(description: Description) -> RarityPosterior:
+    """For the sample's unbeaten searches: the equal mixture of the hazard model's ensembles."""
+    scored = description.sample[description.sample.genuine > -np.inf]
+    # The sample's order depends on its scores alone, so a fixed seed always breaks its ties alike.
+    scaled, model = fit_hazard(scored, description.pool, np.random.default_rng(0))
+    log_rarity, features = hazard_features(scaled, model)
+    is_unbeaten = unbeaten(scored)
+    outputs = np.stack([each.predict(features) for each in hazard_ensembles()], axis=-1)
+    # Each output is over (searches, ensembles).
+    shift, log_scale_below, log_scale_above, difficulty = outputs[:, is_unbeaten]
+    values, weights = logistic_posterior(
+        log_rarity[is_unbeaten, None], shift, log_scale_below, log_scale_above
+    )
+    searches, ensembles = shift.shape
+    return RarityPosterior(
+        log_rarities=values.reshape(searches, -1),
+        weights=weights.reshape(searches, -1) / ensembles,
+        difficulty=float(difficulty.mean()),
+    )
+
+
+def merge_neighbours(values: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each row's distribution on as many values as one logistic posterior has.
+
+    Neighbouring values merge at their mean. That keeps the posterior of a large test small.
+    """
+    order = np.argsort(values, axis=1)
+    shape = (len(values), len(_NODES), -1)
+    values = np.take_along_axis(values, order, axis=1).reshape(shape)
+    weights = np.take_along_axis(weights, order, axis=1).reshape(shape)
+    return np.average(values, axis=-1, weights=weights), weights.sum(axis=-1)
+
+
 def corrected_posterior(trials: Trials, rng: np.random.Generator) -> RarityPosterior:
-    """For the unbeaten searches, a block at a time. Nothing in it is random."""
+    """For the unbeaten searches, a block at a time. Nothing in it depends on `rng`.
+
+    The hazard model is fitted to the sample that describes the test, and counts for those searches
+    alone. So its cost is bounded, and it fades out in tests larger than its networks were shown.
+    """
     description = Description(trials, known_genuine(trials))
     ensemble = trained_weights().ensembles["rates"]
     rows = np.flatnonzero(unbeaten(trials))
@@ -60,6 +115,17 @@ def corrected_posterior(trials: Trials, rng: np.random.Generator) -> RarityPoste
         values[block], weights[block] = logistic_posterior(
             log_rarity, shift, log_scale_below, log_scale_above
         )
+
+    share = hazard_share(description)
+    sampled = np.searchsorted(rows, description.sample_rows[unbeaten(description.sample)])
+    if share and len(sampled):
+        by_hazard = hazard_posterior(description)
+        values[sampled], weights[sampled] = merge_neighbours(
+            np.hstack([values[sampled], by_hazard.log_rarities]),
+            np.hstack([(1 - share) * weights[sampled], share * by_hazard.weights]),
+        )
+        difficulty[sampled] = (1 - share) * difficulty[sampled] + share * by_hazard.difficulty
+
     # The networks take each search as another person, so repeated searches flatter a test.
     repeat_penalty = np.log(len(trials) / trials.people) / 4
     return RarityPosterior(values, weights, float(difficulty.mean() + repeat_penalty))

@@ -1,8 +1,8 @@
 """Step 1, continued: scores that cannot be pooled as they are.
 
 Caps. Some matchers' scores stop at a cap. The tail does not end there: it is only hidden. So the
-scores at the cap are censored, and the hazard of `tail` is fitted to imputed values. A mate at the
-cap stays there, as any rival that reaches the cap ties with it, and a tie loses.
+scores at the cap are censored, and the hazard is fitted to imputed values. A mate at the cap stays
+there, as any rival that reaches the cap ties with it, and a tie loses.
 
 Outliers. An impostor score far past all others earns a note. One that is absurdly far, such as an
 error code, is also winsorised before the fit.
@@ -11,6 +11,7 @@ error code, is also winsorised before the fit.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from dperf._typing import BoolArray, FloatArray
 from dperf.errors import DperfError
@@ -20,7 +21,7 @@ from dperf.messages import Note
 from dperf.messages import tail_model as messages
 from dperf.prediction.tail_model.pooled_tail import EXTREMES, bounded
 
-_MIN_MATES = 10  # at the best score, to show that it is a cap
+_MIN_MATES = 10  # at the best score, to show that it is a cap; and below it, to show their spread
 
 # Heights above the bulk of the tail, in the unit of `_Extremes.span`.
 _OUTLIER_HEIGHT = 2.5  # BSSR1 and the benchmarks' galleries stay under 1.8
@@ -55,6 +56,18 @@ def impute_capped_impostors(scores: FloatArray, at_cap: BoolArray, cap: float) -
     imputed = scores.copy()
     imputed[at_cap] = cap - scale * np.log((rank_from_top + 0.5) / (censored - 0.5))
     return imputed
+
+
+def impute_capped_mates(ascending: FloatArray) -> FloatArray:
+    """Move genuine scores at a cap past it, along the normal Q-Q line of the others' upper half."""
+    cap = find_cap(ascending)
+    observed = int(np.searchsorted(ascending, cap))
+    if observed == len(ascending) or observed < _MIN_MATES:
+        return ascending
+    quantiles = ndtri((np.arange(len(ascending)) + 0.5) / len(ascending))
+    middle = observed // 2
+    slope = (cap - ascending[middle]) / (quantiles[observed] - quantiles[middle])
+    return np.asarray(ascending + slope * (quantiles - quantiles[observed]).clip(min=0))
 
 
 class Outliers(NamedTuple):

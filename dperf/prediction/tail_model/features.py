@@ -129,7 +129,8 @@ class Description:
     def __init__(self, trials: Trials, genuine: FloatArray) -> None:
         """`genuine` are as `known_genuine` gives them. They may come from other searches."""
         self.pool = pool = Pool.of(trials, genuine)
-        self.sample = trials[_describing_rows(trials, pool)]
+        self.sample_rows = _describing_rows(trials, pool)
+        self.sample = trials[self.sample_rows]
         self.searches = ScaledSearches.of(self.sample, pool)
         self.other_curves: dict[str, PooledCurve] = {
             name: pool.counts.extended(fit) for name, fit in _OTHER_FITS.items()
@@ -168,11 +169,11 @@ class Description:
         for name, ranks in {"rank": _POOL_RANKS, "share": ranks_by_search}.items():
             log_spacings, spanned = pool.counts.log_spacings(ranks)
             relative = np.arcsinh(log_spacings - np.log(pool.curve.unit)) * (spanned > 0)
-            features |= _named(f"spacing_at_{name}", range(len(relative)), relative)
+            features |= named(f"spacing_at_{name}", range(len(relative)), relative)
         # It is low if a few searches hold most of the best impostors.
         scores = pool.counts.score_at([10, 40, 160, *ranks_by_search[1:4]])
         per_impostor = (_reaching(self._best, scores) + 1) / (pool.reaching(scores) + 1)
-        return features | _named("searches_per_impostor", range(len(scores)), np.log(per_impostor))
+        return features | named("searches_per_impostor", range(len(scores)), np.log(per_impostor))
 
     def _of_mates(self) -> dict[str, float]:
         pool = self.pool
@@ -181,11 +182,11 @@ class Description:
         ranks = [3, 30, 300, pool.searches]
         return {
             "mates": np.log1p(len(pool.mates)),
-            **_named("genuine_quantile", _GENUINE_QUANTILES, _soft_log(quantiles)),
+            **named("genuine_quantile", _GENUINE_QUANTILES, soft_log(quantiles)),
             "genuine_skew": (high + low - 2 * median) / (high - low + 0.1),
             "genuine_spread": np.log(high - low + 0.1),
             "headroom": np.log(max(self.ceiling, 0.1)),
-            **_named("mate_log_odds", range(4), self._mate_log_odds(pool.counts.score_at(ranks))),
+            **named("mate_log_odds", range(4), self._mate_log_odds(pool.counts.score_at(ranks))),
         }
 
     def _of_spread(self) -> dict[str, float]:
@@ -233,9 +234,9 @@ class Description:
         units = _in_units(scores, self.pool)
         headroom = self._log_headroom(units)
         features = {
-            "pooled_count": _soft_log(log_count),
-            "pooled_rarity": _soft_log(np.log(self.pool.searches) - log_count),
-            "height": _soft_log(units),
+            "pooled_count": soft_log(log_count),
+            "pooled_rarity": soft_log(np.log(self.pool.searches) - log_count),
+            "height": soft_log(units),
             "headroom": headroom,
             "headroom_used": np.arcsinh(2 * (self._log_headroom(np.zeros(1)) - headroom)),
             "mate_log_odds": self._mate_log_odds(scores),
@@ -291,9 +292,9 @@ class Description:
         headroom_used = self._log_headroom(last) - self._log_headroom(genuine)
         return log_rarity, {
             **self._of_scores(scaled),
-            "log_rarity": _soft_log(log_rarity),
-            "margin": _soft_log((genuine - fourth) / score_gap),
-            "margin_from_last": _soft_log((genuine - last) / self.mean_score_gap),
+            "log_rarity": soft_log(log_rarity),
+            "margin": soft_log((genuine - fourth) / score_gap),
+            "margin_from_last": soft_log((genuine - last) / self.mean_score_gap),
             "lead": np.arcsinh((genuine - best) / score_gap),
             "lead_in_pool": np.arcsinh(genuine_rarity - searches.rarity[:, 0]),
             "first_gap": np.arcsinh((best - second) / score_gap),
@@ -316,8 +317,8 @@ class Description:
         last = normal_scores(searches.scores[:, -1])
         features = {
             **self.of_test,
-            **_named("margin_quantile", _MARGIN_QUANTILES, margins),
-            **_rank_features(self.sample, log_rarity),
+            **named("margin_quantile", _MARGIN_QUANTILES, margins),
+            **rank_features(self.sample, log_rarity, _LOG_RARITY_BINS),
             "last_by_genuine": float(np.mean(last * genuine)),
             "best_by_genuine": float(np.mean(normal_scores(searches.scores[:, 0]) * genuine)),
         }
@@ -344,20 +345,22 @@ def _reaching(ascending: FloatArray, scores: FloatArray) -> IntArray:
     return np.asarray(len(ascending) - np.searchsorted(ascending, scores))
 
 
-def _rank_features(trials: Trials, log_rarity: FloatArray) -> dict[str, float]:
+def rank_features(
+    trials: Trials, log_rarity: FloatArray, rarity_bins: tuple[float, ...]
+) -> dict[str, float]:
     """Histograms of how badly searches lost, and of how nearly the others did.
 
     Both are relative to the narrow losses, which give the slope of the measured curve of rates.
     """
     beaten_by = np.where(trials.genuine > -np.inf, trials.beaten_by, _BEATEN_BY_BINS[-1])
     beaten = _histogram(beaten_by, _BEATEN_BY_BINS)
-    near_misses = _histogram(log_rarity[beaten_by == 0], _LOG_RARITY_BINS)
+    near_misses = _histogram(log_rarity[beaten_by == 0], rarity_bins)
     narrow_losses = beaten[1:3].sum() + 3
-    near_miss_bins = (*_LOG_RARITY_BINS, "inf")
+    near_miss_bins = (*rarity_bins, "inf")
     return {
         "narrow_losses": np.log(narrow_losses / (beaten[0] + 1)),
-        **_named("losses_from", _BEATEN_BY_BINS, np.log((beaten[1:] + 2) / narrow_losses)),
-        **_named("near_misses_below", near_miss_bins, np.log((near_misses + 2) / narrow_losses)),
+        **named("losses_from", _BEATEN_BY_BINS, np.log((beaten[1:] + 2) / narrow_losses)),
+        **named("near_misses_below", near_miss_bins, np.log((near_misses + 2) / narrow_losses)),
     }
 
 
@@ -366,10 +369,11 @@ def _histogram(values: ArrayLike, edges: tuple[float, ...]) -> FloatArray:
     return np.bincount(np.digitize(np.asarray(values), edges), minlength=len(edges) + 1) * 1.0
 
 
-def _named(prefix: str, labels: Iterable[object], values: Iterable[float]) -> dict[str, float]:
+def named(prefix: str, labels: Iterable[object], values: Iterable[float]) -> dict[str, float]:
+    """One feature for each label."""
     return {f"{prefix}_{label}": value for label, value in zip(labels, values, strict=True)}
 
 
-def _soft_log(values: ArrayLike) -> FloatArray:
+def soft_log(values: ArrayLike) -> FloatArray:
     """Linear near 0, and logarithmic far out."""
     return np.asarray(np.arcsinh(np.divide(values, 4)))

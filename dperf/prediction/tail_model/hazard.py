@@ -1,4 +1,4 @@
-"""The hazard of `tail`: how each search's impostor scores thin out, learnt from all searches.
+"""The hazard model: how each search's impostor scores thin out, learnt from all searches.
 
 A search's few best impostors (the events) are taken as lifetimes on the exponential scale, which
 start at its next best impostor (the anchor). Their hazard is
@@ -19,14 +19,32 @@ from dperf.prediction.tail_model.censoring import impute_capped_impostors, winso
 from dperf.prediction.tail_model.pool import modelled_top_k
 from dperf.prediction.tail_model.pooled_tail import PooledTail, Ties
 
-_EVENTS = 10  # the impostors of a search that are lifetimes; those below only describe it
-_RIDGE = 15.0  # the penalty on the squared coefficients
 _FRAILTY_SHAPE_GRID = np.geomspace(2, 200, 12)
 _FIRST_FRAILTY_SHAPE = 30.0
 _INTERCEPT_RIDGE = 0.1
 _NEWTON_STEPS = 6
 _MAX_NEWTON_CHANGE = 1.5
 _COLUMNS_IN_CACHE = 8192
+
+
+@dataclass(frozen=True)
+class HazardDesign:
+    """The choices in a fit of the hazard.
+
+    Attributes:
+        events: How many impostors of a search are lifetimes. Those below only describe the search.
+        ridge: The penalty on the squared coefficients.
+        extra_genuine_terms: Whether the genuine score may also change the hazard far out.
+    """
+
+    events: int
+    ridge: float
+    extra_genuine_terms: bool
+
+
+# The first varies less between tests, and the second follows a matcher's oddities better.
+STABLE = HazardDesign(events=10, ridge=15.0, extra_genuine_terms=False)
+FLEXIBLE = HazardDesign(events=5, ridge=5.0, extra_genuine_terms=True)
 
 
 def _gauss_legendre(count: int) -> tuple[FloatArray, FloatArray]:
@@ -57,6 +75,7 @@ class HazardModel:
         impostor_z: `scores` on that scale.
         genuine_z: The genuine scores on that scale.
         rivals: How many rivals each search met.
+        design: The choices in the fit.
         coefficients: The coefficient of each covariate in the log hazard, by name.
         frailty_shape: The shape of the gamma frailty. It is large when the covariates explain all.
         exposure: Each search's cumulative hazard at a frailty of 1, summed over its events.
@@ -68,6 +87,7 @@ class HazardModel:
     impostor_z: FloatArray
     genuine_z: FloatArray
     rivals: IntArray
+    design: HazardDesign = STABLE
     coefficients: dict[str, float] = field(default_factory=dict)
     frailty_shape: float = 0.0
     exposure: FloatArray = field(default_factory=lambda: np.zeros(0))
@@ -82,7 +102,7 @@ class HazardModel:
         *,
         cap: float,
     ) -> "HazardModel":
-        """Pool the best impostors, and fit the hazard.
+        """Pool the best impostors, and fit the hazard with the `STABLE` design.
 
         Args:
             top: Each search's impostors, best first.
@@ -98,6 +118,10 @@ class HazardModel:
         genuine_z = pool.to_exponential(genuine)
         return cls(scores, ties, pool, pool.to_exponential(scores), genuine_z, rivals)._fitted()
 
+    def refitted(self, design: HazardDesign) -> "HazardModel":
+        """The same scores, fitted with another design."""
+        return replace(self, design=design)._fitted()
+
     def cumulative_hazard(self, z: FloatArray) -> FloatArray:
         """Each search's hazard integrated from its anchor up to its `z`, at a frailty of 1."""
         nodes, weights = _RULE_FROM_ANCHOR
@@ -106,6 +130,17 @@ class HazardModel:
         coefficients = np.array([self.coefficients[name] for name in covariates], np.float32)
         log_hazard = np.tensordot(coefficients, _stacked(covariates), 1)
         return np.asarray(np.exp(log_hazard.clip(max=20)) @ weights * width / self.unit)
+
+    def log_rarity(self, z: FloatArray) -> FloatArray:
+        """-ln(how many of as many new rivals as were tested would reach each search's `z`).
+
+        Averaged over the frailty's posterior, the chance that an impostor above the anchor goes on
+        to reach z is (1 + cumulative hazard / posterior rate) ^ -(posterior shape).
+        """
+        relative_hazard = self.cumulative_hazard(z) / self.posterior_rate
+        log_survival = -self.posterior_shape * np.log1p(relative_hazard)
+        log_rarity = -log_survival - np.log(self.expected_above_anchor)
+        return np.asarray(log_rarity.clip(max=40))
 
     @property
     def posterior_shape(self) -> float:
@@ -121,7 +156,7 @@ class HazardModel:
     def events(self) -> int:
         """How many impostors of each search are lifetimes: fewer than designed in short rows."""
         top_k = self.impostor_z.shape[1]
-        return min(_EVENTS, max(top_k - 4, 1), top_k - 1)
+        return min(self.design.events, max(top_k - 4, 1), top_k - 1)
 
     @property
     def anchor(self) -> FloatArray:
@@ -192,7 +227,17 @@ class HazardModel:
         distance_to_mate = ((self.genuine_z[:, None] - z) / self.unit).astype(np.float32)
         below_mate = np.tanh(distance_to_mate / 3)
         near_mate = 1 / (1 + (distance_to_mate / 2) ** 2)
-        return covariates | {"below_mate": below_mate, "near_mate": near_mate}
+        covariates |= {"below_mate": below_mate, "near_mate": near_mate}
+        if self.design.extra_genuine_terms:
+            genuine_squared = _soft_square(search["genuine"])
+            covariates |= {
+                "genuine_squared": genuine_squared,
+                "genuine_squared_x_height": genuine_squared * height,
+                "genuine_tanh_x_height": np.tanh(search["genuine"]) * height,
+                "below_mate_x_far_tail": below_mate * (far_tail + 1),
+                "near_mate_x_far_tail": near_mate * (far_tail + 1),
+            }
+        return covariates
 
     def _quadrature(self) -> tuple[FloatArray, FloatArray]:
         """Nodes and weights, over (searches, nodes), that integrate a hazard to the exposure.
@@ -227,7 +272,7 @@ class HazardModel:
         names = list(at_events)
         observed_totals = _stacked(at_events).sum(axis=(1, 2), dtype=float)
         del at_events  # it is large in a test of many searches
-        ridge = np.full(len(names), _RIDGE)
+        ridge = np.full(len(names), self.design.ridge)
         ridge[names.index("intercept")] = _INTERCEPT_RIDGE
 
         coefficients = np.zeros(len(names))

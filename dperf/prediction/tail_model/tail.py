@@ -1,6 +1,7 @@
 """Step 3 for `tail`: the hazard model as fitted. Also what `tail` and `auto` have in common."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import gammaincinv
@@ -12,11 +13,20 @@ from dperf.prediction.tail_model.closed_set import Forecast, RarityPosterior, un
 from dperf.prediction.tail_model.hazard import HazardModel
 from dperf.prediction.tail_model.networks import trained_weights
 from dperf.prediction.tail_model.pool import TOP_K, Pool, known_genuine
-from dperf.prediction.tail_model.pooled_tail import bounded
 from dperf.prediction.tail_model.suspects import find_suspects, without_suspects
 from dperf.scan.identification.summary import Trials
 
 _QUANTILES = (np.arange(16) + 0.5) / 16
+
+
+def fit_hazard(trials: Trials, pool: Pool, rng: np.random.Generator) -> tuple[Trials, HazardModel]:
+    """The searches as a list shows them, on the pool's scale, and the hazard fitted to them."""
+    top, genuine = (
+        np.where(scores > -np.inf, pool.scaled(scores), -np.inf)
+        for scores in (trials.top[:, :TOP_K], known_genuine(trials))
+    )
+    model = HazardModel.fit(top, trials.rivals, genuine, rng, cap=find_cap(genuine))
+    return replace(trials, top=top, genuine=genuine), model
 
 
 def frailty_posterior(trials: Trials, rng: np.random.Generator) -> RarityPosterior:
@@ -24,17 +34,9 @@ def frailty_posterior(trials: Trials, rng: np.random.Generator) -> RarityPosteri
 
     log rarity = frailty * (cumulative hazard up to the mate) - ln(impostors above the anchor)
     """
-    genuine = known_genuine(trials)
-    stretch = Pool.of(trials, genuine).stretch
-    top, genuine = (
-        np.where(scores > -np.inf, stretch(bounded(scores)), -np.inf)
-        for scores in (trials.top[:, :TOP_K], genuine)
-    )
-    model = HazardModel.fit(top, trials.rivals, genuine, rng, cap=find_cap(genuine))
-
+    _, model = fit_hazard(trials, Pool.of(trials, known_genuine(trials)), rng)
     unit_rate_quantiles = gammaincinv(model.posterior_shape, _QUANTILES)
-    genuine_z = model.pool.to_exponential(genuine)
-    hazard_over_rate = model.cumulative_hazard(genuine_z) / model.posterior_rate
+    hazard_over_rate = model.cumulative_hazard(model.genuine_z) / model.posterior_rate
     hazard_to_mate = hazard_over_rate[unbeaten(trials), None]
     log_rarities = hazard_to_mate * unit_rate_quantiles - np.log(model.expected_above_anchor)
     return RarityPosterior(log_rarities, np.full(log_rarities.shape, 1 / len(_QUANTILES)))
