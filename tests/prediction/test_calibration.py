@@ -31,7 +31,7 @@ def test_an_enumerated_truth_is_what_the_scores_show():
     scores = np.random.default_rng(0).normal(size=(200, 500)) + 3 * np.eye(200, 500)
     best = np.where(np.eye(200, 500), -9, scores).max(axis=1)
     pilot = _Population(scores.copy()).square_pilot(Random(np.random.PCG64(0)), 51)
-    first = scores.diagonal() > best
+    first = (scores.diagonal() > best).astype(float)
     assert pilot.population_rate[-1] == pytest.approx(first.mean(), abs=0.005)
     unbeaten = pilot.beaten_by == 0
     assert pilot.stays_first[unbeaten, -1] == pytest.approx(first[pilot.kind][unbeaten], abs=0.01)
