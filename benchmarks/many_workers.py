@@ -20,6 +20,7 @@ import psutil
 from distributed import Client, LocalCluster, Worker, get_task_stream
 
 import dperf
+from benchmarks.scale import worker_processes
 from dperf import cluster
 from dperf.scan.engine import combined
 from dperf.scan.identification.blocks import searches
@@ -60,9 +61,7 @@ def overhead(folder):
     """What more scores add to the client and the scheduler, over what they add to the workers."""
     stores = [wide_store(folder, 4000, references) for references in (50_000, 500_000)]
     with cluster.use_cluster(workers=2):
-        client = cluster.active_client()
-        workers = [psutil.Process(pid) for pid in client.run(lambda: psutil.Process().pid).values()]
-        processes = [psutil.Process(), *workers]  # the scheduler is in this process
+        processes = [psutil.Process(), *worker_processes()]  # the scheduler is in this process
         (idle,) = cpu_seconds(partial(time.sleep, 1), processes[:1])
         for name, analysis in ANALYSES.items():
             analysis(stores[0])

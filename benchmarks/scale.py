@@ -1,6 +1,6 @@
 """Time and memory at sizes that do not fit one task, on threads and on worker processes.
 
-    python -m benchmarks.scale [store | memory | embeddings | growth | tasks ...] [--folder DIR]
+    python -m benchmarks.scale [store | memory | searches | growth ...] [--folder DIR]
 
 `store` needs 10 GB of disk in the folder.
 """
@@ -10,8 +10,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +47,12 @@ def watched(job, processes):
             done.set()
 
 
+def worker_processes():
+    client = cluster.active_client()
+    pids = client.run(lambda: psutil.Process().pid).values() if client else []
+    return [psutil.Process(pid) for pid in pids]
+
+
 def warm_up():
     for analysis in ANALYSES.values():
         analysis(dperf.synthetic(3000))
@@ -60,9 +66,7 @@ def store(folder):
     for workers in (None, 2, 1):
         with cluster.use_cluster(workers=workers):
             warm_up()
-            client = cluster.active_client()
-            pids = client.run(lambda: psutil.Process().pid).values() if client else []
-            processes = [psutil.Process(), *map(psutil.Process, pids)]
+            processes = [psutil.Process(), *worker_processes()]
             reading = min(seconds(read.compute) for _ in range(2))
             print(f"50,000 x 50,000, workers={workers}: reading it once takes {reading:.1f} s")
             for name, analysis in ANALYSES.items():
@@ -101,29 +105,36 @@ def memory(folder):
         print(f"{name}: the whole command peaks at {peak * 1024 / 1e9:.2f} GB")
 
 
-def embeddings(folder):
-    made = dperf.synthetic_embeddings(10_000, gallery_size=1_000_000)
-    probes, references = made.probe_embedding.values, made.reference_embedding.values
-
-    def products(rows):
-        out = np.empty((len(rows), 4000), "f4")
-        for start in range(0, len(references), 4000):
-            np.matmul(rows, references[start : start + 4000].T, out=out)
-
-    def bare():
-        with cluster.one_blas_thread(), ThreadPoolExecutor(psutil.cpu_count()) as pool:
-            list(pool.map(products, np.split(probes, 10)))
-
-    analyses = {"identification": dperf.identification, **ANALYSES}
-    del analyses["study"]
-    for analysis in analyses.values():
-        analysis(dperf.from_embeddings(probes[:300], references[:100_000]))
-    print(
-        f"10,000 x 1,000,000 x 128: the bare float32 products take {(base := seconds(bare)):.1f} s"
-    )
-    for name, analysis in analyses.items():
-        taken = seconds(lambda run=analysis: run(dperf.from_embeddings(probes, references)))
-        print(f"  {name}: {taken:.1f} s, {taken / base:.2f} x")
+def searches(folder):
+    """`predict` on a million searches. Its model is most of the work in one set, not the other."""
+    rng = np.random.default_rng(0)
+    count = 1_000_000
+    genuine = rng.normal(4.5, 1, count).astype("f4")
+    references = rng.standard_normal((50_000, 64), "f4")
+    subjects = np.arange(count) % len(references)
+    probes = references[subjects] + rng.standard_normal((count, 64), "f4")
+    sets = {
+        "100 impostors each": dperf.from_trials(genuine, rng.standard_normal((count, 100), "f4")),
+        "embeddings, against 50,000": dperf.from_embeddings(
+            probes, references, subjects, np.arange(len(references))
+        ),
+    }
+    for number, scores in enumerate(sets.values()):
+        dperf.save(scores, folder / f"{number}.zarr")
+    predict = partial(dperf.predict, gallery_sizes=1e6, fpir=0.01)
+    predict(dperf.from_embeddings(probes[:2000], references))  # compiles the kernels
+    times = {}
+    for workers in (2, 1):
+        with cluster.use_cluster(workers=workers):
+            predict(dperf.synthetic(3000))
+            for number, name in enumerate(sets):
+                job = partial(predict, dperf.load(folder / f"{number}.zarr"))
+                times[name, workers], peaks = watched(job, worker_processes())
+                print(
+                    f"{name}, {workers} workers: {times[name, workers]:.1f} s, {max(peaks):.2f} GB"
+                )
+    for name in sets:
+        print(f"{name}: two workers are {times[name, 1] / times[name, 2]:.2f} x as fast as one")
 
 
 def growth(folder):
@@ -138,26 +149,8 @@ def growth(folder):
         print(f"{name}: {small:.2f} s, and {large / small:.1f} x that for ten times the scores")
 
 
-def tasks(folder):
-    """What a block costs a worker, and what a task costs the client and the scheduler."""
-    warm_up()
-    dperf.save(dperf.synthetic(25_300), path := folder / "25300.zarr", overwrite=True)
-    blocks = dperf.load(path).score.data.npartitions
-    for name, analysis in {"identification": dperf.identification, **ANALYSES}.items():
-        start = time.process_time()
-        analysis(dperf.load(path))
-        print(f"{name}: {1000 * (time.process_time() - start) / blocks:.1f} ms of a core a block")
-    with cluster.use_cluster(workers=2):
-        warm_up()
-        for name, analysis in {"identification": dperf.identification, **ANALYSES}.items():
-            start = time.process_time()
-            analysis(dperf.load(path))
-            each = 1000 * (time.process_time() - start) / blocks
-            print(f"{name}: {each:.2f} ms a block in the client and the scheduler together")
-
-
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (store, memory, embeddings, growth, tasks)}
+    parts = {each.__name__: each for each in (store, memory, searches, growth)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--folder", help="where the stores go for the time being")
