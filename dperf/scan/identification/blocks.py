@@ -205,11 +205,13 @@ def _of_rows(
     values = scores[field].data
     if embeddings and values.numblocks[1] > 1:
         values = embeddings.lazy_scores(whole_rows=True)
+    has_own_columns = own_column.max() >= 0
     blocks = RowBlocks(
         (values, compared, genuine),
         partial(_block_of_rows, enrolled=enrolled, negate=is_distance(scores)),
-        shared=[reference_person],
-        by_row={"person": probe_person, "own_column": own_column},
+        # What every worker can work out for itself is not sent.
+        shared=[None if enrolled == len(reference_person) else reference_person],
+        by_row={"person": probe_person} | ({"own_column": own_column} if has_own_columns else {}),
     )
     every_row = np.arange(len(probe_person))
     return Searches(
@@ -227,14 +229,15 @@ def _block_of_rows(
     values: FloatArray,
     compared: BoolArray | None,
     given_genuine: FloatArray | None,
-    reference_person: IntArray,
+    reference_person: IntArray | None,
     *,
     rows: slice,
     person: IntArray,
-    own_column: IntArray,
     enrolled: int,
     negate: bool,
+    own_column: IntArray | None = None,
 ) -> SearchBlock:
+    """`reference_person` is None if each column is a person, and `own_column` if no row has one."""
     dtype = np.result_type(values, "f4", "f4" if given_genuine is None else given_genuine)
     values = read_only(values.astype(dtype, copy=False))
     genuine = np.full(len(values), np.nan, dtype)
@@ -242,13 +245,18 @@ def _block_of_rows(
         genuine[:] = as_genuine(given_genuine, negate)
     rivals = rival_counts(person, enrolled)
 
-    column_is_person = enrolled == len(reference_person)
-    if column_is_person and compared is None and own_column.max() < 0:  # nothing needs copying
+    if (
+        reference_person is None and compared is None and own_column is None
+    ):  # nothing needs copying
         mate = np.minimum(person, enrolled).astype(np.int64)
         mated = np.flatnonzero(person < enrolled)
         genuine[mated] = as_genuine(values[mated, mate[mated]], negate)
         return SearchBlock(rows, genuine, values, negate, mate, rivals, person)
 
+    if reference_person is None:
+        reference_person = np.arange(enrolled)
+    if own_column is None:
+        own_column = np.full(len(values), -1)
     mask = np.empty((0, 0), bool) if compared is None else np.ascontiguousarray(compared)
     impostors = np.empty((len(values), enrolled), dtype)
     kernels.fuse_rows(

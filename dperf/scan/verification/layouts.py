@@ -15,6 +15,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import DTypeLike
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.cluster import compute, task
@@ -106,6 +107,16 @@ class _MatrixAxis:
     @cached_property
     def gallery(self) -> ids.Gallery:
         return ids.Gallery.of(self.person)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """With one sample a person, the codes count up, and only their ends travel to a worker."""
+        if self.samples is None and (np.diff(self.person) == 1).all():
+            return _consecutive_people, (self.person[0], self.person[-1] + 1, self.person.dtype)
+        return _MatrixAxis, (self.person, self.samples)
+
+
+def _consecutive_people(start: int, stop: int, dtype: DTypeLike) -> _MatrixAxis:
+    return _MatrixAxis(np.arange(start, stop, dtype=dtype))
 
 
 def _matrix_plan(scores: xr.Dataset) -> Comparisons:
