@@ -236,7 +236,8 @@ def test_the_command_prints_every_answer(scores, cli, tmp_path):
 @pytest.mark.parametrize("name", ["face-C", "face-G", "finger-left", "finger-right"])
 def test_real_matchers_are_predicted_from_a_thirtieth(data, name):
     scores = dperf.load(data / "bssr1-set1" / f"{name}.csv")
-    study = dperf.study(scores, keep=17, iterations=30, predictors="auto")
+    study = dperf.study(scores, keep=17, iterations=120, predictors="auto")
+    # One iteration errs by about 0.03 by chance, so 120 leave a standard error of 0.003.
     assert abs(study.bias.item()) < 0.02
 
 

@@ -37,8 +37,8 @@ weights. At most 4,000 searches describe the test, and each search is then treat
 
 A second estimate fits a hazard with a gamma frailty to each search's best impostors (hazard.py,
 pooled_tail.py). Other networks correct it in the same way (hazard_features.py,
-hazard_weights.json). For the searches that describe the test, the two posteriors are mixed. The
-hazard has two thirds of the weight, falling to none where the genuine scores are all alike.
+hazard_weights.json). For the searches that describe the test, its posterior replaces the first.
+Its weight falls to none where the genuine scores are all alike.
 
 `tail` has no networks in this step. It takes the hazard as fitted (tail.py).
 

@@ -2,8 +2,8 @@
 
 There are two first estimates of it. One takes each search's tail as exponential in the pooled
 rarity, and the other comes from the hazard model. Around each, the true log rarity is taken as
-logistic, and networks give the centre and the scales. The two err in different ways, so their
-posteriors are mixed.
+logistic, and networks give the centre and the scales. The hazard model is used on tests like
+those that its networks learnt from, the pooled rarity on others, and a mixture in between.
 """
 
 from types import ModuleType
@@ -25,9 +25,8 @@ _NODES = np.sinh(np.linspace(-1.4, 1.4, 15)) * 3.2
 _CELL_EDGES = np.concatenate([[-np.inf], (_NODES[1:] + _NODES[:-1]) / 2, [np.inf]])
 _PRIOR = np.diff(expit(_CELL_EDGES))
 
-_MAX_HAZARD_SHARE = 2 / 3  # so that each of the three ensembles counts the same
-# The feature "genuine_spread" at which the hazard model starts to count, and at which it counts in
-# full. Chosen on held-out synthetic matchers.
+# The feature "genuine_spread" at which the hazard model starts to count, and at which it counts
+# alone. Chosen on held-out synthetic matchers.
 _GENUINE_SPREADS = (0.5, 1.5)
 
 
@@ -61,7 +60,7 @@ def hazard_share(description: Description) -> float:
     Its networks hardly saw tests whose genuine scores are all alike, and are too hopeful on them.
     """
     spread = description.of_test["genuine_spread"]
-    return float(np.interp(spread, _GENUINE_SPREADS, (0, _MAX_HAZARD_SHARE)))
+    return float(np.interp(spread, _GENUINE_SPREADS, (0, 1)))
 
 
 def hazard_posterior(description: Description) -> RarityPosterior:
@@ -94,7 +93,8 @@ def merge_neighbours(values: FloatArray, weights: FloatArray) -> tuple[FloatArra
     shape = (len(values), len(_NODES), -1)
     values = np.take_along_axis(values, order, axis=1).reshape(shape)
     weights = np.take_along_axis(weights, order, axis=1).reshape(shape)
-    return np.average(values, axis=-1, weights=weights), weights.sum(axis=-1)
+    means = np.average(values, axis=-1, weights=weights.clip(min=1e-100))  # some may all be 0
+    return means, weights.sum(axis=-1)
 
 
 def corrected_posterior(trials: Trials, rng: np.random.Generator) -> RarityPosterior:
