@@ -11,9 +11,13 @@ from scipy.special import ndtr
 import dperf
 
 MODELS = ["auto", "tail"]
-# `predict` refuses constants and decisions. The methods must be sound on them all the same, as a
-# part of an accepted test may hold nothing else.
-accepting_any_scores = patch("dperf.prediction.tasks.require_support", lambda trials, scores: None)
+# `predict` refuses constants, decisions and scores that are cut off. The methods must be sound on
+# them all the same, as a part of an accepted test may hold nothing else.
+accepting_any_scores = patch.multiple(
+    "dperf.prediction.tasks",
+    require_support=lambda trials, scores: None,
+    cut_off_problem=lambda trials: None,
+)
 
 
 def independent(seed, searches=1500, rivals=100, mean=4.5):

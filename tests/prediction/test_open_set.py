@@ -163,6 +163,7 @@ def test_a_large_constant_score_has_a_threshold(monkeypatch):
 
     # The model behind that refusal must still be sound.
     monkeypatch.setattr("dperf.prediction.tasks.require_support", lambda trials, scores: None)
+    monkeypatch.setattr("dperf.prediction.tasks.cut_off_problem", lambda trials: None)
     result = dperf.predict(scores, gallery_sizes=1000, fpir=0.1)
     assert 1e20 < result.threshold.item() < 2e20
     assert result.fpir.item() <= 0.1
