@@ -20,6 +20,7 @@ from dperf.certification.result import certification_result
 from dperf.certification.subjects import Instances
 from dperf.errors import DperfError
 from dperf.logs import LogOrScores, read_logs
+from dperf.logs.sources import columns_of_each, listed_sources
 from dperf.messages import certification as messages
 from dperf.tables.where import Where
 
@@ -48,7 +49,8 @@ def certify(
         threshold: The device's threshold, which turns scores into decisions.
         crew: A table with a `subject` column and people's attributes, if the logs lack them.
         where: Keeps the rows in which these columns have these values, such as {"device": "a"}.
-        columns: The logs' own names for some roles, such as {"subject": "Volunteer"}.
+        columns: The tables' own names for some roles, such as {"subject": "Badge"}. Each applies
+            to the logs that have that column, and `subject` to the crew's table too.
 
     Returns:
         A Dataset whose `attrs["verdict"]` is "pass", "fail" or "continue". Along `requirement` it
@@ -72,7 +74,11 @@ def certify(
         from dperf.certification.sizing import size_test  # slow to import
 
         return size_test(plan)
-    crew_table = None if crew is None else read_crew(crew)
+    crew_table = None
+    if crew is not None:
+        *of_logs, of_crew = columns_of_each([*listed_sources(logs), crew], columns)
+        crew_table = read_crew(crew, of_crew.get("subject"))
+        columns = {role: name for own in of_logs for role, name in own.items()}
     refuse_repeated_files(logs)
     log = read_logs(logs, threshold=threshold, where=where, columns=columns)
     finder = GroupFinder(log, crew_table)

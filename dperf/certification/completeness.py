@@ -74,7 +74,11 @@ def _failure_stands(finding: Finding, part: Evidence, plan: CertificationPlan) -
 def _remarks(finding: Finding, part: Evidence, plan: CertificationPlan) -> Iterator[Note]:
     requirement = part.requirement
     if finding.bound_method in ("bootstrap", "normal", "observed"):
-        yield messages.PROMISES_NO_RISK(method=finding.bound_method)
+        yield messages.GUARANTEES_NO_CONFIDENCE(method=finding.bound_method)
+        if finding.verdict == "pass" and finding.robust_bound > requirement.limit:
+            yield messages.ROBUST_BOUND_OVER_LIMIT(
+                bound=finding.robust_bound, limit=requirement.limit
+            )
     if plan.stop == "fixed" and finding.verdict == "fail" and finding.rate <= requirement.limit:
         yield messages.NOT_SHOWN_UNDER_LIMIT()
     if requirement.error == "fmr" and requirement.by and requirement.pairs == "within":

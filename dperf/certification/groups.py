@@ -126,14 +126,21 @@ class GroupFinder:
         return next(filter(None, found), None)
 
 
-def read_crew(source: CrewTable) -> pd.DataFrame:
-    """A table of people's attributes as text, indexed by the plain spelling of their ids."""
+def read_crew(source: CrewTable, subject: str | None = None) -> pd.DataFrame:
+    """A table of people's attributes as text, indexed by the plain spelling of their ids.
+
+    `subject` is the user's own name for the column of ids.
+    """
     if isinstance(source, pd.DataFrame):
         table = source.reset_index(drop=source.index.name is None).rename(columns=str)
         table = table.astype(object).where(table.notna(), "").astype(str)
     else:
-        table = read_table(source, texts=vocabulary.LOG_SUBJECT_NAMES["subject"])
-    id_column = vocabulary.log_subject_columns(table.columns).get("subject")
+        id_names = [subject] if subject else vocabulary.LOG_SUBJECT_NAMES["subject"]
+        table = read_table(source, texts=id_names)
+    if subject:
+        id_column = vocabulary.find_name(subject, table.columns)
+    else:
+        id_column = vocabulary.log_subject_columns(table.columns).get("subject")
     if id_column is None:
         raise DperfError(messages.CREW_WITHOUT_IDS(found=listed(table.columns)))
     table[id_column] = table[id_column].map(plain_spelling)

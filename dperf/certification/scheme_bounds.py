@@ -1,6 +1,7 @@
 """The upper bounds that certification schemes prescribe: `normal` and `bootstrap`.
 
-They are the schemes' own rules, and promise no risk. Each takes the errors and attempts of every
+They are the schemes' own rules, and guarantee no confidence.
+Each takes the errors and attempts of every
 subject, or of every ordered pair of subjects. `alpha` is one less the bound's one-sided level.
 """
 

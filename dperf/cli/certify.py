@@ -131,9 +131,9 @@ def certify(
     }
     sizing_options = sizing.given_options(sizing_flags, has_logs=bool(source.paths))
     if source.paths:
-        logs, options = _inputs(source, threshold)
+        logs, crew_columns = _inputs(source, threshold, crew)
         number = threshold_on(threshold, *logs)
-        result = dperf.certify(logs, plan=plan, threshold=number, crew=crew, **options)
+        result = dperf.certify(logs, plan=plan, threshold=number, crew=crew, columns=crew_columns)
         _show_result(result, as_json=as_json)
     else:
         result = dperf.size_test(plan, **sizing_options)
@@ -148,24 +148,34 @@ def certify(
 
 
 def _inputs(
-    source: ScoreFiles, threshold: TypedThreshold | None
-) -> tuple[list[Any], dict[str, Any]]:
-    """The logs and scores, and the options that `certify` is to read them with."""
+    source: ScoreFiles, threshold: TypedThreshold | None, crew: str | None
+) -> tuple[list[Any], dict[str, str]]:
+    """The logs and scores, and the `columns` that the crew's table has. Says how each was read."""
     from dperf.certification.certify import refuse_repeated_files
-    from dperf.logs import is_log, read_log
+    from dperf.logs import is_log
+    from dperf.logs.sources import columns_of_each
 
-    options = {name: value for name, value in source.options.items() if name in _LOG_OPTIONS}
-    has_score_flags = options != source.options or replace(source, options={}).has_flags
-    if not has_score_flags and not (threshold and threshold.relation):
-        return list(source.paths), options
-    # Only `load` takes the other flags, and words depend on the scores, so the files are read here.
-    score_paths = [path for path in source.paths if not is_log(path, options.get("columns"))]
-    if has_score_flags and not (score_paths and threshold):
+    tables = [*source.paths, crew] if crew else source.paths
+    columns = dict(zip(tables, columns_of_each(tables, source.options.get("columns")), strict=True))
+    score_paths = [path for path in source.paths if threshold and not is_log(path, columns[path])]
+    log_options = {name: value for name, value in source.options.items() if name in _LOG_OPTIONS}
+    has_score_flags = log_options != source.options or replace(source, options={}).has_flags
+    if has_score_flags and not score_paths:
         raise DperfError(messages.SCORE_FLAGS_WITHOUT_SCORES())
     refuse_repeated_files(source.paths)
-    logs = [read_log(path, **options) for path in source.paths if path not in score_paths]
-    file_sets = [score_paths] if has_score_flags else [[path] for path in score_paths]
-    return [*logs, *(replace(source, paths=paths).load() for paths in file_sets)], {}
+
+    inputs: list[Any] = []
+    for path in source.paths:
+        own = {"columns": columns[path] or None}
+        if path not in score_paths:
+            inputs.append(ScoreFiles([path], log_options | own, []).read_log())
+        elif not has_score_flags:
+            inputs.append(replace(source, paths=[path], options=log_options | own).load())
+        elif path == score_paths[0]:  # the flags describe the score files as one set
+            shared = {role: name for each in score_paths for role, name in columns[each].items()}
+            options = source.options | {"columns": shared or None}
+            inputs.append(replace(source, paths=score_paths, options=options).load())
+    return inputs, columns[crew] if crew else {}
 
 
 def _show_result(result: "xr.Dataset", *, as_json: bool) -> None:

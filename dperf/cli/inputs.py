@@ -182,9 +182,11 @@ class ScoreFiles:
         """Whether the files are logs of decisions, and not scores."""
         if not self._has_only_log_flags:
             return False
-        from dperf.logs import is_log
+        from dperf.logs.sources import columns_of_each, is_log
 
-        return all(is_log(path, self.options.get("columns")) for path in self.paths)
+        return all(
+            map(is_log, self.paths, columns_of_each(self.paths, self.options.get("columns")))
+        )
 
     def read_log(self, by: str | None = None) -> "DecisionLog":
         """The files as one log of decisions, which may be measured `by` some column."""

@@ -15,7 +15,7 @@ import typer
 from dperf.cli.fusion import fused_if_asked
 from dperf.cli.help import CLUSTER, INTERVALS, OUTPUT
 from dperf.cli.inputs import ScoreFiles
-from dperf.cli.values import TypedThreshold, parse_size
+from dperf.cli.values import TypedThreshold, parse_rate, parse_size
 from dperf.plotting.image_file import checked_image
 
 Verb = Callable[..., None]
@@ -31,12 +31,13 @@ else:
 def flag(metavar: str, help: str, *, group: str | None = None, default: str | None = None) -> Any:
     """A flag with a value, which its help calls `metavar`: a word, or choices such as "fnmr|fmr".
 
-    A SIZE may be typed as 30M, and a THRESHOLD as "above 24". `default` says in words what holds
-    without the flag.
+    A SIZE may be typed as 30M, a RATE as 1%, and a THRESHOLD as "above 24". `default` says in words
+    what holds without the flag.
     """
     parsers: dict[str, Callable[[str], object]] = {
         "SIZE": parse_size,
         "THRESHOLD": TypedThreshold.parse,
+        **dict.fromkeys(["RATE", "SHARE", "RISK", "LEVEL"], parse_rate),
     }
     return typer.Option(
         metavar=metavar,

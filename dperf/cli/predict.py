@@ -24,7 +24,7 @@ from dperf.cli.options import (
     takes_scores,
 )
 from dperf.cli.output import Printout, TitledTable
-from dperf.cli.values import thresholds_on
+from dperf.cli.values import rate_of, thresholds_on
 from dperf.errors import DperfError
 from dperf.fields import FIELDS
 from dperf.formatting import exact_percent
@@ -148,7 +148,7 @@ def parsed_shares(flags: list[str] | None) -> dict[str, float] | None:
     for given in flags or ():
         name, _, share = given.rpartition("=")
         try:
-            number = float(share)
+            number = rate_of(share)
         except ValueError:
             number = None
         if number is None or not name or name in shares:

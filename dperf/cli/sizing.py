@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from dperf.cli.options import flag, repeatable
 from dperf.cli.output import Printout, Records, TitledTable
+from dperf.cli.values import rate_of
 from dperf.errors import DperfError
 from dperf.messages import early as messages
 
@@ -76,7 +77,7 @@ def _named_rate(text: str) -> tuple[str, float]:
     name, _, rate = text.rpartition("=")
     try:
         if name:
-            return name.strip(), float(rate)
+            return name.strip(), rate_of(rate)
     except ValueError:
         pass
     raise DperfError(messages.TRUE_RATE_NOT_A_PAIR(text=text))

@@ -1,4 +1,4 @@
-"""Sizes and thresholds, as people type them."""
+"""Sizes, rates and thresholds, as people type them."""
 
 import re
 from dataclasses import dataclass
@@ -48,6 +48,26 @@ def parse_size(text: object) -> int:
     if size is None:
         raise typer.BadParameter(messages.NOT_A_SIZE(text=text).for_shell)
     return size
+
+
+def rate_of(text: str) -> float:
+    """The number that a rate or a percentage spells. Other text is a ValueError, as for `float`.
+
+    >>> rate_of("0.01"), rate_of("1%"), rate_of("0.07 %")
+    (0.01, 0.01, 0.0007)
+    """
+    written = text.strip()
+    number = float(written.removesuffix("%"))
+    # In decimal, so that 0.07% is the very same float as 0.0007.
+    return float(Decimal(repr(number)) / 100) if written.endswith("%") else number
+
+
+def parse_rate(text: object) -> float:
+    """The value of a flag that takes a rate, a share, a risk or a level."""
+    try:
+        return rate_of(str(text))
+    except ValueError:
+        raise typer.BadParameter(messages.NOT_A_RATE(text=text).for_shell) from None
 
 
 @dataclass(frozen=True)

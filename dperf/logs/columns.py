@@ -21,7 +21,10 @@ Roles = dict[str, LogColumn]
 _USER_NAMES = ("user", "user_id")
 # The columns in which "yes" says that the device matched.
 _ACCEPTED_NAMES = ("accepted", "is_accepted", "accept", "match", "matched", "verified")
-_DECISION_NAMES = (*_ACCEPTED_NAMES, "success", "decision", "result", "outcome", "status")
+_DECISION_NAMES = (
+    *_ACCEPTED_NAMES,
+    *("success", "decision", "result", "outcome", "verdict", "status"),
+)
 _TIME_NAME = re.compile(
     r"(test|session|visit|attempt|capture|start|log|event)?(date|datetime|timestamp|time)(utc)?"
 )
@@ -63,7 +66,7 @@ HEADER_NAMES = (
     *(name for names in vocabulary.LOG_SUBJECT_NAMES.values() for name in names),
     *(name for role in vocabulary.SUBJECT_ROLES for name in _NAMES_OF_ROLE[role]),
     *("errors", "attempts", "error", "match", "matched", "accepted", "success"),
-    *("decision", "result", "outcome"),
+    *("decision", "result", "outcome", "verdict"),
 )
 # These name a class only with words: their 0 and 1 may mean anything.
 _VAGUE_WITH_NUMBERS = ("type", "kind", "category", "key", "presentation", "probe_type")
@@ -122,11 +125,27 @@ def begins_a_log(first_cells: Mapping[str, list[str]], chosen: Mapping[str, str]
     if any(meaning(cell, _PLAIN_DECISIONS) is not None for cell in cells):
         return True
     has_results = bool(_named_for("decision", names) or _named_for("error", names))
+    if "subject" in people and not has_scores(names):
+        has_results = has_results or bool(unnamed_decisions(first_cells))
     measured = (name for name in names if not _TIME_NAME.search(normalised(name)))
     has_fractions = any(
         _FRACTION.fullmatch(cell) for name in measured for cell in first_cells[name]
     )
     return has_results and not has_fractions
+
+
+def unnamed_decisions(cells: Mapping[str, list[str]]) -> list[str]:
+    """The columns that say accept or reject, under a name that is not known for decisions."""
+    known = {*_named_for("decision", cells), *_named_for("expected", cells)}
+    return [
+        name
+        for name, column in cells.items()
+        if name not in known
+        and any(
+            meaning(cell, _PLAIN_DECISIONS) is not None
+            for cell in column[: telling_words.MAX_LABELS]
+        )
+    ]
 
 
 def matcher_columns(columns: Mapping[str, LogColumn], chosen: Mapping[str, str]) -> list[LogColumn]:
@@ -207,8 +226,9 @@ def _decision_columns(
         return []
     if len(candidates) > 1:
         candidates = [column for column in candidates if not _holds_only_outcomes(column)]
-    if len(candidates) > 1:
-        candidates = [column for column in candidates if normalised(column.name) != "status"]
+    for last_resort in ("status", "verdict"):
+        if len(candidates) > 1:
+            candidates = [each for each in candidates if normalised(each.name) != last_resort]
     # Beside a score, "match" often says whether the pair is mated, and not what the device did.
     names = [normalised(column.name) for column in candidates]
     if len(candidates) > 1 or (names == ["match"] and has_scores(all_names)):

@@ -18,6 +18,7 @@ from dperf.logs.columns import (
     holds_error_messages,
     matcher_columns,
     roles_of,
+    unnamed_decisions,
     yes_means_accepted,
 )
 from dperf.logs.model import (
@@ -129,6 +130,10 @@ def _require_columns(cells: LogCells, roles: Roles) -> None:
         missing.append("errors")
     elif "errors" in roles and "attempts" not in roles and not _rows_are_attempts(roles):
         missing.append("attempts")
+    if missing == ["errors"]:
+        unnamed = unnamed_decisions({name: each.labels for name, each in cells.columns.items()})
+        if unnamed:
+            raise DperfError(messages.UNNAMED_DECISIONS(name=unnamed[0]))
     if missing:
         found = textwrap.shorten(", ".join(cells.columns), 120, placeholder=" ...")
         raise DperfError(messages.MISSING_COLUMNS(missing=" or ".join(missing), found=found))

@@ -13,6 +13,7 @@ from dperf.logs.joining import joined
 from dperf.logs.model import DecisionLog
 from dperf.logs.rows import log_of_cells
 from dperf.messages import logs as messages
+from dperf.messages.tables import listed
 from dperf.tables import vocabulary
 from dperf.tables.interface import SAMPLE_COLUMNS, SAMPLE_LINES, column_positions, sample_column
 from dperf.tables.table import open_with_header
@@ -87,13 +88,14 @@ def read_logs(
         sources: One or several of what `read_log` takes.
         threshold: Turns the sources that hold scores into decisions.
         where: As in `read_log`, for every source.
-        columns: As in `read_log`, for every source.
+        columns: As in `read_log`. Each applies to the sources that have that column.
 
     Returns:
         One log, with the rows of each source in turn.
 
     Raises:
-        DperfError: If a source cannot be read, or if none needs the `threshold` that was given.
+        DperfError: If a source cannot be read, if none has one of the `columns`, or if none needs
+            the `threshold` that was given.
 
     Example:
         >>> import pandas as pd
@@ -101,18 +103,62 @@ def read_logs(
         >>> read_logs(days).counts("fnmr").trials.tolist()
         [1, 2, 1]
     """
-    is_several = isinstance(sources, Sequence) and not isinstance(sources, str)
-    each_source = cast("Sequence[LogOrScores]", sources if is_several else [sources])
+    each_source = listed_sources(sources)
     if not each_source:
         raise DperfError(messages.NO_LOGS())
     logs = []
-    for source in each_source:
-        needs_threshold = threshold is not None and not is_log(source, columns)
+    for source, chosen in zip(each_source, columns_of_each(each_source, columns), strict=True):
+        needs_threshold = threshold is not None and not is_log(source, chosen)
         own_threshold = threshold if needs_threshold else None
-        logs.append(read_log(source, threshold=own_threshold, where=where, columns=columns))
+        logs.append(read_log(source, threshold=own_threshold, where=where, columns=chosen))
     if threshold is not None and all(log.threshold is None for log in logs):
         raise DperfError(messages.LOG_TAKES_NO_THRESHOLD())
     return joined(logs)
+
+
+def listed_sources(sources: "LogOrScores | Sequence[LogOrScores]") -> "list[LogOrScores]":
+    """One source or several, as a list."""
+    is_several = isinstance(sources, Sequence) and not isinstance(sources, str)
+    return list(cast("Sequence[LogOrScores]", sources if is_several else [sources]))
+
+
+def columns_of_each(
+    sources: "Sequence[LogOrScores]", columns: Mapping[str, str] | None
+) -> list[dict[str, str]]:
+    """For each source, those of the user's `columns` that it has. One that none has is refused.
+
+    A file that is no table with a header gets them all, and its reader judges them.
+    """
+    chosen = dict(columns or {})
+    can_be_read = [isinstance(each, pd.DataFrame | str | PathLike) for each in sources]
+    if len(sources) == 1 or not chosen or not any(can_be_read):
+        return [chosen for _ in sources]
+    headers = [list(_first_cells(source, chosen, most=None)) for source in sources]
+    of_each = [
+        _columns_among(header, chosen) if is_unread else {}
+        for header, is_unread in zip(headers, can_be_read, strict=True)
+    ]
+    for role, name in chosen.items():
+        if not any(role in own for own in of_each):
+            tables = [
+                messages.COLUMNS_OF_TABLE(table=_label(source), names=listed(header))
+                for source, header in zip(sources, headers, strict=True)
+                if header
+            ]
+            raise DperfError(messages.COLUMN_IN_NO_TABLE(name=name, tables=tables))
+    return of_each
+
+
+def _columns_among(header: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
+    return {
+        role: name
+        for role, name in chosen.items()
+        if not header or not name or vocabulary.find_name(name, header)
+    }
+
+
+def _label(source: object) -> str:
+    return "A DataFrame" if isinstance(source, pd.DataFrame) else str(source)
 
 
 def is_log(source: object, columns: Mapping[str, str] | None = None) -> bool:
@@ -149,10 +195,12 @@ def as_scores(
     return cast("xr.Dataset", source)
 
 
-def _first_cells(source: object, chosen: Mapping[str, str]) -> dict[str, list[str]]:
-    """How each column begins; nothing if `source` is no table, or has no header."""
+def _first_cells(
+    source: object, chosen: Mapping[str, str], most: int | None = SAMPLE_COLUMNS
+) -> dict[str, list[str]]:
+    """How the first `most` columns begin; nothing if `source` is no table with a header."""
     if isinstance(source, pd.DataFrame):
-        top = source.iloc[:SAMPLE_LINES, :SAMPLE_COLUMNS]
+        top = source.iloc[:SAMPLE_LINES, :most]
         return {str(name): list(map(str, cells)) for name, cells in top.items()}
     if not isinstance(source, str | PathLike):
         return {}
@@ -161,7 +209,9 @@ def _first_cells(source: object, chosen: Mapping[str, str]) -> dict[str, list[st
             source, [*log_columns.HEADER_NAMES, *filter(None, chosen.values())]
         )
         positions = column_positions(table).items()
-        return {name: sample_column(table, at) for name, at in positions if at < SAMPLE_COLUMNS}
+        return {
+            name: sample_column(table, at) for name, at in positions if most is None or at < most
+        }
     except (
         DperfError,
         OSError,

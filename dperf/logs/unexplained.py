@@ -16,7 +16,7 @@ from dperf.logs.model import DecisionLog, RowKind, RowOutcome
 from dperf.messages import logs as messages
 from dperf.messages.tables import listed
 from dperf.tables import telling_words
-from dperf.tables.vocabulary import YES_NO_WORDS, meaning, words_of
+from dperf.tables.vocabulary import YES_NO_WORDS, meaning, species_of, words_of
 
 _MAX_LABELS = 12
 _MOSTLY_REJECTED = 0.6
@@ -45,6 +45,9 @@ def refuse_unexplained_columns(
     is_genuine = (log.kind == RowKind.GENUINE) & (log.outcome == RowOutcome.DECIDED)
     taken = {column.name for column in roles.values()}
     for name, column in cells.columns.items():
+        may_name_species = name not in taken and "species" not in chosen
+        if may_name_species and telling_words.is_named_for_materials(name):
+            _refuse_unknown_materials(log, column, is_genuine)
         if name in taken or not 1 < len(column.labels) <= _MAX_LABELS:
             continue
         words = words_of(name)
@@ -55,6 +58,13 @@ def refuse_unexplained_columns(
         is_consequence = telling_words.is_conclusion(name) or has_scores([name])
         if not is_consequence and _CONSEQUENCE_WORDS.isdisjoint(words):
             _refuse_rejected_values(log, column, is_genuine)
+
+
+def _refuse_unknown_materials(log: DecisionLog, column: LogColumn, is_genuine: BoolArray) -> None:
+    """Refuse a column of unknown materials, if the attempts that have one are mostly rejected."""
+    has_material = is_genuine & column.mapped(lambda cell: bool(species_of(cell)), bool)
+    if log.errors[has_material].sum() > _MOSTLY_REJECTED * log.attempts[has_material].sum():
+        raise DperfError(messages.MAY_NAME_SPECIES(name=column.name))
 
 
 def _refuse_rejected_values(log: DecisionLog, column: LogColumn, is_genuine: BoolArray) -> None:

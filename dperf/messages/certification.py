@@ -64,7 +64,9 @@ GROUPS_ARE_PEOPLE = Message(
     'or put numbers in bands with groups = ["18-30", "31-50", "51+"].',
 )
 CREW_WITHOUT_IDS = Message(
-    "crew-without-ids", "The table in `crew` needs a column named subject. It has: {found}."
+    "crew-without-ids",
+    "The table in `crew` needs a column named subject, or one that `columns` names as the "
+    "subject. It has: {found}.",
 )
 CREW_CONFLICT = Message(
     "crew-conflict", "The table in `crew` has different rows for the subject {id!r}. Keep one."
@@ -118,11 +120,18 @@ QUOTA_MISSED = Message(
     "{share:.1%} of the people have {attribute} {group}. The quota is {least:.1%} to {most:.1%}.",
     public=["attribute", "group", "share", "least", "most"],
 )
-PROMISES_NO_RISK = Message(
+GUARANTEES_NO_CONFIDENCE = Message(
     "method-promises-no-risk",
-    "The verdict rests on the {method} method, a scheme's own rule that promises no risk. The "
-    "robust bound stands beside it.",
+    "The verdict rests on the {method} method, a scheme's own rule that guarantees no "
+    "confidence. The robust bound stands beside it.",
     public=["method"],
+)
+ROBUST_BOUND_OVER_LIMIT = Message(
+    "robust-bound-over-limit",
+    "It passes by the scheme's rule, but the robust bound ({bound:.3g}) exceeds the limit "
+    "({limit:g}). The test has not shown at the plan's confidence that the true rate is within "
+    "the limit.",
+    public=["bound", "limit"],
 )
 NOT_SHOWN_UNDER_LIMIT = Message(
     "not-shown-under-limit",

@@ -7,6 +7,7 @@ from dperf.messages import Message
 NOT_A_SIZE = Message(
     "not-a-size", "{text} is not a whole number, such as 5000, 5k, 30M, 1e6 or 1,000,000."
 )
+NOT_A_RATE = Message("not-a-rate", "{text} is not a number or a percentage, such as 0.01 or 1%.")
 NOT_A_THRESHOLD = Message(
     "not-a-threshold",
     '{text} is not a threshold. Give a number, or words in quotes as dperf prints them: "above '

@@ -104,8 +104,8 @@ GROUPS_OF_ONE_SIZE = Message(
 )
 FIXED_METHOD_PROMISES_NO_RISK = Message(
     "size-method-promises-no-risk",
-    "The fixed sizes follow the plan's own methods, of which only robust promises a risk. "
-    "Stopping early is always robust.",
+    "The fixed sizes follow the plan's own methods, of which only robust guarantees its "
+    "confidence. Stopping early is always robust.",
 )
 SIZES_MISSING = Message(
     "size-missing",

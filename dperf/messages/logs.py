@@ -61,6 +61,15 @@ MISSING_COLUMNS = Message(
     shell=_COLUMNS_NEEDED + "Give other names with --column ROLE=NAME. For scores, give "
     "--threshold.",
 )
+UNNAMED_DECISIONS = Message(
+    "log-unnamed-decisions",
+    "The log has no column named decision. If {name} holds the device's decisions, pass "
+    '`columns={{"decision": "{name}"}}`.',
+)
+COLUMN_IN_NO_TABLE = Message(
+    "column-in-no-table", "`columns` names {name}, but no table has such a column. {tables}"
+)
+COLUMNS_OF_TABLE = Message("columns-of-table", "{table} has: {names}.")
 NO_SUCH_GROUP = Message(
     "log-no-such-group", "The log has no column {by} to group by. It has: {known}.", public=["by"]
 )
@@ -265,4 +274,9 @@ ERRORS_GO_WITH_COLUMN = Message(
     "Where {name} is {values}, {rate:.0%} of the attempts were rejected, against {other_rate:.1%} "
     "elsewhere, as if they were impostors or attacks. " + _SAY_WHAT_IT_MARKS,
     public=["rate", "other_rate"],
+)
+MAY_NAME_SPECIES = Message(
+    "log-column-may-name-species",
+    "Most attempts that have a {name} were rejected, as if they were attacks. If they are, pass "
+    '`columns={{"species": "{name}"}}`. If they are genuine, pass `columns={{"species": ""}}`.',
 )

@@ -133,6 +133,13 @@ def _count(value: float) -> str:
     return cell("count", whole_or_none(value))
 
 
+def _bound(row: Record) -> str:
+    """An observed rate is held against the limit as it is, and bounds nothing."""
+    if row["bound_method"] == "observed":
+        return MISSING
+    return beside_limit(row["bound"], row["limit"])
+
+
 def _findings_table(rows: list[Record]) -> AnswerTable:
     def errors(row: Record) -> str:
         return f"{row['errors']:,} of {row['attempts']:,}" if row["attempts"] else MISSING
@@ -141,7 +148,7 @@ def _findings_table(rows: list[Record]) -> AnswerTable:
         "Requirement": row_name,
         "Verdict": lambda row: row["verdict"],
         "Rate": lambda row: beside_limit(row["rate"], row["limit"]),
-        "Bound": lambda row: beside_limit(row["bound"], row["limit"]),
+        "Bound": _bound,
         "Limit": lambda row: exact_percent(row["limit"]) if row["error"] else MISSING,
         "Method": lambda row: row["bound_method"] or MISSING,
         "Robust bound": lambda row: beside_limit(row["robust_bound"], row["limit"]),

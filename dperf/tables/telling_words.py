@@ -20,12 +20,22 @@ _CONCLUSION_WORDS = frozenset(
     }
 )
 _SURE_ATTACK_WORDS = frozenset({"attack", "spoof", "spoofed", "fake"})
-# Beside a word for bona fide, these name what an attack was made with.
+# Beside a word for bona fide, or beside each other, these name what an attack was made with.
 _MATERIAL_WORDS = frozenset(
     {
         *("print", "printed", "replay", "mask", "morph", "deepfake", "artefact", "tts"),
         *("gelatin", "gelatine", "silicone", "latex", "playdoh", "ecoflex", "glue"),
+        *("doh", "woodglue", "dragonskin", "plasticine", "putty", "alginate", "pva", "printout"),
     }
+)
+# These do so only under one of `_MATERIAL_NAMES`.
+_EVERYDAY_MATERIAL_WORDS = frozenset(
+    {"paper", "photo", "video", "wax", "clay", "resin", "rubber", "graphite", "silicon", "dragon"}
+)
+# Usual names for the species, which may also describe a sensor or a glove.
+_MATERIAL_NAMES = (
+    *("material", "materials", "material_type", "material_name", "finger_material"),
+    *("fake_material", "artefact_material", "artifact_material", "instrument", "recipe"),
 )
 _NO_ATTACK_WORDS = ("bona fide", "real", "live", "authentic", "genuine")
 _IMPOSTOR_WORDS = ("impostor", "imposter", "nontarget", "nonmated", "zero effort")
@@ -52,6 +62,8 @@ def marks_attacks(name: str, labels: Collection[str]) -> bool:
 
     >>> marks_attacks("material", ["live", "gelatin"]), marks_attacks("cover", ["none", "mask"])
     (True, False)
+    >>> marks_attacks("Material", ["Wood glue"]), marks_attacks("gloves", ["latex", "nitrile"])
+    (True, False)
     """
     if len(labels) > MAX_LABELS or is_conclusion(name):
         return False
@@ -61,9 +73,18 @@ def marks_attacks(name: str, labels: Collection[str]) -> bool:
     if species and species <= _SURE_ATTACK_WORDS:
         return True
     words = {word for label in species for word in words_of(label)}
+    if is_named_for_materials(name) and words & (_MATERIAL_WORDS | _EVERYDAY_MATERIAL_WORDS):
+        return True
     last_words = {word for label in species for word in words_of(label)[-1:]}
+    if len(last_words) > 1 and last_words <= _MATERIAL_WORDS:
+        return True
     names_an_attack = bool(words & _SURE_ATTACK_WORDS or last_words & _MATERIAL_WORDS)
     return names_an_attack and any(find_name(label, _NO_ATTACK_WORDS) for label in labels)
+
+
+def is_named_for_materials(name: str) -> bool:
+    """Whether a column's name is one that labs give to what an attack was made with."""
+    return find_name(name, _MATERIAL_NAMES) is not None
 
 
 def marks_impostors(name: str, labels: Collection[str]) -> bool:

@@ -161,6 +161,8 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "id",
         "participant",
         "participant_id",
+        "volunteer",
+        "volunteer_id",
     ),
     # Which finger, eye or hand. A plain `instance` is that of both sides.
     "probe_instance": on_side("probe", _INSTANCE_NAMES),
@@ -358,7 +360,10 @@ CLASS_WORDS: Mapping[str, RowClass] = {
 # Those of them that do not show a column of unknown meaning to hold classes.
 EVERYDAY_CLASS_WORDS = ("match", "nonmatch", "same", "different", "client", "gen", "pa", "+1", "-1")
 # What says that a presentation is no attack, but not whether it is mated.
-BONA_FIDE_WORDS = ("bona fide", "real", "live", "authentic", "human", "no attack", "-", "--")
+BONA_FIDE_WORDS = (
+    *("bona fide", "real", "live", "authentic", "human", "no attack", "-", "--"),
+    *("skin", "live skin", "real skin", "human skin", "live finger", "real finger"),
+)
 # The species of an attack whose row names none.
 UNNAMED_SPECIES = "attack"
 # Whether an attempt gave a result. "failed" is a failure of the comparison, or of no stated kind.
