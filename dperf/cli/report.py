@@ -25,6 +25,7 @@ from dperf.cli.options import (
     Sides,
     Thresholds,
     Title,
+    flag,
     repeatable,
     runs_on_dask,
     takes_scores,
@@ -44,6 +45,8 @@ GallerySizes = Annotated[
         "A gallery to predict, such as 30M.", "SIZE", default="10 and 100 times the tested one"
     ),
 ]
+Population = Annotated[float | None, flag("SIZE", "Add the de-duplication of so many people.")]
+DuplicateRate = Annotated[float | None, flag("SHARE", "The share of them who enrol a second time.")]
 Ranks = Annotated[list[int] | None, repeatable("A rank to report.", "N", default="1, 5, 10")]
 
 
@@ -55,6 +58,8 @@ def report(
     gallery_size: GallerySizes = None,
     min_rate: MinRate = None,
     max_fnir: MaxFnir = None,
+    population: Population = None,
+    duplicate_rate: DuplicateRate = None,
     by: By = None,
     group_share: GroupShares = None,
     fmr: Fmr = None,
@@ -97,6 +102,8 @@ def report(
         gallery_sizes=gallery_size,
         min_rate=min_rate,
         max_fnir=max_fnir,
+        population=population,
+        duplicate_rate=duplicate_rate,
         by=by,
         group_shares=parsed_shares(group_share),
         fmr=fmr,

@@ -44,3 +44,7 @@ UNCODED_LEFT_OUT = Message(
     "Some notes or errors are left out. They were recorded as plain text, so dperf cannot tell "
     "whether they name people or files. The lab's own results have them in full.",
 )
+HALF_OF_DEDUPLICATION = Message(
+    "report-half-of-deduplication",
+    "De-duplication needs both `population` and `duplicate_rate`. Give both, or neither.",
+)

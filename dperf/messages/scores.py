@@ -132,8 +132,9 @@ TOO_MANY_GROUPS = Message(
 )
 SPELLINGS_JOINED = Message(
     "group-spellings-joined",
-    "In {by}, {groups} count as one group. If they differ, rename one.",
-    ["by", "groups"],
+    "In {by}, {groups} count as one group{others}. If they differ, rename one.",
+    ["by", "groups", "others"],
+    report="In {by}, {groups} count as one group{others}.",
 )
 SPELLINGS_KEPT_APART = Message(
     "group-spellings-kept-apart",

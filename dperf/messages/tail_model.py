@@ -11,8 +11,10 @@ SCORES_OUT_OF_RANGE = Message(
 IMPOSTOR_OUTLIERS = Message(
     "impostor-outliers",
     "{searches} impostor score far past all others: {least:.4g} or better, where the rest end at "
-    "{rest:.4g}. Such scores can move a prediction a long way, above all its thresholds. Check "
-    "for mislabelled samples, people enrolled twice, and error codes (`failed_value`).",
+    "{rest:.4g}. Such scores stay in the prediction, and can move it a long way, above all its "
+    "thresholds. They were not set aside as suspected twins, so `exclude_suspects=True` does not "
+    "leave them out. `dperf.suspect_pairs` lists them as outliers: check for mislabelled samples, "
+    "people enrolled twice, and error codes (`failed_value`), and mend those in the data.",
     public=["searches", "least", "rest"],
 )
 SUSPECT_PAIRS = Message(

@@ -96,7 +96,7 @@ def predict(
         reference_group: The group that the ratios divide by. By default, the largest.
         group_shares: Each group's share of the customer's searches, by name. The thresholds and
             the overall rates are then for that mix. The gallery keeps the mix that was tested.
-        exclude_suspects: Whether to leave out the pairs that `suspect_pairs` lists. By default
+        exclude_suspects: Whether to leave out the suspects in `suspect_pairs`. By default
             they count as a share of people, who have one such rival in a gallery of any size.
         twin_share: The share of the population who have a twin or a duplicate enrolled. It takes
             the place of the suspects' share of the test.

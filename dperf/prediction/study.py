@@ -22,6 +22,7 @@ from dperf.messages import prediction as messages
 from dperf.prediction import support
 from dperf.prediction.method import Question
 from dperf.prediction.registry import Predictor, PredictorChoice, as_predictors, require_reach
+from dperf.prediction.tail_model.pool import TOP_K
 from dperf.results import make_result
 from dperf.scan.engine import even_parts, task_count
 from dperf.scan.identification import scan
@@ -87,7 +88,8 @@ def study(
 
     Raises:
         DperfError: If an argument is wrong, there are fewer than two mated trials, a trial has
-            fewer than `keep` impostors, or no predictor reaches the gallery size.
+            fewer than `keep` impostors, the scores are cut off at a threshold, or no predictor
+            reaches the gallery size.
 
     Example:
         The binomial method ignores that the scores of one search depend on each other, and
@@ -108,8 +110,12 @@ def study(
         gallery_size = whole_number(gallery_size, "gallery_size", least=2)
 
     plan = searches(scores)
-    trials = scan.all_trials(plan, top_k=_IMPOSTORS_TO_ORDER_BY)
+    trials = scan.all_trials(plan, top_k=max(TOP_K, _IMPOSTORS_TO_ORDER_BY))
     support.require_support(trials, plan.scores)
+    problem = support.cut_off_problem(trials)
+    if problem is not None:
+        raise DperfError(problem)
+    trials = replace(trials, top=trials.top[:, :_IMPOSTORS_TO_ORDER_BY])
     place = np.argsort(canonical_order(trials))
     trials = trials.without_top()
     mated = trials.mated

@@ -18,8 +18,9 @@ from dperf.formatting import counted
 from dperf.measure.thresholds import in_own_units
 from dperf.messages import Note
 from dperf.messages import tail_model as messages
+from dperf.prediction.tail_model.censoring import outliers
 from dperf.prediction.tail_model.pool import TOP_K
-from dperf.prediction.tail_model.suspects import Suspects, find_suspects
+from dperf.prediction.tail_model.suspects import Suspects, find_suspects, without_suspects
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import Searches, searches
 from dperf.scan.identification.summary import Trials
@@ -52,16 +53,17 @@ class SuspectScores(NamedTuple):
 def suspect_pairs(scores: xr.Dataset) -> pd.DataFrame:
     """List the impostor pairs that score far past all others, as twins and wrong labels do.
 
-    `predict` counts these as a share of people, who have one such rival in a gallery of any size.
-    Its options `exclude_suspects` and `twin_share` change that.
+    `predict` counts the suspects as a share of people, who have one such rival in a gallery of any
+    size. Its options `exclude_suspects` and `twin_share` change that. Any other outlier stays among
+    the impostor scores, whatever those options are. The best of each search is listed.
 
     Args:
         scores: The scores of a test, from `load` or one of the `from_` functions.
 
     Returns:
         A row for each comparison, the most alike first, with the columns `probe`, `probe_subject`,
-        `reference`, `reference_subject` and `score`. An id that the scores do not hold is None:
-        trials and candidate lists keep no ids of rivals.
+        `reference`, `reference_subject`, `score` and `kind`, which is "suspect" or "outlier". An
+        id that the scores do not hold is None: trials and candidate lists keep no ids of rivals.
 
     Raises:
         DperfError: If the scores form no searches.
@@ -76,7 +78,23 @@ def suspect_pairs(scores: xr.Dataset) -> pd.DataFrame:
     """
     plan = searches(scores, or_lists=True)
     trials = scan.all_trials(plan, top_k=TOP_K)
-    return _named(plan, SuspectScores.of(trials, find_suspects(trials)))
+    found = find_suspects(trials)
+    suspects = SuspectScores.of(trials, found)
+    others = _outlier_scores(without_suspects(trials, found))
+    search = np.concatenate([suspects.search, others.search])
+    score = np.concatenate([suspects.score, others.score])
+    kind = np.repeat(["suspect", "outlier"], [len(suspects.search), len(others.search)])
+    order = np.argsort(-score, kind="stable")
+    return _named(plan, SuspectScores(search[order], score[order])).assign(kind=kind[order])
+
+
+def _outlier_scores(ordinary: Trials) -> SuspectScores:
+    """The best impostor score of each search that the note on outliers counts."""
+    found = outliers(ordinary.top)
+    if found is None:
+        return SuspectScores(np.zeros(0, np.int64), np.zeros(0, ordinary.top.dtype))
+    search = np.flatnonzero(ordinary.top[:, 0] >= found.least)
+    return SuspectScores(search, ordinary.top[search, 0])
 
 
 def checked_twin_share(twin_share: float | None, *, exclude_suspects: bool) -> float | None:

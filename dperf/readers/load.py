@@ -22,7 +22,7 @@ from dperf.messages import Note
 from dperf.messages import readers as messages
 from dperf.readers.formats import FORMATS, Format
 from dperf.readers.request import LoadRequest
-from dperf.scores import ids, repeats
+from dperf.scores import duplicates, ids, repeats
 from dperf.scores.attributes import attribute_names
 from dperf.scores.candidate_tables import require_consistent
 from dperf.scores.candidates import is_candidate_lists, require_as_stored
@@ -30,6 +30,7 @@ from dperf.scores.checks import declare
 from dperf.scores.enrolled import EnrolledIds
 from dperf.scores.list_evidence import as_a_sample, checked_for_lists
 from dperf.scores.selection import chosen_rows
+from dperf.scores.vectors import embeddings_of
 from dperf.tables.reading import Reading
 from dperf.tables.where import RowFilter, Where
 
@@ -172,6 +173,12 @@ def load(
         raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
     if len(locations) > 1 and not shards and _files_have_same_ids(scores, len(locations)):
         raise DperfError(messages.SHARDS_OF_SAME_PEOPLE(count=len(locations), path=locations[0]))
+    is_matrix = scores.attrs["layout"] == "matrix" and embeddings_of(scores) is None
+    if is_matrix and not (shards or from_store):
+        try:
+            duplicates.refuse_copied_rows(scores)
+        except DperfError as error:
+            raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
     if attributes is not None:
         from dperf.readers.metadata import with_attributes
 

@@ -12,6 +12,7 @@ from dperf.messages import report as messages
 from dperf.plotting.curves import MeasuredCurves, predicted_curve
 from dperf.plotting.inputs import NamedResult, unpacked
 from dperf.plotting.slices import headline_point
+from dperf.prediction.deduplication import deduplication
 from dperf.prediction.predict import predict
 from dperf.prediction.registry import Predictor
 from dperf.prediction.validation import MIN_GALLERY, MIN_PEOPLE
@@ -33,6 +34,7 @@ class AnalysisOptions:
     gallery_sizes: list[int] | None
     for_evaluate: dict[str, Any]
     for_predict: dict[str, Any]
+    for_deduplication: dict[str, Any]
     confidence: float | None
     seed: int
 
@@ -44,7 +46,8 @@ class AnalysisOptions:
     @property
     def ask_about_searches(self) -> bool:
         """Whether any option is one of identification alone."""
-        return self.ask_for_prediction or bool(self.for_evaluate.keys() & {"fpir", "ranks"})
+        of_searches = self.for_evaluate.keys() & {"fpir", "ranks"}
+        return self.ask_for_prediction or bool(of_searches or self.for_deduplication)
 
     @property
     def ask_about_verification(self) -> bool:
@@ -66,6 +69,12 @@ def analysed(scores: xr.Dataset, options: AnalysisOptions) -> list[NamedResult]:
             if options.ask_for_prediction:
                 raise
             omissions.append(messages.PREDICTION_LEFT_OUT(reason=error.note))
+        # A note that the prediction has too is not repeated.
+        predictions = [each.result for each in results if each.kind == "predict"]
+        said = {note for each in predictions for note in notes_of(each.attrs)}
+        omissions = [note for note in omissions if note not in said]
+        if options.for_deduplication:
+            results.append(_deduplication(scores, options))
     # This takes the place of the evaluation's root.
     samples = make_result("evaluate", {}, {}, settings=sample_counts(scores), notes=omissions)
     return [NamedResult(samples, "evaluate"), *_marked_as_asked(results, evaluation, options)]
@@ -180,6 +189,18 @@ def _prediction(
         NamedResult(prediction, "predict"),
         NamedResult(curve, "predict", only_for_plot="gallery"),
     ]
+
+
+def _deduplication(scores: xr.Dataset, options: AnalysisOptions) -> NamedResult:
+    """The enrolment of a population, at the targets and thresholds of the rest of the report."""
+    result = deduplication(
+        scores,
+        fpir=options.for_evaluate.get("fpir"),
+        thresholds=options.for_evaluate.get("thresholds"),
+        confidence=options.confidence,
+        **options.for_deduplication,
+    )
+    return NamedResult(result, "deduplication")
 
 
 def _default_sizes(tested: int) -> list[int]:

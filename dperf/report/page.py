@@ -48,6 +48,8 @@ def write_report(
     gallery_sizes: float | Iterable[float] | None = None,
     min_rate: float | Iterable[float] | None = None,
     max_fnir: float | Iterable[float] | None = None,
+    population: float | None = None,
+    duplicate_rate: float | None = None,
     by: str | None = None,
     group_shares: Mapping[str, float] | None = None,
     fmr: float | Iterable[float] | None = None,
@@ -79,6 +81,8 @@ def write_report(
         gallery_sizes: The galleries to predict. By default, about 10 and 100 times the tested one.
         min_rate: Also find the largest gallery that keeps this identification rate.
         max_fnir: Also find the largest gallery that keeps this FNIR at the target FPIR.
+        population: Also predict the de-duplication of this many people, as `deduplication` does.
+        duplicate_rate: The share of that population who try to enrol a second time.
         by: A probe attribute by which to break down the measured and the predicted rates.
         group_shares: Each group's share of the customer's searches, for the prediction.
         fmr: Target false match rates. By default, those of `evaluate`.
@@ -112,6 +116,8 @@ def write_report(
     target = checked_page(Path(path), overwrite=overwrite)
     if gallery_sizes is not None:
         gallery_sizes = whole_numbers(gallery_sizes, "gallery_sizes", least=2)
+    if (population is None) != (duplicate_rate is None):
+        raise DperfError(messages.HALF_OF_DEDUPLICATION())
     for_both = _keywords_given(fpir=fpir, ranks=ranks)
     for_evaluate = _keywords_given(by=by, fmr=fmr, thresholds=thresholds, prior=prior)
     for_evaluate |= _not_at_default(
@@ -127,6 +133,7 @@ def write_report(
         gallery_sizes=gallery_sizes,
         for_evaluate=for_evaluate | for_both,
         for_predict=for_predict | for_both,
+        for_deduplication=_keywords_given(population=population, duplicate_rate=duplicate_rate),
         confidence=confidence,
         seed=whole_number(seed, "seed", least=0),
     )
@@ -167,7 +174,7 @@ def _not_at_default(**keywords: object) -> dict[str, Any]:
 
 
 def _refuse_options_for_scores(options: AnalysisOptions) -> None:
-    given = [*options.for_evaluate, *options.for_predict]
+    given = [*options.for_evaluate, *options.for_predict, *options.for_deduplication]
     if options.gallery_sizes:
         given.append("gallery_sizes")
     if options.seed:

@@ -54,12 +54,16 @@ def _numbered_groups(attribute: _SpeltAttribute) -> tuple[IntArray, list[str]]:
 
 def spelling_notes(scores: xr.Dataset, by: str) -> list[Note]:
     """Which spellings `groups` joins, and which it keeps apart though they are alike."""
-    notes = []
+    joined = []
     names_but_for_case = defaultdict(list)
     for labels in _spelt_attribute(scores, by).groups:
         names_but_for_case[_normalised(labels[0]).casefold()].append(labels[0])
         if len(labels) > 1:
-            notes.append(messages.SPELLINGS_JOINED(by=by, groups=_quoted(labels)))
+            joined.append(_quoted(labels))
+    notes = []
+    if joined:
+        others = "".join(f", as do {each}" for each in joined[1:])
+        notes.append(messages.SPELLINGS_JOINED(by=by, groups=joined[0], others=others))
     for names in names_but_for_case.values():
         if len(names) > 1:
             notes.append(messages.SPELLINGS_KEPT_APART(by=by, groups=_quoted(names)))

@@ -1,7 +1,10 @@
-"""Refuses a table of pairs whose rows were copied, which would narrow every interval.
+"""Refuses a table of pairs or a matrix whose rows were copied, which would narrow every interval.
 
 A copy has the ids, the instances and the score of another row. Its other columns may differ, as
 they do after a join. A long table is judged by all the rows of some of its probes.
+
+In a matrix, a copy has the person and the scores of another row. Some people's rows are compared,
+in some of the columns.
 """
 
 import dask.array as da
@@ -10,6 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from dperf._codes import numbered_together
+from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.messages import roles as messages
 from dperf.scores import ids
@@ -19,9 +23,70 @@ from dperf.tables.duplicates import all_are_copied, some_are_copied
 PENDING = "may_have_copies"  # the attribute of scores that await this check, as lazy ones do
 _ROWS_TO_EXAMINE = 10_000  # of each class
 
+_MATRIX_ROWS_TO_EXAMINE = 512
+_MATRIX_COLUMNS_TO_EXAMINE = 256
+# Real collections hold a few identical images.
+_TOLERATED_SHARE = 0.05
+_TOLERATED_COPIES = 2
+# Two rows do not agree by chance if they have this many different scores, or this many scores
+# on each side of some value.
+_MANY_LEVELS = 12
+_MANY_SCORES = 50
+
 
 def refuse_copied_rows(scores: xr.Dataset) -> None:
-    """Refuse scores in the `pairs` layout in which many rows occur more than once."""
+    """Refuse scores in the `pairs` or `matrix` layout in which many rows occur more than once."""
+    if scores.attrs["layout"] == "matrix":
+        _refuse_copied_probes(scores)
+    else:
+        _refuse_copied_pairs(scores)
+
+
+def _refuse_copied_probes(scores: xr.Dataset) -> None:
+    person = np.asarray(ids.column(scores, "probe_subject").codes)
+    rows = _rows_of_some_people(person, is_lazy=isinstance(scores["score"].data, da.Array))
+    if len(np.unique(person[rows])) == len(rows):
+        return
+    step = (scores.sizes["reference"] - 1) // _MATRIX_COLUMNS_TO_EXAMINE + 1
+    part = {"probe": rows, "reference": slice(None, None, step)}
+    values = scores.variables["score"].isel(part).values
+    if "compared" in scores:
+        values = np.where(scores.variables["compared"].isel(part).values, values, np.nan)
+
+    contents, _ = pd.factorize(np.array([each.tobytes() for each in values], object))
+    row = numbered_together([person[rows], contents])
+    is_copy = pd.Series(row).duplicated().to_numpy() & _is_varied(values)
+    copies = int(is_copy.sum())
+    if copies > max(_TOLERATED_COPIES, _TOLERATED_SHARE * len(rows)):
+        copy = int(is_copy.argmax())
+        original = int((row == row[copy]).argmax())
+        raise DperfError(
+            messages.COPIED_MATRIX_ROWS(
+                copies=copies, rows=len(rows), copy=rows[copy] + 1, of=rows[original] + 1
+            )
+        )
+
+
+def _rows_of_some_people(person: IntArray, *, is_lazy: bool) -> IntArray:
+    """All rows of evenly spaced people. Of lazy scores the first people's, to read few chunks."""
+    step = (len(person) - 1) // _MATRIX_ROWS_TO_EXAMINE + 1
+    if is_lazy:
+        return np.flatnonzero(person <= person.max() // step)
+    return np.flatnonzero(person % step == 0)
+
+
+def _is_varied(values: FloatArray) -> BoolArray:
+    """Whether each row varies too much to equal another by chance, as rows of failures do not."""
+    ascending = np.sort(values, axis=1)
+    rises = ascending[:, 1:] > ascending[:, :-1]
+    below = np.arange(1, values.shape[1])
+    above = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True) - below
+    has_many_levels = rises.sum(axis=1) + 1 >= _MANY_LEVELS
+    has_even_split = (rises & (np.minimum(below, above) >= _MANY_SCORES)).any(axis=1)
+    return np.asarray(has_many_levels | has_even_split)
+
+
+def _refuse_copied_pairs(scores: xr.Dataset) -> None:
     id_names = [name for name in ids.ID_COLUMNS if ids.has_column(scores, name)]
     is_chosen = _of_some_ids(scores, id_names[0]) if id_names else _of_top_scores(scores)
     if "set_aside" in scores:

@@ -83,8 +83,9 @@ def from_matrix(
         A Dataset in the `matrix` layout.
 
     Raises:
-        DperfError: If the shapes disagree or no probe has a mate; or if the scores look like
-            distances, or like one set against itself, and that option was not given.
+        DperfError: If the shapes disagree, no probe has a mate or many labelled rows are copies;
+            or if the scores look like distances, or like one set against itself, and that option
+            was not given.
 
     Example:
         >>> import dperf
@@ -114,6 +115,8 @@ def from_matrix(
     scores = pair_roles.with_instances(
         scores, probe_instances, reference_instances, one_set=bool(same_samples)
     )
+    if axes and not axes[0].is_unique:
+        scores = scores.assign_attrs({duplicates.PENDING: True})
     scores = declare(
         scores, polarity=polarity, failed_value=failed_value, same_samples=same_samples
     )

@@ -46,6 +46,10 @@ def test_a_whole_row_of_error_codes_is_named_and_shapes_no_other_search(trials, 
     assert found.rate.item() == pytest.approx(clean.rate.item(), abs=0.04)
     assert f"1 search has an impostor score far past all others: {sign * 9999}" in found.notes[0]
     assert not clean.notes
+    listed = dperf.suspect_pairs(scores)[["probe_subject", "score", "kind"]]
+    assert listed.values.tolist() == [[0, sign * 9999, "outlier"]]
+    excluded = dperf.predict(scores, gallery_sizes=1e4, exclude_suspects=True)
+    assert excluded.rate.item() == found.rate.item()
 
 
 def _ragged(trials, rows, rivals):

@@ -342,3 +342,30 @@ def test_the_demo_replaces_its_own_report_and_no_other_file(cli, tmp_path, monke
     mine = dperf.write_report(decision, "dperf-demo.html").read_bytes()
     assert "Wrote dperf-demo-2.html" in cli("demo")[1]
     assert (tmp_path / "dperf-demo.html").read_bytes() == mine
+
+
+def test_a_predicted_fnir_is_spoken_of_though_its_range_reaches_all(scores, page, section):
+    result = dperf.predict(scores, gallery_sizes=1e4, fpir=0.1)
+    result["fnir_high"] = result["fnir_high"] * 0 + 1
+    dperf.write_report(result, page)
+    sentence = f"at least {percent(result['fnir_low'].item())} of enrolled people are missed"
+    assert sentence in section(page, "answer")
+
+
+def test_joined_spellings_are_told_once_and_without_advice(scores, page):
+    spelt = scores.assign_coords(site=("probe", ["North", "north", "South", "SOUTH"] * 30))
+    dperf.write_report(spelt, page, gallery_sizes=1e4, fpir=0.1, by="site")
+    text = page.read_text(encoding="utf-8")
+    assert text.count("count as one group") == 1
+    assert "rename" not in text
+
+
+def test_a_report_can_hold_deduplication(scores, page, section):
+    question = {"population": 10_000, "duplicate_rate": 0.01, "fpir": 0.1}
+    dperf.write_report(dperf.deduplication(scores, **question), page)
+    alone = re.search(r"Enrolling a whole population.{300}", section(page, "answer"))[0]
+    dperf.write_report(scores, page, **question)
+    assert alone in section(page, "answer")
+    with pytest.raises(dperf.DperfError) as caught:
+        dperf.write_report(scores, page, population=10_000)
+    assert caught.value.code == "report-half-of-deduplication"

@@ -18,10 +18,10 @@ def test_a_group_has_its_commonest_spelling_in_any_order(layout, step):
     scores = with_sites(["SOUTH", "South", "north", "South", "North", "south."][::step], layout)
     group, names = groups(scores, "site")
     assert (group[::step].tolist(), names) == ([1, 1, 0, 1, 0, 1], ["North", "South"])
-    assert [note.split(" count as one")[0] for note in spelling_notes(scores, "site")] == [
-        "In site, 'North' and 'north'",
-        "In site, 'South' and 'SOUTH' and 'south.'",
-    ]
+    (note,) = spelling_notes(scores, "site")
+    assert note.for_report == (
+        "In site, 'North' and 'north' count as one group, as do 'South' and 'SOUTH' and 'south.'."
+    )
 
 
 def test_short_codes_keep_their_case():

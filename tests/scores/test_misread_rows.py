@@ -1,8 +1,10 @@
 """Unexplained columns, copies, long lists and cut-off scores give the right answer, or none."""
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import dperf
 from dperf.logs import read_log
@@ -108,6 +110,39 @@ def test_copied_scores_are_refused(copy):
     table = COPIES[copy](pairs(matrix()))
     assert refusal(dperf.from_pairs, table) == "copied-rows"
     assert sum(counts(dperf.from_pairs(table, shards=True))) == len(table)
+
+
+@pytest.mark.parametrize("copy", COPIES)
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_copied_rows_of_a_matrix_are_refused(copy, decimals, tmp_path):
+    names = [f"p{person}" for person in range(200)]
+    table = COPIES[copy](pd.DataFrame(matrix(200).round(decimals), names, names))
+    table.to_csv(tmp_path / "matrix.csv")
+    assert refusal(dperf.from_matrix, table) == "copied-matrix-rows"
+    with pytest.raises(dperf.DperfError, match="count twice"):
+        dperf.load(tmp_path / "matrix.csv")
+    assert dperf.load(tmp_path / "matrix.csv", shards=True).sizes["probe"] == len(table)
+
+
+def test_copied_rows_of_a_lazy_matrix_are_refused():
+    values = da.from_array(np.tile(matrix(600), (2, 1)), chunks=(100, 600))
+    scores = dperf.from_matrix(xr.DataArray(values, [np.tile(np.arange(600), 2), np.arange(600)]))
+    assert refusal(counts, scores) == "copied-matrix-rows"
+
+
+def test_ties_failures_and_a_few_identical_images_are_no_copied_rows():
+    values = np.tile(matrix(), (3, 1))
+    values = (values + np.random.default_rng(1).normal(0, 0.2, values.shape)).round()
+    person = np.tile(np.arange(60), 3)
+    values[person < 10] = np.nan
+    values[[80, 81, 82]] = values[[20, 21, 22]] = matrix()[20:23]
+    assert dperf.from_matrix(pd.DataFrame(values, person)).sizes["probe"] == 180
+
+
+def test_a_study_refuses_scores_set_to_zero():
+    raw = matrix(200) + 10
+    scores = dperf.from_matrix(np.where(raw < 11.3, 0, raw))
+    assert refusal(dperf.study, scores, keep=20) == "prediction-from-cut-off-scores"
 
 
 def test_copies_show_among_whole_numbers_and_without_ids():

@@ -46,15 +46,23 @@ def headline_rate(result: xr.Dataset) -> xr.Dataset:
     return rates.isel(gallery_size=-1, max_rank=0)
 
 
-def point_to_explain(points: list[OperatingPoint], target_dim: str) -> OperatingPoint | None:
-    """The first given threshold, or else the measurable target nearest to the headline one."""
+def point_to_explain(
+    points: list[OperatingPoint], target_dim: str, *, or_unbounded: bool = False
+) -> OperatingPoint | None:
+    """The first given threshold, or else the measurable target nearest to the headline one.
+
+    With `or_unbounded`, a target whose miss rate may be up to 100% serves if there is no other.
+    """
 
     def distance(point: OperatingPoint) -> float:
         if not point.aim:
             return -1
         return abs(math.log(point.values[target_dim] / HEADLINE_TARGETS[target_dim]))
 
-    measurable = (point for point in points if point.is_resolved and point.is_bounded)
+    resolved = [point for point in points if point.is_resolved]
+    measurable = [point for point in resolved if point.is_bounded]
+    if or_unbounded and not measurable:
+        measurable = resolved
     return min(measurable, key=distance, default=None)
 
 

@@ -6,6 +6,7 @@ from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
 import xarray as xr
 
 from dperf.formatting import MISSING, counted, exact_percent, percent
+from dperf.messages.scores import SPELLINGS_JOINED
 from dperf.plotting.slices import slices_along, with_dims
 from dperf.prediction.method import UNLIMITED
 from dperf.prediction.validation import MAX_EXTRAPOLATION
@@ -135,7 +136,7 @@ def prediction(result: xr.Dataset) -> Sentences:
         f"In a gallery of {size:,}, the right person is predicted to come {rank_in_words(largest)} "
         f"for {range_in_words(largest, 'rate')} of searches."
     )
-    point = point_to_explain(thresholds_of(largest), "fpir_target")
+    point = point_to_explain(thresholds_of(largest), "fpir_target", or_unbounded=True)
     if point is not None:
         yield from _open_set(point)
     if not largest["validated"]:
@@ -172,7 +173,8 @@ def caveats(result: xr.Dataset) -> Sentences:
             f"{rank_in_words(point)} in {percent(float(point['backtest_predicted']))} of searches "
             f"on average, where {percent(float(point['backtest_measured']))} was measured."
         )
-    yield from notes_of(result.attrs)
+    # How the groups were spelt is for the auditor, who has all the notes.
+    yield from (note for note in notes_of(result.attrs) if not SPELLINGS_JOINED.matches(note))
 
 
 def study_rows(result: xr.Dataset) -> Rows:
