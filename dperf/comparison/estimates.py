@@ -25,7 +25,7 @@ from dperf.messages import Note
 from dperf.messages import comparison as messages
 from dperf.messages.measure import IDENTIFICATION_LEFT_OUT
 from dperf.messages.prediction import TOO_MANY_SEARCHES
-from dperf.prediction.support import require_support
+from dperf.prediction.support import cut_off_problem, require_support
 from dperf.prediction.tasks import MAX_MODELLED_SEARCHES, MIN_TOP_K
 from dperf.prediction.validation import validation_notes
 from dperf.results import notes_of
@@ -167,6 +167,9 @@ def _require_predictable(plan: Searches, trials: Trials, options: ComparisonOpti
         plan.lists.require_tails()
         plan.lists.require_ranks(options.ranks)
     require_support(trials, plan.scores)
+    problem = cut_off_problem(trials)
+    if problem is not None:
+        raise DperfError(problem)
 
 
 def _add_measured(

@@ -10,7 +10,7 @@ import xarray as xr
 
 import dperf
 from dperf.messages import tail_model as messages
-from dperf.prediction.tail_model import features, networks
+from dperf.prediction.tail_model import features, hazard_features, networks
 
 PINNED = Path(__file__).with_name("pinned_predictions.json")
 SCALES = {
@@ -57,7 +57,8 @@ def change_features(monkeypatch, change):
     def changed(of_cases, of_test):
         return networks.Features(change(of_cases), change(of_test))
 
-    monkeypatch.setattr(features, "Features", changed)
+    for module in (features, hazard_features):
+        monkeypatch.setattr(module, "Features", changed)
 
 
 def swap_first_two(named):
