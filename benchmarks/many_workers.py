@@ -38,10 +38,9 @@ ANALYSES = {
 }
 
 
-def wide_store(folder, probes, references=250_000):
-    path = folder / f"{probes}.zarr"
-    if not path.exists():
-        dperf.save(dperf.synthetic(probes, gallery_size=references), path)
+def wide_store(folder, probes, references):
+    path = folder / f"{probes}x{references}.zarr"
+    dperf.save(dperf.synthetic(probes, gallery_size=references), path)
     return dperf.load(path)
 
 

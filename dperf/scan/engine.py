@@ -1,7 +1,7 @@
 """Turns a scan into Dask tasks: one for each run of blocks, and a tree that joins their results.
 
 The work of planning grows with the tasks and not with the blocks, and the tasks are as few as keep
-every thread busy. So 10^12 scores, in 250,000 blocks, are 800 tasks for 200 workers.
+every thread busy. So 10^12 scores, in 250,000 blocks, are 2,000 tasks for 200 workers.
 """
 
 import math
@@ -21,7 +21,10 @@ from dperf.scores import chunks
 from dperf.scores.chunks import NumpyOrDask, RowSource, ScatteredRows
 from dperf.scores.provenance import source_of
 
-_TASKS_PER_THREAD = 4  # at least, so that no thread waits long for the others
+# At the end of a scan, threads wait for up to one task. Short tasks cost the scheduler more.
+_MIN_TASKS_PER_THREAD = 4
+_ENOUGH_TASKS_PER_THREAD = 10
+_BLOCKS_WORTH_A_TASK = 128
 # These keep a task to a few seconds, which is all that a lost worker or Ctrl-C then costs.
 MAX_BLOCKS_PER_TASK_ON_A_CLUSTER = 512
 MAX_BLOCKS_PER_TASK_ON_THREADS = 64
@@ -99,7 +102,8 @@ def task_count(blocks: int, max_per_task: int | None = None) -> int:
     longest = MAX_BLOCKS_PER_TASK_ON_A_CLUSTER if on_cluster else MAX_BLOCKS_PER_TASK_ON_THREADS
     longest = min(longest, max_per_task or longest)
     threads = available_threads()
-    per_thread = max(_TASKS_PER_THREAD, math.ceil(blocks / (threads * longest)))
+    affordable = min(_ENOUGH_TASKS_PER_THREAD, round(blocks / (threads * _BLOCKS_WORTH_A_TASK)))
+    per_thread = max(_MIN_TASKS_PER_THREAD, affordable, math.ceil(blocks / (threads * longest)))
     return min(blocks, threads * per_thread)
 
 
