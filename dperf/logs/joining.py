@@ -113,7 +113,7 @@ def _joined_attribute(logs: Sequence[DecisionLog], name: str, probe: IntArray) -
 
     is_lacking = codes < 0
     if is_lacking.any():
-        blank = labels.get_loc("")
+        blank = int(np.flatnonzero(labels == "")[0])
         is_known = ~is_lacking & (codes != blank)
         person = probe[is_known]
         value = codes[is_known]

@@ -342,7 +342,7 @@ class FalseMatches:
         as_assumed = clusters.deviate(fmr, cluster)
 
         # Whole counts stand in for halves, so the cluster is scaled up with them.
-        seen_cluster = max(cluster, self.tally.residuals(fmr).max())
+        seen_cluster = max(cluster, float(self.tally.residuals(fmr).max()))
         as_seen = self.tally.deviate(fmr, self.roles * seen_cluster, weight_variance=self.roles**2)
         return min(as_assumed, as_seen)
 

@@ -198,7 +198,7 @@ def _identification_if_possible(
 
     notes = []
     if default_ranks:
-        last_rank = trials.mated.rivals.min()
+        last_rank: float = int(trials.mated.rivals.min())
         if plan.lists is not None:
             last_rank = min(last_rank, plan.lists.last_rank)
         options = replace(options, ranks=[rank for rank in options.ranks if rank <= last_rank])

@@ -115,7 +115,7 @@ def people_interval(
 
     def upper_bound(counts: FloatArray, measured: FloatArray, excess: FloatArray) -> float:
         weight = _extra_person_weight(measured, excess, max_weight=max_effect)
-        return float(_upper_bound(counts.sum(), size, confidence, design_effect, weight))
+        return float(_upper_bound(float(counts.sum()), size, confidence, design_effect, weight))
 
     low = 1 - upper_bound(attempts - events, attempts - seen, -residuals)
     high = upper_bound(events, seen, residuals)
@@ -132,7 +132,7 @@ def _extra_person_weight(
     """
     people_erring = 0.0  # an effective number: it is smaller where a few have most of the events
     if measured.any():
-        people_erring = measured.sum() ** 2 / _sum_of_squares(measured)
+        people_erring = float(measured.sum()) ** 2 / _sum_of_squares(measured)
     lean = max(0.0, 1 - people_erring / ENOUGH_PEOPLE)
     # The ratio of the third moment to the second is 1 for independent errors, and near the worst
     # person's residual for clustered ones. A sample understates it, hence the doubling.

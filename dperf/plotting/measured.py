@@ -177,8 +177,8 @@ def _limits_around(rates: FloatArray) -> tuple[float, float]:
     drawable = rates[(rates > 0) & (rates < 1)]
     if not len(drawable):
         drawable = np.array([0.001, 0.5])
-    lowest = drawable.min()
-    highest = drawable.max()
+    lowest = float(drawable.min())
+    highest = float(drawable.max())
     if highest < 10 * lowest:  # room for a few ticks
         lowest /= 3
         highest = max(highest, min(3 * highest, 0.5))

@@ -156,7 +156,8 @@ def _ratios(
     reference = grouping.reference
 
     def log_rates(each_search: FloatArray) -> FloatArray:
-        return np.log([each_search[group].mean() if group.any() else np.nan for group in groups])
+        rates = [each_search[group].mean() if group.any() else np.nan for group in groups]
+        return np.asarray(np.log(np.array(rates)))
 
     # A rate of 0 has an infinite log, and a ratio to it has no value.
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -18,6 +18,7 @@ from dask.delayed import Delayed
 from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from dperf._files import staged
+from dperf._typing import XarrayVariable
 from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
@@ -160,7 +161,9 @@ def _words(text: str) -> set[str]:
     return set(text.split())
 
 
-def _create_array(group: zarr.Group, stored: StoredArray, variable: xr.Variable) -> list[Delayed]:
+def _create_array(
+    group: zarr.Group, stored: StoredArray, variable: XarrayVariable
+) -> list[Delayed]:
     """Create an empty array, and return the tasks that fill it. One task owns each chunk."""
     is_text = variable.dtype.kind in "OSUT"
     chunks = row_chunks(variable.shape)
@@ -249,7 +252,9 @@ def _finished_store_attributes(path: Place, location: str) -> dict[str, Any]:
     return attrs
 
 
-def _open_variable(stored: StoredArray, array: "zarr.Array[Any]", chunks_found: int) -> xr.Variable:
+def _open_variable(
+    stored: StoredArray, array: "zarr.Array[Any]", chunks_found: int
+) -> XarrayVariable:
     missing = stored.chunk_count - chunks_found
     if missing > 0 and stored.needs_every_chunk:
         raise DperfError(

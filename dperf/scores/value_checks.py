@@ -14,7 +14,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray, XarrayVariable
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.messages.checks import HUGE_SCORE
@@ -228,7 +228,7 @@ def _is_long_and_lazy(values: NumpyOrDask) -> bool:
 
 
 def _inspect(
-    variable: xr.Variable,
+    variable: XarrayVariable,
     method: Callable[..., FloatArray],
     inspector: _Inspector,
     aligned: dict[str, _Aligned],

@@ -58,7 +58,7 @@ class Embeddings:
         return with_source(scores, self)
 
 
-class EmbeddingScores(xr.Variable):
+class EmbeddingScores(xr.Variable):  # type: ignore[type-arg, unused-ignore]
     """A `score` variable that keeps its vectors when it is selected from, transposed or chunked.
 
     A selection selects the vectors, and so computes only the pairs selected. Whatever is not
@@ -67,7 +67,7 @@ class EmbeddingScores(xr.Variable):
 
     __slots__ = ()
 
-    def __getitem__(self, key: Any) -> Self:
+    def __getitem__(self, key: Any) -> Any:
         embeddings = source_of(self.data, Embeddings)
         if embeddings is None or not isinstance(key, tuple) or len(key) != 2:
             return super().__getitem__(key)
@@ -79,7 +79,7 @@ class EmbeddingScores(xr.Variable):
         )
         return type(self)(self.dims, selected.lazy_scores(), self.attrs, self.encoding)
 
-    def transpose(self, *args: Any, **kwargs: Any) -> Self:
+    def transpose(self, *args: Any, **kwargs: Any) -> Any:
         result = super().transpose(*args, **kwargs)
         embeddings = source_of(self.data, Embeddings)
         if embeddings is not None and result.dims != self.dims:

@@ -16,7 +16,7 @@ import numpy as np
 import xarray as xr
 
 from dperf._files import staged
-from dperf._typing import AnyArray
+from dperf._typing import AnyArray, XarrayVariable
 from dperf.errors import DperfError
 from dperf.messages import Note
 from dperf.messages import sweep as messages
@@ -143,7 +143,7 @@ def _stack(results: Mapping[Cell, xr.Dataset], cells: list[Cell]) -> xr.Dataset:
 
 def _stored_variables(
     cell: Cell, result: xr.Dataset, positions: dict[Hashable, list[int]]
-) -> dict[Hashable, xr.Variable]:
+) -> dict[Hashable, XarrayVariable]:
     """What the tree holds of one cell: its fields, its published values and its outline."""
     variables = {name: values.variable for name, values in result.data_vars.items()}
     for name, value in cell.published.items():
@@ -163,7 +163,7 @@ def _shortened(positions: list[int]) -> int | list[int]:
     return count if positions == list(range(count)) else positions
 
 
-def _padded(pieces: list[_PlacedValues], node_labels: _NodeLabels) -> xr.Variable:
+def _padded(pieces: list[_PlacedValues], node_labels: _NodeLabels) -> XarrayVariable:
     """One field of a node, from each cell's piece of it."""
     dims = list(pieces[0].positions)
     shape = node_labels.shape(dims)
