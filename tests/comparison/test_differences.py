@@ -39,6 +39,11 @@ def as_lists(frame, length=25):
     return dperf.from_pairs(table.groupby("probe_subject").head(length), enrolled=frame.columns)
 
 
+def with_repeats(frame):
+    """From arrays: in a labelled table, rows that repeat are refused as copies."""
+    return dperf.from_matrix(frame.to_numpy(), frame.index, frame.columns)
+
+
 def codes(result):
     return [note.code for note in notes_of(result.attrs)]
 
@@ -79,8 +84,8 @@ def test_matchers_that_always_agree_still_get_an_interval():
 def test_repeating_each_persons_search_adds_no_precision():
     once = dperf.compare(BOTH, fmr=None)
     thrice = {
-        "A": dperf.from_matrix(pd.concat([A] * 3)),
-        "B": dperf.from_matrix(shuffled(pd.concat([B] * 3))),
+        "A": with_repeats(pd.concat([A] * 3)),
+        "B": with_repeats(shuffled(pd.concat([B] * 3))),
     }
     result = dperf.compare(thrice, fmr=None)
     assert result.rate_difference_low.item() == pytest.approx(once.rate_difference_low.item())
@@ -171,7 +176,7 @@ def test_scores_without_ids_are_joined_in_order_unless_sorted():
         (BOTH, {"predictor": "tnorm"}, "predictor-has-no-searches"),
         ({"A": BOTH["A"], "B": dperf.synthetic(20)}, {}, "no-shared-ids"),
         (
-            {"A": BOTH["A"], "B": dperf.from_matrix(shuffled(pd.concat([B, B])))},
+            {"A": BOTH["A"], "B": with_repeats(shuffled(pd.concat([B, B])))},
             {},
             "ambiguous-join",
         ),

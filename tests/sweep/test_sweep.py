@@ -12,7 +12,7 @@ import xarray as xr
 
 import dperf
 from dperf._toml import validated
-from dperf.prediction import study
+from dperf.prediction.tail_model.pool import TOP_K
 from dperf.scan.identification import scan
 from dperf.sweep.analyses import KINDS
 from dperf.sweep.schema import analysis_model, options_model
@@ -116,7 +116,7 @@ def test_cells_share_scans(sweep, monkeypatch):
 
     monkeypatch.setattr(scan, "_summarise", counted)
     sweep()
-    assert scans.count((study._IMPOSTORS_TO_ORDER_BY, False)) == 3  # for 3 sources, 2 studies each
+    assert scans.count((TOP_K, False)) == 3  # for 3 sources, 2 studies each
 
 
 def test_a_failed_cell_is_reported_and_the_others_finish(sweep, cli, tmp_path):
