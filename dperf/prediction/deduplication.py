@@ -80,7 +80,8 @@ def deduplication(
         - `candidates`: the wrong people returned by all enrolments, which must be adjudicated.
         - `missed_duplicates`: the second enrolments that do not return the first.
 
-        `fpir` and `fnir` are those of the full gallery. All have bounds such as `false_hits_low`.
+        `fpir` and `fnir` are those that `predict` gives for the full gallery. All have bounds such
+        as `false_hits_low`.
         `fpir_target` is the target that a threshold was found for, and NaN for a given one.
 
     Raises:
@@ -160,12 +161,14 @@ def _totals(
         share_at_risk = people_at_risk / population
         mean_fpir = enrolment.mean_fpir(threshold)
         mean_selectivity = at_least(mean_fpir, enrolment.mean_selectivity(threshold))
+        target = target_of[threshold]
+        doubt = None if np.isnan(target) else full.threshold_range(target, threshold)
         return {
             "false_hits": _times(people_at_risk, mean_fpir),
             "candidates": _times(people_at_risk * (1 + duplicate_rate), mean_selectivity),
             "missed_duplicates": _times(duplicates, enrolment.mean_fnir(threshold)),
             "fpir": _times(share_at_risk, full.fpir(threshold)),
-            "fnir": full.fnir(threshold, rank=rank),
+            "fnir": full.fnir(threshold, doubt, rank=rank),
         }
 
     rows = [at_threshold(threshold) for threshold in target_of]

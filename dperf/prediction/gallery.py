@@ -13,6 +13,7 @@ from scipy.special import gammaincinv, ndtri
 from dperf._typing import AnyArray, BoolArray, FloatArray
 from dperf.errors import DperfError
 from dperf.measure.intervals import Bounds
+from dperf.prediction.tail_model.closed_set import combine_rate_bounds
 from dperf.prediction.tail_model.searches import Alarms, Hits, SearchModel
 from dperf.scan.identification.summary import LISTED_IMPOSTORS, Trials
 
@@ -74,6 +75,21 @@ class PredictedGallery:
         if self.level is None:
             return (fpir,)
         return fpir, *self.alarms.interval(threshold, self.level, weights=weights)
+
+    def group_fpir(
+        self, threshold: float, threshold_range: Bounds | None, group: BoolArray
+    ) -> Estimate:
+        """A group's FPIR. In a gallery that was tested, its bounds are the measured ones.
+
+        Those cover the doubt about the threshold. In a larger gallery that doubt is mostly the
+        model's error, which the bounds hold already.
+        """
+        fpir, *bounds = self.fpir(threshold, group)
+        if threshold_range is None or not self.alarms.is_tested or np.isnan(fpir):
+            return fpir, *bounds
+        most, least = (self.alarms.fpir(end, weights=group) for end in threshold_range)
+        low, high = combine_rate_bounds(fpir, (bounds[0], bounds[1]), (least, most))
+        return fpir, max(0.0, float(low)), min(1.0, float(high))
 
     def fnir(
         self,

@@ -129,7 +129,7 @@ def group_estimates(
 
     masks = grouping.masks
     return {
-        "group_fpir": [gallery.fpir(threshold, group) for group in masks],
+        "group_fpir": [gallery.group_fpir(threshold, threshold_range, group) for group in masks],
         "group_fnir": [gallery.fnir(threshold, threshold_range, group=group) for group in masks],
         "group_fpir_ratio": _ratios(false_alarms, alarms.takes_part, gallery, grouping),
         "group_fnir_ratio": _ratios(misses, hits.takes_part, gallery, grouping),

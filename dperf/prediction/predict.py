@@ -180,7 +180,10 @@ def predict(
     if backtest:
         min_top_k = max(min_top_k, BACKTEST_TOP_K)
     # Only a gallery smaller than the one tested needs more impostors than the model uses.
-    is_thinned = backtest or (open_set and min(sizes, default=0) <= plan.enrolled)
+    # The search for the largest gallery at an FNIR may come to one, whatever the sizes.
+    is_thinned = (
+        backtest or bool(max_fnirs) or (open_set and min(sizes, default=0) <= plan.enrolled)
+    )
     scanned = scan_trials(plan, predictors, min_top_k=min_top_k, rates_only=not is_thinned)
     mated = scanned.summary.mated.without_top()
     tested_size = scan.measurable_size(mated)

@@ -167,6 +167,11 @@ class Alarms:
     takes_part: BoolArray
     twins: Twins | None
 
+    @property
+    def is_tested(self) -> bool:
+        """Whether every search was tested against as many rivals as it meets here."""
+        return bool(self.curve.rivals <= self.curve.trials.rivals.min())
+
     def chances(self, threshold: float, standard_errors: float = 0) -> FloatArray:
         """Each search's chance that some rival is at or above the threshold."""
         chances = self._with_twins(self.curve.chances(threshold, standard_errors), threshold)
@@ -239,8 +244,7 @@ class Alarms:
         `threshold` is the one found for the target. The doubt about it comes from extrapolating
         and from the choice of people. They add in quadrature, on the log of FPIR.
         """
-        is_tested = self.curve.rivals <= self.curve.trials.rivals.min()
-        if is_tested and weights is None and self.twins is None:
+        if self.is_tested and weights is None and self.twins is None:
             return self._measured_threshold_range(target, threshold, level)
         quantile = _quantile(level)
         chances = self.chances(threshold)[self.takes_part]
