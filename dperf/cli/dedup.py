@@ -7,16 +7,17 @@ from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
     Compare,
     Confidence,
+    ExcludeSuspects,
     Json,
     Plot,
     Thresholds,
+    TwinShare,
     flag,
     repeatable,
     runs_on_dask,
     takes_scores,
 )
 from dperf.cli.output import Printout
-from dperf.cli.predict import ExcludeSuspects, TwinShare
 from dperf.cli.values import thresholds_on
 
 if TYPE_CHECKING:

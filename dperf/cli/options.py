@@ -80,6 +80,20 @@ MinRate = Annotated[
     list[float] | None,
     repeatable("Find the largest gallery that keeps this identification rate.", "RATE"),
 ]
+MaxFnir = Annotated[
+    list[float] | None,
+    repeatable("Find the largest gallery that keeps this FNIR at each --fpir.", "RATE"),
+]
+GroupShares = Annotated[
+    list[str] | None,
+    repeatable("A group's share of the customer's searches, such as north=0.6.", "NAME=SHARE"),
+]
+ExcludeSuspects = Annotated[
+    bool, typer.Option("--exclude-suspects", help="Leave out suspected twins and wrong labels.")
+]
+TwinShare = Annotated[
+    float | None, flag("SHARE", "The share of people with a twin or duplicate enrolled.")
+]
 Predictors = Annotated[
     list[str] | None, repeatable("A method, such as auto, binomial or resample:order-2.", "NAME")
 ]

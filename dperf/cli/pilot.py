@@ -8,15 +8,16 @@ from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
     Compare,
     Confidence,
+    ExcludeSuspects,
     Json,
     Plot,
+    TwinShare,
     flag,
     repeatable,
     runs_on_dask,
     takes_scores,
 )
 from dperf.cli.output import Printout
-from dperf.cli.predict import ExcludeSuspects, TwinShare
 
 if TYPE_CHECKING:
     import xarray as xr

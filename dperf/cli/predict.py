@@ -12,23 +12,25 @@ from dperf.cli.options import (
     By,
     Compare,
     Confidence,
+    ExcludeSuspects,
+    GroupShares,
     Json,
+    MaxFnir,
     MinRate,
     Plot,
     Predictors,
     Seed,
     Thresholds,
+    TwinShare,
     flag,
     repeatable,
     runs_on_dask,
     takes_scores,
 )
 from dperf.cli.output import Printout, TitledTable
-from dperf.cli.values import rate_of, thresholds_on
-from dperf.errors import DperfError
+from dperf.cli.values import parsed_shares, thresholds_on
 from dperf.fields import FIELDS
 from dperf.formatting import exact_percent
-from dperf.messages import bids as messages
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -41,22 +43,8 @@ FpirTargets = Annotated[
     list[float] | None,
     repeatable("Find the threshold and FNIR for this FPIR.", "RATE", default="0.01, in tables"),
 ]
-MaxFnir = Annotated[
-    list[float] | None,
-    repeatable("Find the largest gallery that keeps this FNIR at each --fpir.", "RATE"),
-]
 ReferenceGroup = Annotated[
     str | None, flag("NAME", "The group that ratios divide by.", default="the largest")
-]
-GroupShares = Annotated[
-    list[str] | None,
-    repeatable("A group's share of the customer's searches, such as north=0.6.", "NAME=SHARE"),
-]
-ExcludeSuspects = Annotated[
-    bool, typer.Option("--exclude-suspects", help="Leave out suspected twins and wrong labels.")
-]
-TwinShare = Annotated[
-    float | None, flag("SHARE", "The share of people with a twin or duplicate enrolled.")
 ]
 ListSuspects = Annotated[
     bool, typer.Option("--list-suspects", help="Add a table of suspected twins and wrong labels.")
@@ -140,21 +128,6 @@ def predict(
         return printout, [result, *gallery_curves(scores, result, predictor)]
 
     analyse_matchers(source, analyse, compare=compare, plot=plot, as_json=as_json)
-
-
-def parsed_shares(flags: list[str] | None) -> dict[str, float] | None:
-    """The values of --group-share, by group."""
-    shares: dict[str, float] = {}
-    for given in flags or ():
-        name, _, share = given.rpartition("=")
-        try:
-            number = rate_of(share)
-        except ValueError:
-            number = None
-        if number is None or not name or name in shares:
-            raise DperfError(messages.BAD_GROUP_SHARE_FLAG(given=given))
-        shares[name] = number
-    return shares or None
 
 
 def _printout(result: "xr.Dataset", asked: list[str]) -> Printout:

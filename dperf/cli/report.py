@@ -16,6 +16,8 @@ from dperf.cli.options import (
     FalseMatchCost,
     Fmr,
     Fpir,
+    GroupShares,
+    MaxFnir,
     MinRate,
     MissCost,
     Overwrite,
@@ -30,8 +32,7 @@ from dperf.cli.options import (
     runs_on_dask,
     takes_scores,
 )
-from dperf.cli.predict import GroupShares, MaxFnir, parsed_shares
-from dperf.cli.values import thresholds_on
+from dperf.cli.values import parsed_shares, thresholds_on
 from dperf.errors import DperfError
 from dperf.messages import cli as messages
 from dperf.report.page_file import checked_page

@@ -9,6 +9,7 @@ import typer
 
 from dperf.errors import DperfError
 from dperf.formatting import ScoreScale
+from dperf.messages import bids as bid_messages
 from dperf.messages import cli as messages
 
 if TYPE_CHECKING:
@@ -135,3 +136,18 @@ def threshold_on(typed: TypedThreshold | None, *matchers: object) -> float | Non
     """`thresholds_on` for a verb that takes one threshold."""
     numbers = thresholds_on([typed] if typed else None, *matchers)
     return numbers[0] if numbers else None
+
+
+def parsed_shares(flags: list[str] | None) -> dict[str, float] | None:
+    """The values of --group-share, by group."""
+    shares: dict[str, float] = {}
+    for given in flags or ():
+        name, _, share = given.rpartition("=")
+        try:
+            number = rate_of(share)
+        except ValueError:
+            number = None
+        if number is None or not name or name in shares:
+            raise DperfError(bid_messages.BAD_GROUP_SHARE_FLAG(given=given))
+        shares[name] = number
+    return shares or None
