@@ -10,8 +10,9 @@ import onnx.parser
 import pytest
 
 import dperf
-from dperf.scan.embeddings import int8
+from dperf.scan.embeddings import matmul
 from dperf.scan.embeddings import scan as embedding_scan
+from dperf.scan.embeddings.products import rounding_error
 from dperf.scan.identification import scan
 from dperf.scan.identification.blocks import searches
 
@@ -34,14 +35,14 @@ AWKWARD = {
 @pytest.fixture
 def int8_products(monkeypatch):
     """The pre-filter runs on small inputs too. Each 8-bit product adds its size to this list."""
-    sizes, multiply = [], int8.multiply
+    sizes, multiply = [], matmul.int8_products
 
     def counted(left, right):
         sizes.append(len(left) * right.shape[1])
         return multiply(left, right)
 
-    int8.right_levels()
-    monkeypatch.setattr(int8, "multiply", counted)
+    matmul.right_levels()
+    monkeypatch.setattr(matmul, "int8_products", counted)
     monkeypatch.setattr(embedding_scan, "_MIN_INT8_MULTIPLICATIONS", 0)
     monkeypatch.setattr("dperf.scan.embeddings.prefilter._TILE_SCORES", 2**14)
     monkeypatch.setattr("dperf.scores.chunks.BLOCK_SCORES", 2**17)
@@ -95,30 +96,44 @@ def test_a_processor_whose_sums_saturate(int8_products, monkeypatch):
     def without_vnni(left, right):
         terms = left.astype(np.int32)[:, :, None] * right
         pairs = np.clip(terms[:, ::2] + terms[:, 1::2], -(2**15), 2**15 - 1)
-        return (pairs.sum(axis=1) - int8.ZERO_POINT * right.sum(axis=0)).astype(np.int32)
+        return (pairs.sum(axis=1) - matmul.ZERO_POINT * right.sum(axis=0)).astype(np.int32)
 
-    monkeypatch.setattr(int8, "multiply", without_vnni)
-    monkeypatch.setattr(int8, "right_levels", int8.right_levels.__wrapped__)
-    assert int8.right_levels() == 63
+    monkeypatch.setattr(matmul, "int8_products", without_vnni)
+    monkeypatch.setattr(matmul, "right_levels", matmul.right_levels.__wrapped__)
+    assert matmul.right_levels() == 63
     assert_exact(awkward_scores("signs", "cosine"))
 
 
 @pytest.mark.parametrize("rows", [1, 2, 13, 300])
 def test_products_are_exact_on_this_processor(rows):
-    rng, levels = np.random.default_rng(rows), int8.right_levels()
+    rng, levels = np.random.default_rng(rows), matmul.right_levels()
     left = rng.choice([1, 255], (rows, 129)).astype(np.uint8)
     right = rng.choice([-levels, levels], (129, 37)).astype(np.int8)
-    np.testing.assert_array_equal(int8.multiply(left, right), (left.astype(int) - 128) @ right)
+    np.testing.assert_array_equal(
+        matmul.int8_products(left, right), (left.astype(int) - 128) @ right
+    )
 
 
-def test_the_model_is_its_text():
-    assert onnx.load_from_string(int8._MODEL) == onnx.parser.parse_model(int8.MODEL_TEXT)
+@pytest.mark.parametrize("dimensions", [1, 7, 128, 3000])
+def test_float32_products_keep_their_error_bound(dimensions):
+    vectors = 1 + np.random.default_rng(0).normal(size=(70, dimensions))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    left, right = np.split(vectors, [23])
+    products = matmul.float32_products(left.astype("f4"), right.astype("f4"))
+    assert abs(products - left @ right.T).max() <= rounding_error(dimensions)
+
+
+@pytest.mark.parametrize("model", [matmul.INT8_MODEL, matmul.FLOAT32_MODEL])
+def test_each_model_is_its_text(model):
+    assert onnx.load_from_string(bytes.fromhex(model.encoded)) == onnx.parser.parse_model(
+        model.text
+    )
 
 
 def test_onnx_runtime_keeps_no_telemetry(tmp_path):
     """With telemetry on, it writes a device id and a queue of events under the home folder."""
     program = (
-        "import os; from dperf.scan.embeddings import int8; int8.right_levels();"
+        "import os; from dperf.scan.embeddings import matmul; matmul.right_levels();"
         "assert 'ORT_DISABLE_TELEMETRY' not in os.environ"
     )
     left_out = ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI")

@@ -6,7 +6,7 @@ it is compared with is counted as it is, and only the others are computed exactl
 
     scan       the tasks that summarise searches
     prefilter  what each of those tasks does, with 8-bit products or else float32 ones
-    int8       the 8-bit products
+    matmul     the products themselves
     products   the float32 tiles that verification counts
 
 Their kernels are in `dperf.scores.embedding_kernels`.

@@ -28,7 +28,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
-from dperf.scan.embeddings import int8
+from dperf.scan.embeddings import matmul
 from dperf.scan.embeddings.products import rounding_error
 from dperf.scan.identification.summary import Trials
 from dperf.scores import embedding_kernels as kernels
@@ -142,7 +142,7 @@ def prepare_references(
     w, h = _weights(metric)
     vectors = _as_floats(vectors)
     direction = w * centres.probe - 2 * h * centres.reference
-    side = _Quantised.of(vectors, centres.reference, direction, metric, int8.LEVELS)
+    side = _Quantised.of(vectors, centres.reference, direction, metric, matmul.LEVELS)
     offset = side.along - h * side.length**2
     offset_error = 2.0**-21 * abs(offset) + side.float64_error(centres.reference) + _UNDERFLOW_ERROR
 
@@ -224,8 +224,8 @@ def search_references(
     wasted = np.zeros(len(probes), np.int64)  # exact scores that changed no heap
     searches = (*fixed_point(probes), np.array(so_far.genuine), so_far.person.astype(np.int64))
 
-    try_int8 = try_int8 and probes.shape[1] <= int8.MAX_DIMENSIONS
-    levels = int8.right_levels() if try_int8 else int8.LEVELS
+    try_int8 = try_int8 and probes.shape[1] <= matmul.MAX_DIMENSIONS
+    levels = matmul.right_levels() if try_int8 else matmul.LEVELS
     all_in_8_bits, all_in_float32 = _probe_groups(probes, centres, metric, levels)
     uses_int8 = np.full(len(probes), try_int8)
     in_8_bits = all_in_8_bits.only(uses_int8)
@@ -240,7 +240,7 @@ def search_references(
                 if not len(group.searches):
                     continue
                 if group is in_8_bits:
-                    products: AnyArray = int8.multiply(block.codes[rows], group.matrix)
+                    products: AnyArray = matmul.int8_products(block.codes[rows], group.matrix)
                 else:
                     with np.errstate(all="ignore"):
                         products = block.vectors[rows].astype("f4", copy=False) @ group.matrix

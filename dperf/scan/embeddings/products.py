@@ -11,6 +11,7 @@ from dask.delayed import Delayed
 
 from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.cluster import constant
+from dperf.scan.embeddings.matmul import float32_products
 from dperf.scan.engine import BlockRun, even_parts, task_count
 from dperf.scores import chunks
 from dperf.scores import embedding_kernels as kernels
@@ -70,8 +71,7 @@ class Products:
     @cached_property
     def float32_cosines(self) -> FloatArray:
         """The cosines of all pairs, each within `rounding_error` of the exact one."""
-        with np.errstate(all="ignore"):
-            return np.asarray(self.probes.unit @ self.references.unit.T)
+        return float32_products(self.probes.unit, self.references.unit)
 
 
 @dataclass(frozen=True)
