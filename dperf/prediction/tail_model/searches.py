@@ -33,6 +33,7 @@ the error from the choice of people.
     (500,)
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -118,7 +119,7 @@ class SearchModel:
             model = self._alarms_of_unmated
         as_tested = _rows(self.trials, takes_part) if self.twins is None else model.trials
         twins = self.twins if rivals else None
-        return Alarms(model.curve(rivals, as_tested), takes_part, twins)
+        return Alarms(model.curve(rivals, as_tested), takes_part, twins, self._genuine_scores)
 
     def hits(self, gallery_size: int, rank: int = 1) -> "Hits":
         """The mates found within a rank, in a gallery of this size that holds the mate."""
@@ -135,6 +136,10 @@ class SearchModel:
     @cached_property
     def _has_mate(self) -> BoolArray:
         return ~np.isnan(self.trials.genuine)
+
+    @cached_property
+    def _genuine_scores(self) -> FloatArray:
+        return np.unique(self.trials.genuine[np.isfinite(self.trials.genuine)])
 
     @cached_property
     def _unmated_up_to(self) -> int:
@@ -161,11 +166,13 @@ class Alarms:
         curve: Of the searches that take part.
         takes_part: Those without a mate, or all if those are too few.
         twins: As in `SearchModel`.
+        genuine_scores: Those of the whole test, distinct and in ascending order.
     """
 
     curve: FpirCurve
     takes_part: BoolArray
     twins: Twins | None
+    genuine_scores: FloatArray
 
     @property
     def is_tested(self) -> bool:
@@ -243,6 +250,8 @@ class Alarms:
 
         `threshold` is the one found for the target. The doubt about it comes from extrapolating
         and from the choice of people. They add in quadrature, on the log of FPIR.
+
+        The range serves only FNIR, so each end is raised to the next genuine score.
         """
         if self.is_tested and weights is None and self.twins is None:
             return self._measured_threshold_range(target, threshold, level)
@@ -260,7 +269,7 @@ class Alarms:
             extrapolating = abs(np.log(max(fpir(threshold, side * quantile), 1e-300) / centre))
             further = np.hypot(extrapolating, sampling) - extrapolating
             moved = target * np.exp(-side * further)
-            return self.threshold(moved, side * quantile, weights=weights)
+            return self._lowest_genuine_accepted(moved, side * quantile, weights)
 
         return bound(-1), bound(1)
 
@@ -276,10 +285,21 @@ class Alarms:
         # A mean over many smaller galleries varies less, as that of more searches would.
         searches = round(len(trials) / np.clip(design_effect, 1e-6, 1))
         allowed = allowed_errors([target], searches, np.array([design_effect]), (1 - level) / 2)
-        lenient = self.threshold((allowed.lenient[0] + 0.5) / searches)
+        lenient = self._lowest_genuine_accepted((allowed.lenient[0] + 0.5) / searches)
         if allowed.strict[0] < 0:
             return lenient, np.inf
-        return lenient, self.threshold((allowed.strict[0] + 0.5) / searches)
+        return lenient, self._lowest_genuine_accepted((allowed.strict[0] + 0.5) / searches)
+
+    def _lowest_genuine_accepted(
+        self, target: float, standard_errors: float = 0, weights: AnyArray | None = None
+    ) -> float:
+        """It has the same FNIR as `threshold` does, and takes far fewer steps to find."""
+        fpir = self._fpir_function(weights)
+        scores = self.genuine_scores
+        place = bisect_left(
+            scores, True, key=lambda score: fpir(float(score), standard_errors) <= target
+        )
+        return float(scores[place]) if place < len(scores) else np.inf
 
     def require_enough_impostors(self, threshold: float) -> None:
         """Refuse a threshold at which FPIR depends on impostors that the scan did not keep."""
