@@ -139,8 +139,16 @@ def column(scores: xr.Dataset, name: str) -> Coded:
     variables = scores.variables
     if name not in variables:
         return Coded(variables[f"{name}_code"].data, variables[f"{name}_label"].values)
-    codes, labels = pd.factorize(variables[name].values, use_na_sentinel=False)
+    values = variables[name].values
+    if _are_rising_integers(values):
+        return Coded(np.arange(len(values)), values)
+    codes, labels = pd.factorize(values, use_na_sentinel=False)
     return Coded(codes, np.asarray(labels))
+
+
+def _are_rising_integers(ids: AnyArray) -> bool:
+    """Such ids, as the default ones are, need no hashing."""
+    return ids.dtype.kind in "iu" and len(ids) > 0 and bool((ids[1:] > ids[:-1]).all())
 
 
 def with_column(scores: xr.Dataset, name: str, *, by: str, labels: AnyArray) -> xr.Dataset:
@@ -163,6 +171,10 @@ def common_codes(reference: Coded, probe: Coded) -> tuple[IntArray, IntArray, An
     sides = [reference.labels, probe.labels]
     if not all(side.dtype.kind in "iu" for side in sides):
         sides = [as_text(side) for side in sides]
+    elif _are_rising_integers(reference.labels) and probe.labels.dtype == reference.labels.dtype:
+        places = np.searchsorted(reference.labels, probe.labels)
+        if (reference.labels.take(places, mode="clip") == probe.labels).all():
+            return np.arange(len(reference.labels)), places, reference.labels
     codes, labels = pd.factorize(np.concatenate(sides))
     reference_table, probe_table = np.split(codes, [len(reference.labels)])
     return reference_table, probe_table, np.asarray(labels)

@@ -72,12 +72,16 @@ class SearchBlock:
 
     def best_first(self) -> "SearchBlock":
         """The same searches, each with its impostors in order of their scores."""
-        descending = -np.sort(-self.impostors, axis=1)
-        return self.of_impostors(self.rows, self.genuine, descending, self.rivals, self.person)
+        negated = self._copy_of_impostors()
+        np.negative(negated, out=negated).sort(axis=1)
+        return replace(self, scores=read_only(negated), negate=True, mate=self.rivals)
 
     @cached_property
     def impostors(self) -> FloatArray:
         """A copy, in which row i holds its rivals[i] scores in no order, and then -inf."""
+        return self._copy_of_impostors()
+
+    def _copy_of_impostors(self) -> FloatArray:
         impostors = np.full_like(self.scores, -np.inf)
         kernels.drop_mates(*self.kernel_arguments, impostors)
         return impostors
