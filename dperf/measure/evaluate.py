@@ -28,8 +28,9 @@ from dperf.messages import measure as messages
 from dperf.messages.candidates import FPIR_LEFT_OUT, NO_VERIFICATION, VERIFICATION_LEFT_OUT
 from dperf.results import make_result
 from dperf.scan.identification import scan
-from dperf.scan.identification.blocks import NoSearchesError, searches
+from dperf.scan.identification.blocks import NoSearchesError
 from dperf.scan.identification.summary import Trials
+from dperf.scan.joint import SearchScan
 from dperf.scores import attributes, repeats
 from dperf.scores.candidates import is_candidate_lists
 from dperf.scores.checks import checked_scores
@@ -134,6 +135,7 @@ def evaluate(
 
     results = []
     notes = []
+    search_scan = SearchScan(scores, top_k=CANDIDATES_NEEDED)
     asks_for_verification = bool(fmr_targets and fmr is not DEFAULT_FMR) or prior is not None
     if is_candidate_lists(scores) and not asks_for_verification:
         notes.append(VERIFICATION_LEFT_OUT(reason=NO_VERIFICATION()))
@@ -141,7 +143,9 @@ def evaluate(
     else:
         if options.decision == "score":  # a margin is not on the scale of the scores
             options = replace(options, given_thresholds=given)
-        overall = verification_result(scores, fmr_targets, given, intervals, costs)
+        overall = verification_result(
+            scores, fmr_targets, given, intervals, costs, search_scan=search_scan
+        )
         results.append(overall)
         if by is not None:
             results.append(verification_by_group(scores, by, overall))
@@ -150,7 +154,7 @@ def evaluate(
             results += failure_results(log_of_table(scores, threshold=0.0), by, intervals)
 
     identified, omissions = _identification_if_possible(
-        scores, options, by, default_ranks=ranks is None, default_fpir=fpir is None
+        search_scan, options, by, default_ranks=ranks is None, default_fpir=fpir is None
     )
     results += identified
     notes += omissions
@@ -181,7 +185,7 @@ def _tree(results: list[xr.Dataset], by: str | None, notes: list[Note]) -> xr.Da
 
 
 def _identification_if_possible(
-    scores: xr.Dataset,
+    search_scan: SearchScan,
     options: IdentificationOptions,
     by: str | None,
     *,
@@ -190,8 +194,8 @@ def _identification_if_possible(
 ) -> tuple[list[xr.Dataset], list[Note]]:
     """The results for everyone and by group, and notes on what is left out."""
     try:
-        plan = searches(scores, or_lists=True)
-        trials = scan.all_trials(plan, top_k=CANDIDATES_NEEDED)
+        plan = search_scan.plan
+        trials = search_scan.trials()
         scan.require_searches(trials.mated)
     except NoSearchesError as error:
         return [], [messages.IDENTIFICATION_LEFT_OUT(reason=error.note)]
@@ -216,7 +220,7 @@ def _identification_if_possible(
 
     results = [overall]
     if by is not None:
-        group_of_probe, names = attributes.groups(scores, by)
+        group_of_probe, names = attributes.groups(plan.scores, by)
         try:
             group_of_search = plan.of_each_search(group_of_probe)
             results.append(identification_by_group(trials, group_of_search, names, by, overall))

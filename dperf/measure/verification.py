@@ -1,6 +1,7 @@
 """`verification`: one-to-one error rates, their intervals, and the result that holds them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from dperf.measure.thresholds import (
 from dperf.measure.tradeoff import with_genuine_steps, without_failures
 from dperf.measure.verification_intervals import VerificationIntervals
 from dperf.results import make_result
+from dperf.scan.joint import SearchScan
 from dperf.scan.verification.blocks import Comparisons
 from dperf.scan.verification.layouts import comparisons
 from dperf.scan.verification.memory import release_freed_memory
@@ -110,12 +112,14 @@ def verification_result(
     costs: DetectionCosts | None = None,
     *,
     curve_at: list[float] | None = None,
+    search_scan: SearchScan | None = None,
 ) -> xr.Dataset:
     """The result of `verification`, from checked options. A given threshold may be infinite.
 
     `curve_at` gives the curve at just those thresholds, in their order, in place of its corners.
+    `search_scan` shares a pass over the scores, where it can.
     """
-    plan = comparisons(scores)
+    plan = replace(comparisons(scores), search_scan=search_scan)
     points = operating_points(
         plan, targets, given, intervals=options is not None, also_count_at=curve_at or ()
     )

@@ -13,5 +13,6 @@ The scans are:
 - `embeddings`: the same summaries straight from vectors, without working out every score.
 - `verification`: exact counts of genuine and impostor scores, in two passes.
 
-`cache` lets several analyses of the same scores share a scan. `inventory` serves `dperf info`.
+`cache` lets several analyses of the same scores share a scan, and `joint` lets identification and
+verification share a read. `inventory` serves `dperf info`.
 """

@@ -16,7 +16,7 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from dperf._typing import IntArray
-from dperf.cluster import active_client, available_threads, constant, task
+from dperf.cluster import active_client, available_threads, compute, constant, task
 from dperf.scores import chunks
 from dperf.scores.chunks import NumpyOrDask, RowSource, ScatteredRows
 from dperf.scores.provenance import source_of
@@ -31,6 +31,8 @@ MAX_BLOCKS_PER_TASK_ON_THREADS = 64
 _MAX_BLOCKS_IN_MEMORY = 16  # of an array that travels to a task whole
 _FAN_IN = 8  # results that one task joins
 _RESULTS_FOR_THE_CALLER = 4  # at most
+
+Join = Callable[[Sequence[Any]], Any]  # merges the results of consecutive tasks
 
 
 class BlockRun(NamedTuple):
@@ -88,6 +90,10 @@ class ScanPlan:
             )
             for run in self.blocks.runs()
         ]
+
+    def reduce(self, step: Callable[..., Any], *shared: Delayed, join: Join, label: str) -> Any:
+        """Compute what `map` gives, joined into one. `label` is for the progress bar."""
+        return join(compute(combined(self.map(step, *shared), join), label))
 
 
 def _scan(
@@ -162,6 +168,19 @@ class RowBlocks:
             runs.append(BlockRun(rows, inputs, build_all))
         return runs
 
+    def paired_with(self, other: "RowBlocks") -> "RowBlocks":
+        """Each block beside that of `other`, which has the same first array. That is read once."""
+        return RowBlocks(
+            [*self.arrays, *other.arrays[1:]],
+            partial(
+                _pair_of_blocks,
+                builds=(self.build, other.build),
+                first_arrays=len(self.arrays),
+            ),
+            shared=[(self.shared, other.shared)],
+            by_row={"first": _ByRow(self.by_row), "second": _ByRow(other.by_row)},
+        )
+
     def _max_per_task(self, feeds: list[Any]) -> int | None:
         """A task holds all its inputs at once, but of what it reads itself only one block."""
         arrays: Sequence[NumpyOrDask] = self.arrays
@@ -170,6 +189,34 @@ class RowBlocks:
                 block_size = array.chunksize[0] * math.prod(arrays[0].shape[1:])
                 return max(1, min(_MAX_BLOCKS_IN_MEMORY, int(chunks.BLOCK_SCORES // block_size)))
         return _MAX_BLOCKS_IN_MEMORY if isinstance(feeds[0], np.ndarray) else None
+
+
+@dataclass(frozen=True)
+class _ByRow:
+    """Several things that are sliced together."""
+
+    by_name: Mapping[str, Any]
+
+    def __getitem__(self, rows: slice) -> "_ByRow":
+        return _ByRow({name: values[rows] for name, values in self.by_name.items()})
+
+
+def _pair_of_blocks(
+    *inputs: Any,
+    builds: tuple[Callable[..., Any], Callable[..., Any]],
+    first_arrays: int,
+    rows: slice,
+    first: _ByRow,
+    second: _ByRow,
+) -> tuple[Any, Any]:
+    *parts, (first_shared, second_shared) = inputs
+    first_parts = parts[:first_arrays]
+    second_parts = [parts[0], *parts[first_arrays:]]
+    build_first, build_second = builds
+    return (
+        build_first(*first_parts, *first_shared, rows=rows, **first.by_name),
+        build_second(*second_parts, *second_shared, rows=rows, **second.by_name),
+    )
 
 
 def _feed_of(array: NumpyOrDask | None, heights: list[int]) -> Any:
@@ -271,7 +318,7 @@ def _listed_blocks(
         yield build(*[next(remaining) if has_part else None for has_part in has_parts])
 
 
-def combined(parts: Sequence[Delayed], join: Callable[[Sequence[Any]], Any]) -> list[Delayed]:
+def combined(parts: Sequence[Delayed], join: Join) -> list[Delayed]:
     """`parts` joined in a tree where they are made, so that they are never all in memory.
 
     The caller joins the few that are left, once they are computed.
@@ -283,5 +330,5 @@ def combined(parts: Sequence[Delayed], join: Callable[[Sequence[Any]], Any]) -> 
     return level
 
 
-def _join(*parts: Any, join: Callable[[Sequence[Any]], Any]) -> Any:
+def _join(*parts: Any, join: Join) -> Any:
     return join(parts)

@@ -53,7 +53,8 @@ def wide_store(tmp_path):
     return tmp_path / "s.zarr", scores
 
 
-def test_verification_reads_a_wide_store_whole_only_once(wide_store, monkeypatch):
+@pytest.mark.parametrize("analysis", [dperf.verification, dperf.evaluate])
+def test_a_wide_store_is_read_whole_only_once(wide_store, monkeypatch, analysis):
     path, scores = wide_store
     stored, rows_read, read = dperf.load(path), [], StoredArray._read_raw_rows
 
@@ -62,8 +63,30 @@ def test_verification_reads_a_wide_store_whole_only_once(wide_store, monkeypatch
         return read(self, start, stop)
 
     monkeypatch.setattr(StoredArray, "_read_raw_rows", counted)
-    xr.testing.assert_identical(dperf.verification(stored), dperf.verification(scores))
+    xr.testing.assert_identical(analysis(stored), analysis(scores))
     assert sum(rows_read) == 600
+
+
+@pytest.mark.parametrize("kind", ["matrix", "one set", "masked", "trials"])
+def test_searches_that_share_a_read_are_those_of_their_own_scan(monkeypatch, kind):
+    monkeypatch.setattr("dperf.scores.chunks.BLOCK_SCORES", 300)
+    rng = np.random.default_rng(1)
+    people = rng.integers(12, size=60)
+    matrix = rng.integers(30, size=(60, 60)) + 12.0 * (people[:, None] == people)
+    matrix[rng.random(matrix.shape) < 0.02] = np.nan
+    scores = dperf.from_matrix(matrix[:50], people[:50], people, same_samples=False)
+    if kind == "one set":
+        scores = dperf.from_matrix(matrix, people, people, same_samples=True)
+    if kind == "masked":
+        scores["compared"] = ("probe", "reference"), rng.random((50, 60)) < 0.95
+    if kind == "trials":
+        scores = dperf.from_trials(matrix[:, 0] + 20, matrix[:, 1:])
+    options = {"ranks": [1, 3], "fpir": 0.2, "gallery_sizes": 5}
+    alone = dperf.identification(scores, **options)
+
+    monkeypatch.delattr("dperf.scan.identification.scan.all_trials")  # so no scan of their own
+    shared = dperf.evaluate(scores.chunk(probe=7), **options)["identification"].to_dataset()
+    xr.testing.assert_identical(shared, alone)
 
 
 @pytest.mark.parametrize("damage", [lambda data: bytes(len(data)), lambda data: data[:5000]])

@@ -108,13 +108,13 @@ def test_only_what_is_missing_or_changed_runs_again(sweep, tmp_path):
 
 def test_cells_share_scans(sweep, monkeypatch):
     scans = []
-    summarise = scan._summarise
+    summarise = scan.summarise
 
     def counted(block, *, top_k, moments):
         scans.append((top_k, moments))
         return summarise(block, top_k=top_k, moments=moments)
 
-    monkeypatch.setattr(scan, "_summarise", counted)
+    monkeypatch.setattr(scan, "summarise", counted)
     sweep()
     assert scans.count((TOP_K, False)) == 3  # for 3 sources, 2 studies each
 

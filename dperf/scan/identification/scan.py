@@ -58,10 +58,10 @@ def join_mated(*blocks: Trials, **fields: Any) -> Trials:
 
 
 def _summarise_blocks(blocks: Iterable[SearchBlock], *, top_k: int, moments: bool) -> Trials:
-    return Trials.join([_summarise(block, top_k=top_k, moments=moments) for block in blocks])
+    return Trials.join([summarise(block, top_k=top_k, moments=moments) for block in blocks])
 
 
-def _summarise(block: SearchBlock, *, top_k: int, moments: bool) -> Trials:
+def summarise(block: SearchBlock, *, top_k: int, moments: bool) -> Trials:
     """Summarise a block without sorting, or even copying, its rows.
 
     The impostors of a row are dealt out in turn to a number of lanes. The pass that counts them
@@ -181,7 +181,7 @@ def with_impostors(trials: Trials, impostors: FloatArray) -> Trials:
     keep = impostors.shape[1]
     rivals = np.full(len(trials), keep)
     block = SearchBlock.of_impostors(slice(None), trials.genuine, impostors, rivals, trials.person)
-    return _summarise(block, top_k=keep, moments=True)
+    return summarise(block, top_k=keep, moments=True)
 
 
 # What the searches can measure

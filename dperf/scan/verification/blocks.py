@@ -12,6 +12,7 @@ import numpy as np
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf.scan.embeddings.products import Products
 from dperf.scan.engine import ScanPlan
+from dperf.scan.joint import SearchScan
 from dperf.scan.orientation import oriented
 from dperf.scan.verification.genuine import Genuine
 from dperf.scores.chunks import ScatteredRows
@@ -134,6 +135,7 @@ class Comparisons(ScanPlan):
             fewer. It is None where `pair_repeats` is.
         tolerance: If above 0, the blocks are cosines that may be pre-filtered in float32, and this
             is the most by which such a cosine is off.
+        search_scan: Searches that are wanted too, and that a second pass may summarise.
     """
 
     size: int
@@ -143,3 +145,4 @@ class Comparisons(ScanPlan):
     pair_repeats: float | None = None
     people_on_smaller_side: int | None = None
     tolerance: float = 0.0
+    search_scan: SearchScan | None = None

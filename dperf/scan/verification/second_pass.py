@@ -5,17 +5,17 @@ grid (see `lookup`), and hands back those of the flagged cells. Only these are t
 their bucket, and kept if that bucket is in a window or a recorded range.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
 from dperf._jit import read_only
 from dperf._typing import AnyArray, FloatArray, IntArray
-from dperf.cluster import compute, constant
+from dperf.cluster import constant
 from dperf.errors import DperfError
 from dperf.messages import scan as messages
 from dperf.scan.embeddings.products import Products
-from dperf.scan.engine import combined
 from dperf.scan.orientation import oriented
 from dperf.scan.verification import kernels
 from dperf.scan.verification.blocks import ComparisonBlock, Comparisons
@@ -84,14 +84,16 @@ def second_pass(
         recorded_ranges=recorded_ranges,
         tolerance=tolerance,
     )
-    tasks = plan.map(
+    count = partial(
         _count_run,
-        constant(lookup),
         person_thresholds=np.asarray(person_thresholds, thresholds.dtype),
         people=plan.people,
         count_type=_count_type(len(thresholds), first.impostor_attempts),
     )
-    second = _join_within_limit(compute(combined(tasks, _join_within_limit), "Counting errors"))
+    reduce: Callable[..., SecondPass] = plan.reduce
+    if plan.search_scan is not None:
+        reduce = partial(plan.search_scan.reduce_beside, plan)
+    second = reduce(count, constant(lookup), join=_join_within_limit, label="Counting errors")
     release_freed_memory(len(first.genuine))
     return second
 
