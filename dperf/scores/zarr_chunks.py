@@ -28,6 +28,7 @@ _PLAIN_VALUES = {"name": "bytes", "configuration": {"endian": "little"}}
 _CHECKSUM = {"name": "crc32c"}
 _CHECKSUM_BYTES = 4
 _MIN_ROW_BYTES_TO_SKIP = 2**15  # in shorter rows, a few scores of each touch most pages
+_VALUES_PER_READ = 4096  # reading so many more takes about as long as starting another read
 _KEYS_AS_FOLDERS = {"name": "default", "configuration": {"separator": "/"}}
 
 
@@ -125,15 +126,24 @@ class StoredArray:
         return self[slice(start, stop), *[slice(None)] * (self.ndim - 1)]
 
     def _read_positions(self, first_row: int, positions: IntArray) -> AnyArray:
-        """Some values of a raw chunk. Only the pages that hold them are read."""
-        dtype = np.dtype(self.dtype).newbyteorder("<")
+        """Some values of a raw chunk, with one read for each run of consecutive positions."""
+        run_starts = np.flatnonzero(np.diff(positions, prepend=-2) != 1)
+        if len(run_starts) * _VALUES_PER_READ > math.prod(self.chunk_shape):
+            return self._read_raw_rows(first_row, first_row + self.chunk_shape[0]).take(positions)
+
+        values = np.empty(len(positions), np.dtype(self.dtype).newbyteorder("<"))
+        offsets = (positions[run_starts] * values.itemsize).tolist()
+        runs = np.split(values, run_starts)[1:]
+        bytes_read = 0
         path = self._raw_path(first_row // self.chunk_shape[0])
-        try:
-            chunk = np.memmap(path, dtype, "r", shape=math.prod(self.chunk_shape))
-        except (OSError, ValueError) as error:  # it is missing, or too short
+        with suppress(OSError), path.open("rb", buffering=0) as file:
+            for offset, run in zip(offsets, runs, strict=True):
+                file.seek(offset)
+                bytes_read += file.readinto(run.data)
+        if bytes_read < values.nbytes:  # the chunk is missing, or too short
             self.open()  # names a missing or replaced store
-            raise self._damaged() from error
-        return np.asarray(chunk).take(positions)
+            raise self._damaged()
+        return values
 
     def _raw_path(self, chunk: int) -> Path:
         return Path(self.location, self.name, "c", str(chunk), *["0"] * (self.ndim - 1))

@@ -9,6 +9,8 @@ import dperf
 from dperf.scan import engine
 from dperf.scan.identification.blocks import searches
 from dperf.scan.verification.layouts import comparisons
+from dperf.scores.chunks import RowSource
+from dperf.scores.provenance import source_of
 from dperf.scores.zarr_chunks import StoredArray
 
 
@@ -95,3 +97,14 @@ def test_damage_to_a_wide_store_is_still_noticed(wide_store, damage):
     chunk.write_bytes(damage(chunk.read_bytes()))
     with pytest.raises(dperf.DperfError, match="damaged chunk"):
         dperf.verification(dperf.load(wide_store[0]))
+
+
+@pytest.mark.parametrize("count", [0, 1, 50, 20_000])
+def test_scattered_reads_give_the_values_at_their_positions(wide_store, count):
+    path, scores = wide_store
+    source = source_of(dperf.load(path).score.data, RowSource)
+    first_row = dperf.load(path).chunks["probe"][0]
+    expected = scores.score.values[first_row:].ravel()
+    starts = np.random.default_rng(count).integers(len(expected) - 3, size=count)
+    positions = np.ravel(starts[:, None] + np.arange(3))
+    np.testing.assert_array_equal(source.read_positions(first_row, positions), expected[positions])
