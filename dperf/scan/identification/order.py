@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from dperf._typing import AnyArray, FloatArray, IntArray
 from dperf.scan.identification.summary import LISTED_IMPOSTORS, Trials
@@ -18,11 +19,9 @@ _MOMENT_BITS = 32  # of a standard deviation that are kept
 def in_canonical_order(trials: Trials) -> Trials:
     """The searches in `canonical_order`, with their people numbered as they then appear."""
     trials = trials[canonical_order(trials)]
-    _, first_search, person = np.unique(trials.person, return_index=True, return_inverse=True)
-    number_of_person = np.argsort(np.argsort(first_search))
     return replace(
         trials,
-        person=number_of_person[person],
+        person=pd.factorize(trials.person)[0],
         mean=_rounded(trials.mean, scale=trials.std),
         std=_rounded(trials.std, scale=trials.std),
     )
@@ -46,6 +45,8 @@ def canonical_order(trials: Trials) -> IntArray:
         *trials.top.T[LISTED_IMPOSTORS:],
     ]
     place = _places(keys, len(trials))
+    if np.bincount(place).max(initial=0) <= 1:
+        return np.argsort(place)
     # Searches that are alike in every score are told apart by their people's other searches.
     places_of_person = np.bincount(trials.person, place)[trials.person]
     searches_of_person = np.bincount(trials.person)[trials.person]
@@ -62,7 +63,11 @@ def _places(keys: Iterable[AnyArray], count: int) -> IntArray:
     for key in keys:
         if not len(tied):
             break
-        tied = tied[np.lexsort((key[tied], place[tied]))]
+        if (key[tied] == key[tied[0]]).all():
+            continue
+        # Two sorts, as only the second must be stable, are quicker than `np.lexsort`.
+        tied = tied[np.argsort(key[tied])]
+        tied = tied[np.argsort(place[tied], kind="stable")]
         values = key[tied]
         starts_old_tie = np.diff(place[tied], prepend=-1) != 0
         starts_new_tie = starts_old_tie | np.append(True, values[1:] != values[:-1])
