@@ -85,7 +85,8 @@ class PredictedGallery:
         model's error, which the bounds hold already.
         """
         fpir, *bounds = self.fpir(threshold, group)
-        if threshold_range is None or not self.alarms.is_tested or np.isnan(fpir):
+        is_measured = self.alarms.is_measured and self.weighting is None
+        if threshold_range is None or not is_measured or np.isnan(fpir):
             return fpir, *bounds
         most, least = (self.alarms.fpir(end, weights=group) for end in threshold_range)
         low, high = combine_rate_bounds(fpir, (bounds[0], bounds[1]), (least, most))

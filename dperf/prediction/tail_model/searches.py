@@ -175,9 +175,9 @@ class Alarms:
     genuine_scores: FloatArray
 
     @property
-    def is_tested(self) -> bool:
-        """Whether every search was tested against as many rivals as it meets here."""
-        return bool(self.curve.rivals <= self.curve.trials.rivals.min())
+    def is_measured(self) -> bool:
+        """Whether every search was tested against as many rivals, and no twins are added."""
+        return bool(self.curve.rivals <= self.curve.trials.rivals.min()) and self.twins is None
 
     def chances(self, threshold: float, standard_errors: float = 0) -> FloatArray:
         """Each search's chance that some rival is at or above the threshold."""
@@ -251,9 +251,10 @@ class Alarms:
         `threshold` is the one found for the target. The doubt about it comes from extrapolating
         and from the choice of people. They add in quadrature, on the log of FPIR.
 
-        The range serves only FNIR, so each end is raised to the next genuine score.
+        Unless it is measured, the range serves only FNIR, so each end is raised to the next
+        genuine score.
         """
-        if self.is_tested and weights is None and self.twins is None:
+        if self.is_measured and weights is None:
             return self._measured_threshold_range(target, threshold, level)
         quantile = _quantile(level)
         chances = self.chances(threshold)[self.takes_part]
@@ -285,10 +286,10 @@ class Alarms:
         # A mean over many smaller galleries varies less, as that of more searches would.
         searches = round(len(trials) / np.clip(design_effect, 1e-6, 1))
         allowed = allowed_errors([target], searches, np.array([design_effect]), (1 - level) / 2)
-        lenient = self._lowest_genuine_accepted((allowed.lenient[0] + 0.5) / searches)
+        lenient = self.threshold((allowed.lenient[0] + 0.5) / searches)
         if allowed.strict[0] < 0:
             return lenient, np.inf
-        return lenient, self._lowest_genuine_accepted((allowed.strict[0] + 0.5) / searches)
+        return lenient, self.threshold((allowed.strict[0] + 0.5) / searches)
 
     def _lowest_genuine_accepted(
         self, target: float, standard_errors: float = 0, weights: AnyArray | None = None
