@@ -39,10 +39,10 @@ class _PlainHelp:
         """The arguments and the required flags."""
         pieces = []
         for each in sorted(self.params, key=lambda each: not _is_argument(each)):
-            if each.required:
-                pieces.append(_as_typed(each))
-            elif _is_argument(each):
-                pieces.append(f"[{_as_typed(each)}]")
+            if _is_argument(each):
+                pieces.append(_as_typed(each) if each.required else f"[{_as_typed(each)}]")
+            elif each.required:
+                pieces.append(f"{each.opts[0]} {each.metavar}")
         return [*pieces, "[OPTIONS]"]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:

@@ -178,6 +178,12 @@ _IDENTIFICATION = [
 ]
 _IDENTIFICATION_BY_GROUP = [
     TableLayout(
+        "Identification by {by}, at the given thresholds",
+        "given_fnir given_fpir",
+        answers="threshold",
+        expendable="given_fpir_low",
+    ),
+    TableLayout(
         "Identification by {by}, at the thresholds that all groups share",
         "fnir fpir",
         answers="fpir",
@@ -300,7 +306,7 @@ _PILOT = [
 _STUDY = [
     TableLayout(
         "The rank-{max_rank} rate in a gallery of {gallery_size:,}, predicted from {keep:,} "
-        "impostors a trial",
+        "impostors a search",
         "predicted true bias rmse spread",
         expendable="spread predicted",
     )
@@ -383,6 +389,7 @@ def tables_of(results: Iterable["xr.Dataset"], asked: Collection[str] = ()) -> l
     from dperf.results import over_iterations, pieces, summary_tables
 
     answers = []
+    of_groups = []  # `by` alone asks for every target, so these follow what was asked by name
     others = []
     details = []
     for result in results:
@@ -396,13 +403,16 @@ def tables_of(results: Iterable["xr.Dataset"], asked: Collection[str] = ()) -> l
             if layout.fields.split()[0] not in summary:
                 continue
             table = _table(summary, layout)
+            flags_answered = set(asked).intersection(layout.answers.split())
             if layout.is_detail:
                 details.append(table)
-            elif any(name in asked for name in layout.answers.split()):
+            elif flags_answered == {"by"}:
+                of_groups.append(table)
+            elif flags_answered:
                 answers.append(table)
             else:
                 others.append(table)
-    return [table for table in (*answers, *others, *details) if table.rows]
+    return [table for table in (*answers, *of_groups, *others, *details) if table.rows]
 
 
 def _table(result: "xr.Dataset", layout: TableLayout) -> TitledTable:

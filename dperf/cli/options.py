@@ -94,9 +94,11 @@ ExcludeSuspects = Annotated[
 TwinShare = Annotated[
     float | None, flag("SHARE", "The share of people with a twin or duplicate enrolled.")
 ]
-Predictors = Annotated[
-    list[str] | None, repeatable("A method, such as auto, binomial or resample:order-2.", "NAME")
-]
+PREDICTOR_HELP = (
+    "A method: auto, tail, binomial, tnorm, pareto, classex, power-law, log-linear, or a variant "
+    "such as resample:order-2."
+)
+Predictors = Annotated[list[str] | None, repeatable(PREDICTOR_HELP, "NAME", default="auto")]
 By = Annotated[str | None, flag("COLUMN", "Break rates down by an attribute of the probes.")]
 Confidence = Annotated[float, flag("LEVEL", "The level of the intervals.", group=INTERVALS)]
 Sides = Annotated[

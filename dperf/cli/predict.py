@@ -41,7 +41,9 @@ GallerySizes = Annotated[
 Ranks = Annotated[list[int] | None, repeatable("The worst rank that succeeds.", "N", default="1")]
 FpirTargets = Annotated[
     list[float] | None,
-    repeatable("Find the threshold and FNIR for this FPIR.", "RATE", default="0.01, in tables"),
+    repeatable(
+        "Find the threshold and FNIR for this FPIR.", "RATE", default="0.01, but none with --json"
+    ),
 ]
 ReferenceGroup = Annotated[
     str | None, flag("NAME", "The group that ratios divide by.", default="the largest")

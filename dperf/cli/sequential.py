@@ -75,7 +75,12 @@ Acceptable = Annotated[float, flag("RATE", _ACCEPTABLE_HELP)]
 Alpha = Annotated[float, flag("RISK", "The risk of passing a device at the limit.", group=_DESIGN)]
 Beta = Annotated[float, flag("RISK", "The risk of failing an acceptable device.", group=_DESIGN)]
 TestName = Annotated[
-    Choice, flag("robust|beta-binomial|lan-demets", "The sequential test.", group=_DESIGN)
+    Choice,
+    flag(
+        "robust|beta-binomial|lan-demets",
+        "The test. The published one, beta-binomial, does not keep its risks.",
+        group=_DESIGN,
+    ),
 ]
 MaxSubjects = Annotated[
     int | None, flag("SIZE", "Fail a device that has not passed by then.", group=_DESIGN)
@@ -260,9 +265,9 @@ def decide(
 ) -> None:
     """Say whether a test has passed, has failed, or must continue.
 
-    A log names people in subject (FNMR), or probe_subject and reference_subject (FMR).
-
-    It has errors and attempts or, for one row an attempt, result (accept, reject, FTA) or error.
+    A log has the column `subject` for FNMR, or `probe_subject` and `reference_subject` for FMR.
+    A row holds counts, in `errors` and `attempts`, or one attempt, in `result` (accept, reject or
+    FTA) or `error`.
 
     Example:
         dperf sequential decide log.csv --limit 0.05 --acceptable 0.025

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 from dperf.cli.inputs import ScoreFiles
 from dperf.cli.matchers import analyse_matchers
 from dperf.cli.options import (
+    PREDICTOR_HELP,
     Compare,
     Json,
     Plot,
-    Predictors,
     Seed,
     flag,
+    repeatable,
     runs_on_dask,
     takes_scores,
 )
@@ -19,13 +20,16 @@ from dperf.cli.output import Printout
 if TYPE_CHECKING:
     import xarray as xr
 
-Keep = Annotated[int, flag("SIZE", "The impostors that each trial keeps, to predict from.")]
-Iterations = Annotated[int, flag("SIZE", "Random splits of the trials.")]
+Keep = Annotated[int, flag("SIZE", "The impostors that each search keeps, to predict from.")]
+Iterations = Annotated[int, flag("SIZE", "Random splits of the searches.")]
+Predictors = Annotated[
+    list[str] | None, repeatable(PREDICTOR_HELP, "NAME", default="the published ones, without auto")
+]
 Rank = Annotated[int, flag("N", "The worst rank that counts as a success.")]
 GallerySize = Annotated[int | None, flag("SIZE", "The size to predict.", default="the size tested")]
 
 BASIS = (
-    "These are means of {iterations:,} random splits of {searches:,} trials. One half predicts, "
+    "These are means of {iterations:,} random splits of {searches:,} searches. One half predicts, "
     "and the other is measured.\n"
     "Bias is predicted less measured. RMSE is the typical error of one prediction: less is better."
 )
@@ -48,7 +52,7 @@ def study(
     """Check how well each method predicts your tested gallery from a part of it.
 
     Example:
-        dperf study scores.csv --keep 50
+        dperf study scores.csv --keep 50 --predictor auto --predictor resample:order-2
     """
     import dperf
     from dperf.report.description import failures

@@ -255,13 +255,13 @@ def pilot(results: Results, ax: Axes | None = None, *, field: PilotWidth = "fnir
         field: The width to show.
 
     Returns:
-        The axes, with a line for each number of probes, and a star at the cheapest design.
+        The axes, with a line for each number of people searching, and a star at the cheapest.
 
     Example:
         >>> import dperf
         >>> plan = dperf.plan_pilot(dperf.synthetic(100), gallery_size=1e4, probes=400)
         >>> dperf.plot.pilot(plan).get_legend_handles_labels()[1]
-        ['100 probes', '400 probes']
+        ['100 searching', '400 searching']
     """
     width = choice(field, "field", get_args(PilotWidth))
     ax = axes.labelled_axes(ax, "People enrolled in the pilot", _WIDTH_TITLES[width])
@@ -271,7 +271,7 @@ def pilot(results: Results, ax: Axes | None = None, *, field: PilotWidth = "fnir
         ].to_dataframe()
         is_cheapest = designs["role"] == "cheapest"
         for probes, line in designs[~is_cheapest].sort_values("enrolled").groupby("probes"):
-            name = comma_joined(each.name, f"{probes:,} probes")
+            name = comma_joined(each.name, f"{probes:,} searching")
             style = axes.style_for(ax, name)
             ax.plot(
                 line["enrolled"],
@@ -282,7 +282,7 @@ def pilot(results: Results, ax: Axes | None = None, *, field: PilotWidth = "fnir
                 label=axes.escaped(name),
             )
         for _, design in designs[is_cheapest].iterrows():
-            name = comma_joined(each.name, f"cheapest: {design['probes']:,} probes")
+            name = comma_joined(each.name, f"cheapest: {design['probes']:,} searching")
             star = (design["enrolled"], design[width])
             ax.plot(*star, "*", color=axes.BLACK, markersize=11, label=axes.escaped(name))
     scales.count_x_axis(ax, log=True)

@@ -67,9 +67,13 @@ def requirements(results: Results, ax: Axes | None = None) -> Axes:
             fillstyle="none",
             markersize=axes.MARKER_SIZE,
         )
+    for position in rows.index[rows["rate"] > edge]:
+        label = f"{rows['rate'][position]:,.1f} times, off the scale"
+        ax.text(0.97 * edge, position, label, ha="right", va="center", fontsize="small")
     for position in rows.index[rows["rate"].isna()]:
         ax.text(0.02 * edge, position, "no data", color=axes.GREY, va="center", fontsize="small")
 
+    axes.add_legend_entry(ax, "up to the bound", linewidth=2)
     ax.axvline(1, color=axes.BLACK, linestyle="--", linewidth=1.2, label="limit")
     ax.set_xlim(0, edge)
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

@@ -364,7 +364,7 @@ def _certification_panels(inputs: PanelInputs) -> Iterator[Panel]:
     yield Panel(
         "Each bound against its limit",
         "A mark is the rate seen, and its bar ends at the upper bound, which must not pass the "
-        "dashed line. Limits are in brackets. A mark at the right edge lies beyond it.",
+        "dashed line. Limits are in brackets.",
         certification.requirements,
         inputs.of_kind(CERTIFICATION),
         colour_for_each_name=False,

@@ -230,7 +230,9 @@ def binomial_effect(results: Results, ax: Axes | None = None) -> Axes:
     ax = axes.labelled_axes(ax, "Impostor scores pooled", _study_axis_title(studies))
     for each in studies:
         _draw_pools(ax, each)
-    axes.add_legend_entry(ax, f"{POOL_PER_PERSON} scores a person", linestyle=":", linewidth=1)
+    axes.add_legend_entry(
+        ax, f"advised pool: {POOL_PER_PERSON} times the gallery", linestyle=":", linewidth=1
+    )
     scales.count_x_axis(ax, log=True)
     scales.as_percent(ax.yaxis)
     return axes.finish(ax, legend="below")

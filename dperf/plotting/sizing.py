@@ -34,7 +34,8 @@ def crew_sizes(results: Results, ax: Axes | None = None) -> Axes:
     ]
     devices = list(dict.fromkeys(name for _, crew in crews for name in crew["device"].values))
     for number, (name, crew) in enumerate(crews):
-        label = comma_joined(name, f"{counted(int(crew['instances']), 'instance')} each")
+        instances = counted(int(crew["instances"]), "finger or eye", "fingers or eyes")
+        label = comma_joined(name, f"{instances} each")
         style = axes.style_for(ax, label)
         offset = 0.5 * ((number + 0.5) / len(crews) - 0.5)
         places = [devices.index(device) + offset for device in crew["device"].values]
@@ -43,6 +44,7 @@ def crew_sizes(results: Results, ax: Axes | None = None) -> Axes:
             places, crew["subjects_50"], style.marker, color=style.colour, label=axes.escaped(label)
         )
         ax.axhline(float(crew["fixed_subjects"]), color=style.colour, linestyle="--", linewidth=1)
+    axes.add_legend_entry(ax, "up to 97.5% of tests")
     axes.add_legend_entry(ax, "fixed test", linestyle="--")
     ax.set_xticks(range(len(devices)), [device.replace(" limit", "\nlimit") for device in devices])
     ax.update_datalim([(0, 0)])

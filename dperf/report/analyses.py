@@ -24,7 +24,7 @@ from dperf.scores.repeats import pooled
 
 DEFAULT_EXTRAPOLATIONS = (10, 100)  # times the tested gallery, where no size is asked for
 _VERIFICATION_KINDS = ("verification", "verification_by_group", "failures", "failures_by_group")
-_ONLY_FOR_PREDICTION = {"predictors", "min_rate", "max_fnir", "group_shares"}
+_ONLY_FOR_PREDICTION = {"predictors", "min_rate", "max_fnir", "group_shares", "twin_share"}
 
 
 @dataclass(frozen=True)
@@ -197,6 +197,7 @@ def _deduplication(scores: xr.Dataset, options: AnalysisOptions) -> NamedResult:
         scores,
         fpir=options.for_evaluate.get("fpir"),
         thresholds=options.for_evaluate.get("thresholds"),
+        twin_share=options.for_predict.get("twin_share"),
         confidence=options.confidence,
         **options.for_deduplication,
     )

@@ -66,7 +66,7 @@ _COLUMN_MEANINGS = {
     "Rate": "as seen",
     "Bound": "on the true rate",
     "Limit": "of the plan",
-    "More people": "about, to settle it",
+    "More people": "estimated need",
 }
 _REQUIRED_DEMOGRAPHICS = ("age", "gender", "ethnicity")
 
@@ -107,7 +107,7 @@ def laid_out(named: NamedResult) -> CertificationPages:
         verdict=result.attrs["verdict"],
         summary=summary,
         requirements=_findings_table([row for row in rows if not row["part_of"]]),
-        cautions=notes.shown(row_notes),
+        cautions=[*_about_the_bounds(plan, rows), *notes.shown(row_notes)],
         parts=_findings_table([row for row in rows if row["part_of"]]),
         sections=[
             _what_was_tested(plan, result),
@@ -118,6 +118,20 @@ def laid_out(named: NamedResult) -> CertificationPages:
             _not_supplied(plan, result, crew_rows, count_rows),
         ],
     )
+
+
+def _about_the_bounds(plan: CertificationPlan, rows: list[Record]) -> Iterator[str]:
+    """What the first table cannot be read without. `_methods` has the details."""
+    bounded = [each for each in plan.requirements if each.method != "observed"]
+    sides = {1: "one-sided", 2: "two-sided"}
+    levels = [f"{sides[each.sides]} {exact_percent(each.confidence)}" for each in bounded]
+    if levels:
+        yield f"A bound is the top of a {' or '.join(dict.fromkeys(levels))} confidence interval."
+    if plan.stop == "early" and any(row["verdict"] == "pass" for row in rows):
+        yield (
+            "Each requirement stops as soon as it can pass, so its bound is usually just under "
+            "the limit, however good the device. Its row counts the data up to that stop."
+        )
 
 
 def _table(rows: list[Record], columns: Mapping[str, Callable[[Record], str]]) -> AnswerTable:

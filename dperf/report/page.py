@@ -25,6 +25,7 @@ from dperf.plotting import drawing
 from dperf.plotting.figures import Panel, panels
 from dperf.plotting.inputs import CERTIFICATION, NamedResult, Results, is_sweep, unpacked
 from dperf.prediction.registry import Predictor, as_predictors
+from dperf.prediction.suspect_pairs import checked_twin_share
 from dperf.report import certification, opening, tables
 from dperf.report.analyses import AnalysisOptions, analysed
 from dperf.report.comparison import FUSION, across_matchers
@@ -57,6 +58,8 @@ def write_report(
     fpir: float | Iterable[float] | None = None,
     ranks: int | Iterable[int] | None = None,
     predictors: str | Predictor | Iterable[str | Predictor] | None = None,
+    exclude_suspects: bool = False,
+    twin_share: float | None = None,
     prior: float | Iterable[float] | None = None,
     miss_cost: float = 1.0,
     false_match_cost: float = 1.0,
@@ -90,6 +93,8 @@ def write_report(
         fpir: Target false positive identification rates. By default, those of `evaluate`.
         ranks: The ranks to report. By default 1, 5 and 10 are measured, and 1 is predicted.
         predictors: The prediction methods. The sentences speak of the first.
+        exclude_suspects: Whether predictions leave out suspected twins and wrong labels.
+        twin_share: The share of the population with a twin enrolled, as in `predict`.
         prior: The share of comparisons that are mated, for minDCF.
         miss_cost: The cost of a false non-match, in minDCF.
         false_match_cost: The cost of a false match, in minDCF.
@@ -128,6 +133,7 @@ def write_report(
         min_rate=min_rate,
         max_fnir=max_fnir,
         group_shares=group_shares,
+        twin_share=checked_twin_share(twin_share, exclude_suspects=exclude_suspects),
     )
     options = AnalysisOptions(
         gallery_sizes=gallery_sizes,

@@ -99,3 +99,14 @@ def test_a_sweep_runs_each_kind_and_its_report_tells_of_them(store, scores, tmp_
         "cheapest pilot",
     ):
         assert words in page
+
+
+def test_evaluate_leads_with_a_given_threshold_for_every_group(cli, store):
+    _, printed, _ = cli("evaluate", store, "--by", "site", "--threshold", "4")
+    titles = [table.splitlines()[0] for table in printed.split("\n\n")]
+    assert titles[:4] == [
+        "Verification at the given thresholds",
+        "Verification by site, at the given thresholds",
+        "Identification at the given thresholds",
+        "Identification by site, at the given thresholds",
+    ]

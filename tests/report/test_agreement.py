@@ -48,8 +48,8 @@ def numbers_of(records, kind):
         ("evaluate", "", "identification"),
         ("evaluate", "--by site", "verification_by_group"),
         ("evaluate", "--by site", "identification_by_group"),
-        ("predict", "--gallery-size 1e5 --by site --max-fnir 0.3", "predict"),
-        ("dedup", "--population 1e5 --duplicate-rate 0.01", "deduplication"),
+        ("predict", "--gallery-size 1e5 --by site --max-fnir 0.3 --twin-share 0.001", "predict"),
+        ("dedup", "--population 1e5 --duplicate-rate 0.01 --twin-share 0.001", "deduplication"),
     ],
 )
 def test_a_command_gives_the_numbers_of_the_report(cli, reported, verb, flags, kind):
@@ -86,6 +86,7 @@ def reported(scores, tmp_path_factory):
             ranks=[1, 5],
             max_fnir=0.3,
             by="site",
+            twin_share=0.001,
             population=LARGER,
             duplicate_rate=0.01,
         )

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -334,3 +335,11 @@ assert "matplotlib.pyplot" not in sys.modules
 assert dict(dict.items(matplotlib.rcParams)) == before
 """
     subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path)
+
+
+def test_a_rate_beyond_the_edge_of_the_requirements_is_written_out(ax):
+    log = pd.DataFrame({"subject": range(100), "errors": 3, "attempts": 10})
+    plan = {"requirements": {"frr": {"error": "fnmr", "limit": 0.01}}}
+    dperf.plot.requirements(dperf.certify(log, plan=plan), ax)
+    assert ax.get_xlim()[1] < 30
+    assert [text.get_text() for text in ax.texts] == ["30.0 times, off the scale"]

@@ -360,6 +360,20 @@ def test_joined_spellings_are_told_once_and_without_advice(scores, page):
     assert "rename" not in text
 
 
+def test_the_totals_of_a_report_have_the_digits_of_the_terminal(scores, page, section):
+    result = dperf.deduplication(scores, population=1e6, duplicate_rate=0.1, fpir=0.1)
+    dperf.write_report(result, page)
+    total, low, high = (result[f"missed_duplicates{end}"].item() for end in ("", "_low", "_high"))
+    assert f"{total:,.0f} ({low:,.0f} to {high:,.0f})" in section(page, "answer")
+
+
+def test_a_pilot_report_leads_with_the_cheapest_and_says_what_was_wanted(scores, page, section):
+    dperf.write_report(dperf.plan_pilot(scores, gallery_size=1e4, fpir_factor=8), page)
+    answer = section(page, "answer")
+    assert answer.index("Cheapest") < answer.index("As tested")
+    assert "within a factor of 8" in answer
+
+
 def test_a_report_can_hold_deduplication(scores, page, section):
     question = {"population": 10_000, "duplicate_rate": 0.01, "fpir": 0.1}
     dperf.write_report(dperf.deduplication(scores, **question), page)

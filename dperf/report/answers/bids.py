@@ -1,11 +1,8 @@
 """De-duplication and the size of a pilot."""
 
-from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
-
 import xarray as xr
 
-from dperf.fields import interval_names
-from dperf.formatting import MISSING, ScoreScale, exact_percent, percent
+from dperf.formatting import ScoreScale, exact_percent, in_one_notation, percent
 from dperf.plotting.slices import slices_along
 from dperf.report.answers.phrases import Sentences
 from dperf.report.answers.rows import (
@@ -15,6 +12,7 @@ from dperf.report.answers.rows import (
     Rows,
     TableCell,
     TableColumn,
+    bounds_of,
     count_cell,
 )
 from dperf.report.description import failures
@@ -25,7 +23,7 @@ _TOTALS = {
     "candidates": TableColumn("Wrong candidates", "to review"),
     "missed_duplicates": TableColumn("Missed duplicates", "people enrolled twice"),
 }
-_ROLES = {"tested": "As tested", "cheapest": "Cheapest that will do", "option": "Another size"}
+_ROLES = {"tested": "As tested", "cheapest": "Cheapest", "option": "Another size"}
 
 
 def deduplication_rows(result: xr.Dataset) -> Rows:
@@ -66,12 +64,13 @@ def describe_deduplication(result: xr.Dataset) -> str:
 
 
 def pilot_rows(result: xr.Dataset) -> Rows:
-    """How precise the answer should be with each size of pilot."""
+    """How precise the answer should be with each size of pilot. The cheapest leads."""
     for design in slices_along(result, "design"):
         cells = {
             TableColumn("Pilot"): TableCell(_ROLES[design["role"].item()]),
             TableColumn("People searching"): count_cell(design["probes"]),
             TableColumn("People enrolled"): count_cell(design["enrolled"]),
+            TableColumn("Cost", "one person's searches cost 1"): count_cell(design["cost"]),
             TableColumn("Range of FNIR", "width, in percentage points"): TableCell(
                 f"{100 * float(design['fnir_width']):.2f}"
             ),
@@ -79,7 +78,7 @@ def pilot_rows(result: xr.Dataset) -> Rows:
                 f"{float(design['fpir_factor']):,.1f}"
             ),
         }
-        yield AnswerRow(cells)
+        yield AnswerRow(cells, order=(design["role"].item() != "cheapest",))
 
 
 def pilot(result: xr.Dataset) -> Sentences:
@@ -95,7 +94,18 @@ def pilot_answer(result: xr.Dataset) -> str:
     last = slices_along(result, "design")[-1]
     if last["role"] != "cheapest":
         return ""
-    return f"The cheapest pilot that should be precise enough has {_design_in_words(last)}."
+    attrs = result.attrs
+    wishes = []
+    if "wanted_fnir_width" in attrs:
+        wishes.append(
+            f"FNIR's bounds within {100 * attrs['wanted_fnir_width']:g} percentage points"
+        )
+    if "wanted_fpir_factor" in attrs:
+        wishes.append(f"FPIR's bounds within a factor of {attrs['wanted_fpir_factor']:g}")
+    return (
+        f"The cheapest pilot that should bring {' and '.join(wishes)} of each other has "
+        f"{_design_in_words(last)}."
+    )
 
 
 def describe_pilot(result: xr.Dataset) -> str:
@@ -140,18 +150,7 @@ def _design_in_words(design: xr.Dataset) -> str:
 
 
 def _total(point: xr.Dataset, field: str) -> TableCell:
-    """An expected count to two digits. Its bounds are rounded outwards."""
-
-    def rounded(name: str, rounding: str) -> str:
-        count = float(point[name])
-        if 0 < count < 0.01:
-            return "0.01" if rounding == ROUND_UP else "0"
-        return f"{Context(prec=2, rounding=rounding).create_decimal(repr(count)).normalize():,f}"
-
-    if point[field].isnull():
-        return TableCell(MISSING)
-    estimate = rounded(field, ROUND_HALF_EVEN)
-    low, high = interval_names(field)
-    if low not in point:
-        return TableCell(estimate)
-    return TableCell(estimate, f"({rounded(low, ROUND_DOWN)} to {rounded(high, ROUND_UP)})")
+    """An expected count above its interval, in the digits that the terminal shows."""
+    values = [float(point[field]), *(bounds_of(point, field) or ())]
+    estimate, *bounds = in_one_notation(field, values)
+    return TableCell(estimate, "({} to {})".format(*bounds) if bounds else "")

@@ -68,10 +68,12 @@ def differences(result: xr.Dataset) -> Sentences:
                 yield f"{name} is better than {other} in {betters.count(name)} of the {rates}."
         if not any(betters):
             yield f"In these rates, neither {first} nor {second} is clearly better."
+        elif not all(betters):
+            yield "In the rest, neither is clearly better."
     yield (
-        "A difference is the first matcher's rate less the second's. It is unclear if its range "
-        "holds 0. The matchers are judged on the same people, so it can be clear even where "
-        "their own ranges overlap."
+        "A difference is the first matcher's rate less the second's. Where its range includes 0, "
+        "it may be chance. The matchers are judged on the same people, so a difference can be "
+        "clear even where their own ranges overlap."
     )
 
 

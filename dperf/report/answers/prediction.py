@@ -167,10 +167,12 @@ def caveats(result: xr.Dataset) -> Sentences:
         yield f"The sentences are of the method {rates['predictor'].item()}."
     point = rates.isel(gallery_size=0)  # the backtest is the same at every size
     if "backtest_rmse" in point and point["backtest_rmse"].notnull():
+        # Rounded, as a model may miss a rate of 100% by a hair.
+        predicted = percent(round(float(point["backtest_predicted"]), 5))
         yield (
             "As a check, the same method predicted the tested gallery from galleries of "
             f"{point.attrs['backtest_gallery_size']:,}. It put the right person "
-            f"{rank_in_words(point)} in {percent(float(point['backtest_predicted']))} of searches "
+            f"{rank_in_words(point)} in {predicted} of searches "
             f"on average, where {percent(float(point['backtest_measured']))} was measured."
         )
     # How the groups were spelt is for the auditor, who has all the notes.
@@ -206,7 +208,7 @@ def study(result: xr.Dataset) -> Sentences:
 
     def error_of(name: str) -> str:
         rmse = float(methods["rmse"][names.index(name)])
-        return f"typically erred by {100 * rmse:.1f} percentage points (root mean square)"
+        return f"typically erred by {100 * rmse:.2f} percentage points (root mean square)"
 
     if len(names) == 1:
         yield f"{names[0]} {error_of(names[0])}."
@@ -216,3 +218,5 @@ def study(result: xr.Dataset) -> Sentences:
         yield f"The furthest was {furthest}, which {error_of(furthest)}."
         if "auto" in between:
             yield f"The default method is auto, which {error_of('auto')}."
+    if "auto" not in names:
+        yield "The default method, auto, was not among those studied."
