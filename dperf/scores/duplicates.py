@@ -18,6 +18,7 @@ from dperf.errors import DperfError
 from dperf.messages import roles as messages
 from dperf.scores import ids
 from dperf.scores.chunks import NumpyOrDask
+from dperf.scores.rowwise import by_pieces
 from dperf.tables.duplicates import all_are_copied, some_are_copied
 
 PENDING = "may_have_copies"  # the attribute of scores that await this check, as lazy ones do
@@ -94,7 +95,8 @@ def _refuse_copied_pairs(scores: xr.Dataset) -> None:
     instances = [n for n in ("probe_instance", "reference_instance") if ids.has_column(scores, n)]
     columns = [scores["score"].data, scores["mated"].data]
     columns += [ids.column(scores, name).codes for name in (*id_names, *instances)]
-    rows, *chosen = da.compute(np.flatnonzero(is_chosen), *(each[is_chosen] for each in columns))
+    rows = np.flatnonzero(np.asarray(is_chosen))
+    chosen = da.compute(*(each[rows] for each in columns))
     has_score = ~np.isnan(chosen[0])
     if not has_score.any():
         return
@@ -125,8 +127,13 @@ def _of_some_ids(scores: xr.Dataset, name: str) -> NumpyOrDask:
     mated_rows = int(np.count_nonzero(mated))
     mated_step = mated_rows // _ROWS_TO_EXAMINE + 1
     step = (len(mated) - mated_rows) // _ROWS_TO_EXAMINE + 1
-    # Division is several times faster than a remainder.
-    return np.where(mated, codes // mated_step * mated_step, codes // step * step) == codes
+
+    def is_chosen(codes: IntArray, mated: BoolArray) -> BoolArray:
+        chosen: BoolArray = codes // step * step == codes  # several times faster than a remainder
+        chosen[mated] = codes[mated] % mated_step == 0
+        return chosen
+
+    return by_pieces(is_chosen, codes, mated, dtype=bool)
 
 
 def _of_top_scores(scores: xr.Dataset) -> NumpyOrDask:

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import xarray as xr
 
+from dperf._codes import renumbered
 from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
@@ -46,6 +48,8 @@ def as_ids(values: Any, name: str, *, count: int) -> AnyArray:
 
 def encode(column: "pd.Series[Any]", name: str, *, required: bool = True) -> Coded:
     """Codes and text labels. A missing value is an error if `required`, and otherwise ""."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
+        return _encoded_integers(column.to_numpy())
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy()
         distinct = column.cat.categories
@@ -66,12 +70,21 @@ def encode(column: "pd.Series[Any]", name: str, *, required: bool = True) -> Cod
     return coded
 
 
+def _encoded_integers(values: IntArray) -> Coded:
+    """None can be missing, and no two have the same text, so nothing needs a second look."""
+    codes = renumbered(values) if values.min() >= 0 else pd.factorize(values)[0]
+    distinct = np.empty(codes.max() + 1, values.dtype)
+    distinct[codes] = values
+    return Coded(codes.astype(np.int32), as_text(distinct))
+
+
 def as_text(labels: AnyArray) -> AnyArray:
     """Labels as Python strings. 7.0 is "7", as pandas turns integers into floats beside a gap."""
     if pd.api.types.infer_dtype(labels) == "string":
         return labels.astype(object)
-    to_text = str if labels.dtype.kind in "iu" else _label_text
-    return np.array(list(map(to_text, labels.tolist())), dtype=object)
+    if labels.dtype.kind in "iu" and labels.dtype.isnative:
+        return np.asarray(pa.array(labels).cast(pa.large_string()))  # twice as fast as `str`
+    return np.array(list(map(_label_text, labels.tolist())), dtype=object)
 
 
 def _label_text(label: object) -> str:
@@ -101,10 +114,9 @@ def group_numbers(columns: Mapping[str, AnyArray]) -> IntArray:
 
 def coded_variables(name: str, column: Coded) -> dict[str, Any]:
     """The two variables that hold a text column in the `pairs` layout."""
-    return {
-        f"{name}_code": ("pair", column.codes),
-        f"{name}_label": (f"{name}_labels", column.labels),
-    }
+    # The fast path spares a copy of every label, which xarray would make to look for dates.
+    labels = xr.Variable(f"{name}_labels", column.labels, fastpath=True)
+    return {f"{name}_code": ("pair", column.codes), f"{name}_label": labels}
 
 
 def coded_column_names(scores: xr.Dataset) -> list[str]:
@@ -178,6 +190,14 @@ def common_codes(reference: Coded, probe: Coded) -> tuple[IntArray, IntArray, An
     codes, labels = pd.factorize(np.concatenate(sides))
     reference_table, probe_table = np.split(codes, [len(reference.labels)])
     return reference_table, probe_table, np.asarray(labels)
+
+
+def codes_among(probe: Coded, reference: Coded) -> IntArray:
+    """For each of the probes' labels, its code among the references' labels, or -1."""
+    reference_table, probe_table, labels = common_codes(reference, probe)
+    reference_code = np.full(len(labels), -1)
+    reference_code[reference_table] = np.arange(len(reference_table))
+    return np.asarray(reference_code[probe_table])
 
 
 def both_sides(scores: xr.Dataset, suffix: str = "_subject") -> tuple[IntArray, IntArray, AnyArray]:

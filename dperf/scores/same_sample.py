@@ -24,15 +24,10 @@ _ROUNDING = 2e-3  # of a feature's interquartile range: a copy may be in float16
 
 def self_comparisons(scores: xr.Dataset, mated: BoolArray) -> IntArray:
     """The mated pairs of a table that have one sample id on both sides."""
-    probe = ids.column(scores, "probe")
-    reference = ids.column(scores, "reference")
-    reference_table, probe_table, labels = ids.common_codes(reference, probe)
     rows = np.flatnonzero(mated)
-    if len(labels) == len(probe.labels) + len(reference.labels):  # No id is on both sides.
-        return rows[:0]
-    probe_sample = probe_table[np.asarray(probe.codes[rows])]
-    reference_sample = reference_table[np.asarray(reference.codes[rows])]
-    return np.asarray(rows[probe_sample == reference_sample])
+    sides = (ids.column(scores, side) for side in ("probe", "reference"))
+    probe, reference = (ids.as_text(labels)[np.asarray(codes[rows])] for codes, labels in sides)
+    return np.asarray(rows[probe == reference])
 
 
 def refuse_self_pairs(scores: xr.Dataset, *, distance: bool) -> None:

@@ -16,7 +16,6 @@ from collections import Counter
 from collections.abc import Collection
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 
 from dperf.errors import DperfError
@@ -102,6 +101,10 @@ def _first_lines(path: Path) -> dict[int, str]:
 
 
 def _split(line: str, separator: str) -> list[str]:
+    return list(map(str.strip, _untrimmed_cells(line, separator)))
+
+
+def _untrimmed_cells(line: str, separator: str) -> list[str]:
     if separator == WHITESPACE:
         line = line.replace("\t", " ").strip()
         cells = line.split()
@@ -110,7 +113,7 @@ def _split(line: str, separator: str) -> list[str]:
     if '"' in line:
         with suppress(csv.Error):  # Reading the row will report it.
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return list(map(str.strip, cells))
+    return cells
 
 
 def _with_empty_cells(row: Row, line: str, width: int) -> Row:
@@ -127,7 +130,7 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
 
 
 def _count_filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
+    return len(cells) - cells.count("")
 
 
 # Step 1: the separator
@@ -136,9 +139,11 @@ def _count_filled(cells: list[str]) -> int:
 def _choose_separator(lines: list[str], *, ids_only: bool) -> str:
     shares = {}
     for separator in _SEPARATORS:
+        if separator != WHITESPACE and not any(separator in line for line in lines):
+            continue
         if separator == "," and not ids_only and _commas_are_decimal(lines):
             continue
-        width, share = _usual_width([_split(line, separator) for line in lines])
+        width, share = _usual_width([_untrimmed_cells(line, separator) for line in lines])
         if width > 1:
             if share > _CONVINCING_SHARE:
                 return separator
@@ -284,14 +289,13 @@ def _trimmed_layout(separator: str, header: Row | None, body: list[Row]) -> Text
 
     # A lone value does not make the margin a column. It is reported when its row is read.
     min_filled = 2 if header is None and len(rows) > 2 else 1
-    columns = zip_longest(*(row.cells[:width] for row in rows), fillvalue="")
-    used = [
-        position
-        for position, cells in enumerate(columns)
-        if _count_filled(list(cells)) >= min_filled
-    ]
-    start = min(used, default=0)
-    stop = max(used, default=0) + 1
+
+    def is_used(position: int) -> bool:
+        cells = [row.cells[position] for row in rows if position < len(row.cells)]
+        return _count_filled(cells) >= min_filled
+
+    start = next(filter(is_used, range(width)), 0)
+    stop = next(filter(is_used, reversed(range(width))), 0) + 1
 
     padding = [""] * width
     body = [Row(row.line, (row.cells + padding)[start:stop]) for row in body]

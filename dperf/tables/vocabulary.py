@@ -554,9 +554,10 @@ def twin_columns(role: str, names: Iterable[str]) -> list[str]:
     if side not in SIDE_WORDS or kind not in _TWIN_NAMES:
         return []
     spellings = {normalised(name): name for name in names}
+    all_names = " ".join(spellings)
     found = []
     for stem in map(normalised, _TWIN_NAMES[kind]):
-        if f"{stem}3" in spellings or f"{stem}c" in spellings:
+        if f"{stem}3" in spellings or f"{stem}c" in spellings or stem not in all_names:
             continue
         for first, second in _TWIN_MARKS:
             for twins in ((stem + first, stem + second), (first + stem, second + stem)):

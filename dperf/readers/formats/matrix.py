@@ -45,6 +45,7 @@ _MIN_DOUBTFUL_COUNT = 3
 _MIN_CERTAIN_COUNT = 8
 # Two columns with fewer different scores than this may be equal by chance.
 _MIN_VALUES_OF_A_COPY = 3
+_DIGIT = re.compile(r"\d")
 
 
 class _MatrixShard(NamedTuple):
@@ -280,7 +281,7 @@ def find_text_columns(table: Table) -> MatrixLabels | None:
     text_columns = {
         position: sample_column(table, position)
         for position, name in enumerate(names)
-        if position == 0 or not re.search(r"\d", name)
+        if position == 0 or not _DIGIT.search(name)
         if is_word(table.sample[0].cells[position])
     }
     header_ids = {name.casefold() for name in names if name}

@@ -1,4 +1,4 @@
-"""Whether each row is said to be genuine, an impostor's or an attack, and the species of attacks."""
+"""Whether each row is said to be mated, non-mated or an attack, and the species of attacks."""
 
 from collections.abc import Iterable
 
@@ -13,12 +13,12 @@ from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.ids import Coded
 from dperf.scores.pair_roles.columns import (
     RoleColumns,
-    by_rows,
     choice_of,
     combined,
     of_each_row,
     yes_or_no,
 )
+from dperf.scores.rowwise import by_rows
 from dperf.tables import telling_words, vocabulary
 from dperf.tables.vocabulary import CLASS_WORDS, find_name, meaning
 

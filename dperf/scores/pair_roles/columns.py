@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-import dask.array as da
 import numpy as np
 
 from dperf._typing import AnyArray
@@ -14,6 +12,7 @@ from dperf.messages.tables import quoted
 from dperf.scores import ids
 from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.ids import ID_COLUMNS, Coded
+from dperf.scores.rowwise import by_pieces
 from dperf.tables import vocabulary
 from dperf.tables.roles import columns_named_for
 from dperf.tables.vocabulary import find_name, meaning
@@ -68,18 +67,8 @@ def choice_of(role: str, name: str) -> str:
     return f'columns={{"{role}": "{name}"}}'
 
 
-def by_rows(function: Callable[..., AnyArray], *arrays: NumpyOrDask, dtype: type) -> NumpyOrDask:
-    """`function` of arrays along the rows, block by block if any is lazy. Some may be None."""
-    if not any(isinstance(array, da.Array) for array in arrays):
-        return function(*arrays)
-    arrays_and_axes: list[Any] = []
-    for array in arrays:
-        arrays_and_axes += [None, None] if array is None else [da.asarray(array), "i"]
-    return da.blockwise(function, "i", *arrays_and_axes, meta=np.empty(0, dtype))
-
-
 def of_each_row(column: Coded, of_each_label: Iterable[int], dtype: type = np.int8) -> NumpyOrDask:
-    return by_rows(np.array(list(of_each_label), dtype).take, column.codes, dtype=dtype)
+    return by_pieces(np.array(list(of_each_label), dtype).take, column.codes, dtype=dtype)
 
 
 def yes_or_no(label: str, name: str, role: str) -> bool | None:
@@ -102,6 +91,9 @@ def same_label(columns: Mapping[str, Coded], role: str) -> NumpyOrDask:
     """Whether the two sides of each row have the same "subject" or "instance"."""
     probe = columns[f"probe_{role}"]
     reference = columns[f"reference_{role}"]
-    reference_table, probe_table, _ = ids.common_codes(reference, probe)
-    probe_codes = of_each_row(probe, probe_table, np.int32)
-    return probe_codes == of_each_row(reference, reference_table, np.int32)
+    as_reference = ids.codes_among(probe, reference).astype(np.int32)
+
+    def is_same(probe_codes: AnyArray, reference_codes: AnyArray) -> AnyArray:
+        return np.asarray(as_reference.take(probe_codes) == reference_codes)
+
+    return by_pieces(is_same, probe.codes, reference.codes, dtype=bool)

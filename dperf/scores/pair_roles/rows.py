@@ -11,8 +11,9 @@ from dperf.messages import scores as score_messages
 from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.ids import Coded
 from dperf.scores.pair_roles.classes import ATTACK, UNSTATED
-from dperf.scores.pair_roles.columns import by_rows, of_each_row
+from dperf.scores.pair_roles.columns import of_each_row
 from dperf.scores.roles import OUTCOMES, SetAside
+from dperf.scores.rowwise import by_rows
 
 
 @dataclass(frozen=True)
