@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 from scipy.special import ndtri
 
-from dperf.scores.list_evidence import PartialSearches
+from dperf.scores.partial_searches import PartialSearches
 
 UNQUOTED = csv.WriteOptions(quoting_style="none")
 
@@ -115,11 +115,11 @@ def chosen_pairs(kind, scores, rng):
 def evidence(runs):
     samples = ["a sample, with all mates", "equally many rivals, and all mates", "a sample"]
     kinds = [*samples, "the best few", "above a threshold"]
-    print("| Pairs | Rows | Taken for lists | Unsettled | Taken for a sample |")
+    print("| Pairs | Rows | Stopped | Verification only | Taken for a sample |")
     print("|---|---|--:|--:|--:|")
     rng = np.random.default_rng(0)
     for kind, order in itertools.product(kinds, ["in any order", "best first in each search"]):
-        as_lists = 0
+        stopped = 0
         as_sample = 0
         for _ in range(runs):
             scores = simulated_matrix(rng)
@@ -129,10 +129,12 @@ def evidence(runs):
             columns = (probe[rows], reference[rows], score[rows], (probe == reference)[rows])
             expects_mate = np.isin(np.arange(len(scores)), reference)
             searches = PartialSearches(*columns, expects_mate, len(np.unique(reference)))
-            as_lists += bool(searches.evidence_of_lists())
-            as_sample += searches.is_a_sample()
-        unsettled = runs - as_lists - as_sample
-        print(f"| {kind} | {order} | {as_lists} | {unsettled} | {as_sample} |", flush=True)
+            if searches.is_a_sample():
+                as_sample += 1
+            elif searches.evidence_of_lists() or searches.may_be_lists():
+                stopped += 1
+        unsettled = runs - stopped - as_sample
+        print(f"| {kind} | {order} | {stopped} | {unsettled} | {as_sample} |", flush=True)
 
 
 if __name__ == "__main__":

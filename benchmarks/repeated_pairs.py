@@ -3,10 +3,13 @@
     python -m benchmarks.repeated_pairs [--runs 20000] [--seed 0]
 
 A clean table compares each pair of people a few times, and has a column whose values fall at
-random: on each row, or on each probe sample, which then meets every reference.
+random: on each row, or on each probe sample, which then meets every reference. If chance gives
+every pair each value equally often, several matchers would have written the very same table. Such
+a table is refused on purpose, and is counted apart as ambiguous.
 """
 
 import argparse
+from collections import Counter
 
 import numpy as np
 
@@ -15,7 +18,7 @@ from dperf.tables.repeats import repeats_for_each
 KINDS = ("a value for each row", "a value for each probe sample", "one for each matcher")
 
 
-def is_refused(kind, people, rng):
+def verdict(kind, people, rng):
     repeats = rng.choice([2, 2, 3, 4, 6, 20])
     values = rng.choice([2, 2, 3])
     probe, repeat, reference = np.indices((people, repeats, people)).reshape(3, -1)
@@ -25,17 +28,24 @@ def is_refused(kind, people, rng):
         codes = rng.integers(values, size=(people, repeats))[probe, repeat]
     else:
         codes = repeat
-    return repeats_for_each(probe * people + reference, codes, names_matchers=False)
+    pair = probe * people + reference
+    if not repeats_for_each(pair, codes, names_matchers=False, people=people):
+        return "read"
+    values_of_pair = np.sort(codes.reshape(people, repeats, people), axis=1)
+    is_even = (values_of_pair == values_of_pair[:1, :, :1]).all()
+    return "ambiguous" if is_even and kind != KINDS[-1] else "refused"
 
 
 def main(runs, seed):
     rng = np.random.default_rng(seed)
     sizes = (3, 5, 10, 20, 40)
-    print(f"| Refused, of {runs:,} | " + " | ".join(f"{size} people" for size in sizes) + " |")
+    print("| Refused (and ambiguous) | " + " | ".join(f"{size} people" for size in sizes) + " |")
     print("|---|" + "--:|" * len(sizes))
     for kind in KINDS:
-        counts = [sum(is_refused(kind, size, rng) for _ in range(runs)) for size in sizes]
-        print(f"| {kind} | " + " | ".join(f"{count:,}" for count in counts) + " |", flush=True)
+        tried = runs // 100 if kind == KINDS[-1] else runs
+        counts = [Counter(verdict(kind, size, rng) for _ in range(tried)) for size in sizes]
+        cells = [f"{count['refused']:,} ({count['ambiguous']:,})" for count in counts]
+        print(f"| {kind}, {tried:,} tables | " + " | ".join(cells) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ _GIVE_THE_GALLERY = "Pass `enrolled` with the ids of everybody who was enrolled"
 
 NEED_THE_GALLERY = Message(
     "candidates-need-the-gallery",
-    "These are candidate lists, which hold only each search's best scores: {evidence:, and }. "
-    f"{_GIVE_THE_GALLERY}. If the pairs were in fact chosen without regard to their scores, pass "
-    "`candidates=False`.",
+    "These look like candidate lists, which hold only each search's best scores: "
+    f"{{evidence:, and }}. {_GIVE_THE_GALLERY}. If the pairs were in fact chosen without regard to "
+    "their scores, pass `candidates=False`.",
 )
 MATRIX_OF_LISTS = Message(
     "matrix-of-candidates",
@@ -27,10 +27,10 @@ LISTS_OR_SAMPLE = Message(
 )
 MAY_BE_LISTS = Message(
     "verification-of-possible-candidates",
-    "The searches met only some of the references, and their scores crowd at their worst, or the "
-    "references that score best recur most. If they are each search's best, they give no FMR or "
-    "EER: pass `enrolled` with the ids of everybody who was enrolled. If they were chosen without "
-    "regard to their scores, pass `candidates=False`.",
+    "The searches met only some of the references, and nothing in the scores shows that those were "
+    "a sample. If they are each search's best, they give no FMR or EER: pass `enrolled` with the "
+    "ids of everybody who was enrolled. If they were chosen without regard to their scores, pass "
+    "`candidates=False`.",
 )
 EVIDENCE_OF_LENGTHS = Message(
     "candidates-by-lengths", "the searches lack equally many references, but not the same ones"
@@ -66,6 +66,12 @@ MATES_BY_CHANCE = Message("sample-has-mates-by-chance", "mates are no likelier t
 SAME_REFERENCES = Message("sample-has-fixed-references", "many searches met the very same people")
 UNEVEN_LENGTHS = Message(
     "sample-has-uneven-lengths", "the lists differ in length, though no threshold cut them"
+)
+ALIKE_SEARCHES = Message(
+    "sample-has-alike-searches", "the searches' scores differ no more than random draws would"
+)
+NO_HUBS = Message(
+    "sample-has-no-hubs", "some references score better than others, but recur no more often"
 )
 NO_EDGE = Message(
     "sample-has-no-edge", "each search's scores thin out towards its worst, and are not cut off"

@@ -34,6 +34,12 @@ WORKBOOK_TOO_LARGE = Message(
     "CSV.",
     public=["gibibytes"],
 )
+SHEET_OF_ATTACKS = Message(
+    "unmarked-sheet-of-attacks",
+    "{path}: the sheet {sheet} is named for attacks, which belong in neither FMR nor FNMR, but "
+    "nothing marks a row as one. Give the scores as a table of pairs with a column attack_type, "
+    "empty in the other rows. If the sheet holds no attack, rename it.",
+)
 SEVERAL_SHEETS = Message(
     "workbook-with-several-sheets",
     "{path} has several sheets with data: {sheets}. Choose one by writing its name after the "

@@ -67,12 +67,11 @@ CONSTANT_SCORE_FOR_VALUES = Message(
     "failed. If they did, pass `failed_value={score}` and `{as_nothing}`. If the score is a real "
     "one, pass only the latter.",
 )
-COPIED_MATRIX_ROWS = Message(
+COPIED_PROBES = Message(
     "copied-matrix-rows",
-    "{copies:,} of the {rows:,} rows looked at repeat the person and the very scores of another, "
-    "as row {copy:,} of the matrix does row {of:,}. They would count twice. Remove the copies, "
-    "which a file appended to itself or a join may leave. If each is a search of its own, read "
-    "the file with `shards=True`.",
+    "{copies:,} of the {rows:,} probes looked at repeat the very numbers of another, as row "
+    "{copy:,} does row {of:,}. They would count twice. Remove the copies, which a file appended to "
+    "itself or a join may leave. If each is a search of its own, pass `shards=True`.",
     public=["copies", "rows"],
 )
 COPIED_ROWS = Message(

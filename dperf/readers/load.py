@@ -22,7 +22,7 @@ from dperf.messages import Note
 from dperf.messages import readers as messages
 from dperf.readers.formats import FORMATS, Format
 from dperf.readers.request import LoadRequest
-from dperf.scores import duplicates, ids, repeats
+from dperf.scores import ids, repeats
 from dperf.scores.attributes import attribute_names
 from dperf.scores.candidate_tables import require_consistent
 from dperf.scores.candidates import is_candidate_lists, require_as_stored
@@ -30,7 +30,6 @@ from dperf.scores.checks import declare
 from dperf.scores.enrolled import EnrolledIds
 from dperf.scores.list_evidence import as_a_sample, checked_for_lists
 from dperf.scores.selection import chosen_rows
-from dperf.scores.vectors import embeddings_of
 from dperf.tables.reading import Reading
 from dperf.tables.where import RowFilter, Where
 
@@ -109,7 +108,8 @@ def load(
         where: Keep only the rows with these values, such as `{"model": "a"}`. A list gives several
             values. In a matrix or embeddings, it chooses among the probes.
         shards: Pool the files even if each has the same ids, as those of different matchers would.
-            The same goes for a table that has each pair once for each value of some column.
+            The same goes for a table that has each pair once for each value of some column,
+            and for rows that look like copies.
         scratch: A folder in which to keep parsed scores as binary files, to spare memory. It must
             exist for as long as the scores are used.
 
@@ -173,12 +173,6 @@ def load(
         raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
     if len(locations) > 1 and not shards and _files_have_same_ids(scores, len(locations)):
         raise DperfError(messages.SHARDS_OF_SAME_PEOPLE(count=len(locations), path=locations[0]))
-    is_matrix = scores.attrs["layout"] == "matrix" and embeddings_of(scores) is None
-    if is_matrix and not (shards or from_store):
-        try:
-            duplicates.refuse_copied_rows(scores)
-        except DperfError as error:
-            raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
     if attributes is not None:
         from dperf.readers.metadata import with_attributes
 
@@ -222,6 +216,7 @@ def _existing_paths(locations: list[str]) -> list[Path]:
 
 
 def _from_files(request: LoadRequest) -> xr.Dataset:
+    from dperf.readers.attack_sheets import refuse_unmarked_attacks
     from dperf.readers.detect import detect_format
 
     name = detect_format(request)
@@ -231,6 +226,7 @@ def _from_files(request: LoadRequest) -> xr.Dataset:
         raise DperfError(messages.UNUSED_OPTION(option=unused, format=name))
     read = pkgutil.resolve_name(f"dperf.readers.formats.{reader.function}")
     scores: xr.Dataset = read(request)
+    refuse_unmarked_attacks(scores, request)
     if is_candidate_lists(scores):
         name = "candidates"
     elif scores.attrs["layout"] == "pairs" and request.candidates is None:
@@ -246,7 +242,7 @@ def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
     unused = "format" if request.format else _unused_option(request, ())
     if unused:
         raise DperfError(messages.UNUSED_STORE_OPTION(option=unused))
-    scores = open_store(locations[0])
+    scores = open_store(locations[0], shards=request.shards)
     if request.candidates is False:
         scores = as_a_sample(scores)
     if all(value is None for value in request.declared.values()):

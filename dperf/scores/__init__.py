@@ -5,7 +5,8 @@ Making scores:
     embeddings  `from_embeddings`
     pair_roles  the roles of a table's columns; `repeats` notices several matchers in one table
     candidates  the layout of candidate lists, from `candidate_arrays` or `candidate_tables`, with
-                their gallery in `enrolled`; `list_evidence` tells lists from a sample of pairs
+                their gallery in `enrolled`; `list_evidence` and `partial_searches` tell lists
+                from a sample of pairs
     synthetic   seeded scores of any size
     checks      what the user declares, and the checks that every constructor and analysis runs
                 (`spellings`, `same_sample`, `value_checks` and `failure_codes` hold some of them)
@@ -17,7 +18,7 @@ Reading them:
     selection   `where`, on scores that have been read
     attributes  groups of probes
     vectors     the embeddings that a lazy `score` is computed from, with `embedding_kernels`
-    chunks      blocks of rows for tasks
+    chunks      blocks of rows for tasks; `rowwise` applies a function to long arrays
     provenance  what a lazy array was made from, which lets a scan take a shorter way
 
 Storing them:

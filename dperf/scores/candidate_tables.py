@@ -21,7 +21,8 @@ from dperf.messages.tables import listed, quoted
 from dperf.scores import ids
 from dperf.scores.candidates import ListedRows, ListedSearches, from_listed_rows
 from dperf.scores.enrolled import NOBODY, Enrolled, EnrolledIds, distinct_keys, id_keys
-from dperf.scores.list_evidence import NEARLY_ALL, PartialSearches
+from dperf.scores.failure_codes import MAX_CHANCE
+from dperf.scores.partial_searches import NEARLY_ALL, PartialSearches
 from dperf.tables import telling_words, vocabulary
 from dperf.tables.reading import Reading
 from dperf.tables.repeats import repeats_for_each
@@ -434,7 +435,9 @@ def _refuse_a_sample(
         expects_mate = subject != NOBODY if searches.has_mate is None else searches.has_mate
     score = -some.score if distance else some.score
     mated = some.person == subject[some.search]
-    partial = PartialSearches(some.search, some.person, score, mated, expects_mate, gallery.size)
-    reason = partial.evidence_of_a_sample()
+    partial = PartialSearches(
+        some.search, some.person, score, mated, expects_mate, gallery.size, max_chance=MAX_CHANCE
+    )
+    reason = partial.evidence_of_a_sample
     if reason is not None:
         raise DperfError(messages.LOOKS_LIKE_A_SAMPLE(reason=reason))

@@ -29,7 +29,7 @@ from dperf.messages.tables import quoted
 from dperf.scores import ids
 from dperf.scores.checks import declare
 from dperf.scores.enrolled import NOBODY, Enrolled, distinct_keys, find_keys, id_keys
-from dperf.scores.list_evidence import NEARLY_ALL
+from dperf.scores.partial_searches import NEARLY_ALL
 
 # Lists of very unequal length are cut down to the best few, so that memory follows the rows.
 _MAX_CELLS_PER_ROW = 4

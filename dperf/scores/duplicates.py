@@ -1,10 +1,11 @@
-"""Refuses a table of pairs or a matrix whose rows were copied, which would narrow every interval.
+"""Refuses scores whose rows were copied, which would count twice and narrow the intervals.
 
 A copy has the ids, the instances and the score of another row. Its other columns may differ, as
 they do after a join. A long table is judged by all the rows of some of its probes.
 
-In a matrix, a copy has the person and the scores of another row. Some people's rows are compared,
-in some of the columns.
+In a matrix, a copy has the person and the scores of another row, or its vector. Among trials and
+candidate lists, it has the genuine and the impostor scores of another. Some of the rows are
+compared, in some of the columns.
 """
 
 import dask.array as da
@@ -13,18 +14,20 @@ import pandas as pd
 import xarray as xr
 
 from dperf._codes import numbered_together
-from dperf._typing import BoolArray, FloatArray, IntArray
+from dperf._typing import AnyArray, BoolArray, FloatArray, IntArray
 from dperf.errors import DperfError
 from dperf.messages import roles as messages
 from dperf.scores import ids
 from dperf.scores.chunks import NumpyOrDask
 from dperf.scores.rowwise import by_pieces
+from dperf.scores.vectors import embeddings_of
 from dperf.tables.duplicates import all_are_copied, some_are_copied
 
 PENDING = "may_have_copies"  # the attribute of scores that await this check, as lazy ones do
 _ROWS_TO_EXAMINE = 10_000  # of each class
 
 _MATRIX_ROWS_TO_EXAMINE = 512
+_MAX_MATRIX_ROWS = 2**14  # as one person may have very many
 _MATRIX_COLUMNS_TO_EXAMINE = 256
 # Real collections hold a few identical images.
 _TOLERATED_SHARE = 0.05
@@ -35,45 +38,63 @@ _MANY_LEVELS = 12
 _MANY_SCORES = 50
 
 
+def to_be_checked(scores: xr.Dataset, *, shards: bool) -> xr.Dataset:
+    """The scores, marked for this check unless the user said that every row counts."""
+    return scores if shards else scores.assign_attrs({PENDING: True})
+
+
 def refuse_copied_rows(scores: xr.Dataset) -> None:
-    """Refuse scores in the `pairs` or `matrix` layout in which many rows occur more than once."""
-    if scores.attrs["layout"] == "matrix":
-        _refuse_copied_probes(scores)
-    else:
+    """Refuse scores in which many rows occur more than once."""
+    if scores.attrs["layout"] == "pairs":
         _refuse_copied_pairs(scores)
+    else:
+        _refuse_copied_probes(scores)
 
 
 def _refuse_copied_probes(scores: xr.Dataset) -> None:
-    person = np.asarray(ids.column(scores, "probe_subject").codes)
-    rows = _rows_of_some_people(person, is_lazy=isinstance(scores["score"].data, da.Array))
-    if len(np.unique(person[rows])) == len(rows):
+    has_trials = "impostor" in scores
+    # Trials need no subjects, so a copy may pass for another person.
+    key = np.asarray(ids.column(scores, "genuine" if has_trials else "probe_subject").codes)
+    embeddings = embeddings_of(scores)
+    whole = scores["impostor" if has_trials else "score"].data
+    whole = whole if embeddings is None else embeddings.probes
+    rows = _rows_of_some_keys(key, is_lazy=isinstance(whole, da.Array))[:_MAX_MATRIX_ROWS]
+    if len(np.unique(key[rows])) == len(rows):
         return
-    step = (scores.sizes["reference"] - 1) // _MATRIX_COLUMNS_TO_EXAMINE + 1
-    part = {"probe": rows, "reference": slice(None, None, step)}
-    values = scores.variables["score"].isel(part).values
-    if "compared" in scores:
-        values = np.where(scores.variables["compared"].isel(part).values, values, np.nan)
+    values = _some_columns(whole, rows)
+    if "compared" in scores and embeddings is None:
+        values = np.where(_some_columns(scores["compared"].data, rows), values, np.nan)
 
     contents, _ = pd.factorize(np.array([each.tobytes() for each in values], object))
-    row = numbered_together([person[rows], contents])
-    is_copy = pd.Series(row).duplicated().to_numpy() & _is_varied(values)
+    row = numbered_together([key[rows], contents])
+    is_varied = _is_varied(values)
+    is_copy = pd.Series(row).duplicated().to_numpy() & is_varied
     copies = int(is_copy.sum())
+    # Trials may share their impostor scores, and then tie in a coarse genuine score by chance.
+    sharing = np.count_nonzero(pd.Series(contents).duplicated().to_numpy() & is_varied)
+    if has_trials and copies < sharing:
+        return
     if copies > max(_TOLERATED_COPIES, _TOLERATED_SHARE * len(rows)):
         copy = int(is_copy.argmax())
         original = int((row == row[copy]).argmax())
         raise DperfError(
-            messages.COPIED_MATRIX_ROWS(
+            messages.COPIED_PROBES(
                 copies=copies, rows=len(rows), copy=rows[copy] + 1, of=rows[original] + 1
             )
         )
 
 
-def _rows_of_some_people(person: IntArray, *, is_lazy: bool) -> IntArray:
-    """All rows of evenly spaced people. Of lazy scores the first people's, to read few chunks."""
-    step = (len(person) - 1) // _MATRIX_ROWS_TO_EXAMINE + 1
+def _rows_of_some_keys(key: IntArray, *, is_lazy: bool) -> IntArray:
+    """All rows of evenly spaced keys. Of lazy scores the first keys', to read few chunks."""
+    step = (len(key) - 1) // _MATRIX_ROWS_TO_EXAMINE + 1
     if is_lazy:
-        return np.flatnonzero(person <= person.max() // step)
-    return np.flatnonzero(person % step == 0)
+        return np.flatnonzero(key <= key.max() // step)
+    return np.flatnonzero(key % step == 0)
+
+
+def _some_columns(whole: NumpyOrDask, rows: IntArray) -> AnyArray:
+    step = (whole.shape[1] - 1) // _MATRIX_COLUMNS_TO_EXAMINE + 1
+    return np.asarray(whole[:, ::step][rows])
 
 
 def _is_varied(values: FloatArray) -> BoolArray:

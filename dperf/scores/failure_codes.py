@@ -105,6 +105,7 @@ def _negative_distance(block: CheckedBlock) -> Note | None:
 
     A scale may run below zero, but its tail thins out. If a score can take `places` values from
     the code up to some distance, each score there is the code with a chance of 1 / places at most.
+    That is multiplied by the number of ways to choose the codes, as they were not known beforehand.
     """
     if not block.distance or block.best < 1 or not block.best.is_integer():
         return None
@@ -121,6 +122,11 @@ def _negative_distance(block: CheckedBlock) -> Note | None:
         return None
 
     step = _grid_step(np.concatenate([codes, levels[:_LEVELS_FOR_A_STEP]]))
+    # On a scale of whole numbers, a few mates may be a hump of their own, far from the others.
+    negative_mates = np.count_nonzero(block.genuine > 0)
+    is_hump_of_mates = len(negative) == negative_mates > len(block.genuine) / 2
+    if is_hump_of_mates and step >= 1 and not block.only_mated:
+        return None
     gap = least - float(codes[-1])
     places = gap / step
     code_count = int(counts.sum())
@@ -130,11 +136,13 @@ def _negative_distance(block: CheckedBlock) -> Note | None:
     chance_of_heap = _binomial_tail(
         code_count, code_count + at_least, len(codes) / (places + len(codes))
     )
-    whole_numbers_in_gap = gap  # any of which could have passed for a code
-    is_unlikely = 2 * whole_numbers_in_gap * min(chance_of_gap, chance_of_heap) < block.max_chance
+    # Any whole numbers in the gap could have passed for codes.
+    choices_of_codes = math.prod((gap + number) / (number + 1) for number in range(len(codes)))
+    is_unlikely = 2 * choices_of_codes * min(chance_of_gap, chance_of_heap) < block.max_chance
     is_off_the_scale = len(levels) >= _MIN_SCORES_FOR_A_RANGE and gap > 2 * (real.max() - least)
-    # One far mate is whole by chance on a coarse scale, but hardly two with the same score.
-    is_no_stray = code_count > len(codes) or step < _FINE_STEP
+    # On a coarse scale, a far mate is whole by chance, and two such mates sometimes tie.
+    ties_by_chance = 1 if len(negative) == negative_mates else 0
+    is_no_stray = code_count > len(codes) + ties_by_chance or step < _FINE_STEP
     if is_unlikely or (is_off_the_scale and is_no_stray):
         return messages.NEGATIVE_DISTANCE(value=block.best_as_written, least=least + 0.0)
     return None

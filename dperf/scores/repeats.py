@@ -82,9 +82,10 @@ def _repeated_for(scores: xr.Dataset) -> str | None:
     if pair_count == len(pair) or (id_names and pair_count < _MIN_PAIRS):
         return None
     matchers = columns_named_for("matcher", suspects)
+    people = min((len(np.unique(keys[name])) for name in id_names), default=0)
     for name in suspects:
         codes = np.asarray(ids.column(scores, name).codes[rows])
-        if repeats_for_each(pair, codes, names_matchers=name in matchers):
+        if repeats_for_each(pair, codes, names_matchers=name in matchers, people=people):
             return name
     return None
 

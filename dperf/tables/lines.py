@@ -82,9 +82,9 @@ def read_blocks(path: Path, block_bytes: int | None = None) -> Generator[TextBlo
 
 def _open_text(path: Path) -> Any:
     if container_of(path) == "workbook":
-        from dperf.tables.workbook import sheet_as_text  # loads Calamine
+        from dperf.tables.workbook import read_sheet  # loads Calamine
 
-        return io.BytesIO(sheet_as_text(path))
+        return io.BytesIO(read_sheet(path).text)
     return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
 
 

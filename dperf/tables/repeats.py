@@ -8,19 +8,27 @@ from dperf._typing import IntArray
 
 _MIN_REPEATED_SHARE = 0.9  # of the rows, as one matcher may lack a few
 _MIN_SHARE_FOR_MATCHERS = 0.6  # the same, where the column's name says that it holds matchers
-_CHANCE = 1e-7  # that a column of any other name looks so, if its values fall on rows at random
+_CHANCE = 1e-7  # that a column of any other name looks so, if its values fall at random
+_MAX_SURPLUS_SHARE = 0.02  # of the pairs. Published protocols list a few of them twice.
 
 
-def repeats_for_each(pair: IntArray, codes: IntArray, *, names_matchers: bool) -> bool:
+def repeats_for_each(
+    pair: IntArray, codes: IntArray, *, names_matchers: bool, people: int = 0
+) -> bool:
     """Whether most rows are of pairs that occur equally often with each of several codes.
 
-    Codes that fall on rows at random split a pair's rows equally with a chance of at most a half.
-    So the number of such pairs is at most binomial, which bounds the chance of a false alarm.
+    Codes that fall at random split a pair's rows equally with a chance of at most a half. So the
+    number of such pairs is at most binomial, which bounds the chance of a false alarm.
+
+    But a code may belong to a sample, and then all of a person's pairs split alike. With too few
+    people to rule that out, the table must be just what several matchers would write: they may lack
+    rows, but no pair has more rows with one code than the equally split pairs have.
 
     Args:
         pair: The pair of each row, numbered from 0.
         codes: Each row's value in the column.
         names_matchers: Whether the column's name is evidence too, so that less is needed.
+        people: How many people the side with fewer has.
 
     Example:
         >>> pair = np.tile(np.arange(30), 2)
@@ -39,4 +47,9 @@ def repeats_for_each(pair: IntArray, codes: IntArray, *, names_matchers: bool) -
     is_repeated = fewest >= _MIN_REPEATED_SHARE * most if names_matchers else fewest == most
     if counts[is_repeated].sum() < min_share * len(pair):
         return False
-    return names_matchers or bool(bdtrc(is_repeated.sum() - 1, pair_count, 0.5) < _CHANCE)
+    if names_matchers:
+        return True
+    share = float(is_repeated.mean())
+    has_surplus = (most > most[is_repeated].max()).mean() > _MAX_SURPLUS_SHARE
+    independent_units = people if has_surplus else pair_count
+    return bool(bdtrc(round(share * independent_units) - 1, independent_units, 0.5) < _CHANCE)

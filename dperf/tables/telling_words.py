@@ -6,6 +6,7 @@ among the genuine attempts. Each test here asks for words that mean one thing on
 
 import re
 from collections.abc import Collection, Mapping
+from typing import Literal
 
 from dperf.tables import vocabulary
 from dperf.tables.vocabulary import OUTCOME_WORDS, find_name, meaning, words_of
@@ -39,6 +40,17 @@ _MATERIAL_NAMES = (
 )
 _NO_ATTACK_WORDS = ("bona fide", "real", "live", "authentic", "genuine")
 _IMPOSTOR_WORDS = ("impostor", "imposter", "nontarget", "nonmated", "zero effort")
+# In the name of a sheet, "prints" are fingerprints and "masks" may be worn by anybody.
+_ATTACK_TITLE_WORDS = (
+    _SURE_ATTACK_WORDS | _MATERIAL_WORDS | {"spoofing", "pai", "iapar", "artifact"}
+) - {"print", "printed", "mask"}
+_NEGATING_WORDS = frozenset({"no", "non", "not", "without", "excluding", "anti", "removed"})
+_MIXING_WORDS = frozenset(
+    {
+        *("bona", "bonafide", "real", "live", "genuine", "impostor", "imposter", "target"),
+        *("with", "including", "incl", "vs", "test", "detection"),
+    }
+)
 _FINGER_WORDS = frozenset({"thumb", "index", "middle", "ring", "little", "pinky"})
 _BESIDE_FINGER_WORDS = frozenset({"left", "right", "finger"})
 _FAILURE_TO = re.compile(r"ft[ae]|fail(ure|ed)?to\w+")
@@ -80,6 +92,18 @@ def marks_attacks(name: str, labels: Collection[str]) -> bool:
         return True
     names_an_attack = bool(words & _SURE_ATTACK_WORDS or last_words & _MATERIAL_WORDS)
     return names_an_attack and any(find_name(label, _NO_ATTACK_WORDS) for label in labels)
+
+
+def share_of_attacks(title: str) -> Literal["none", "some", "all"]:
+    """How many of a table's rows are attacks, going by a title such as a sheet's name.
+
+    >>> [share_of_attacks(title) for title in ("Spoofs 2", "Live and fake", "No attacks")]
+    ['all', 'some', 'none']
+    """
+    words = {re.sub(r"s?\d*$", "", word) for word in words_of(title)} | set(words_of(title))
+    if words.isdisjoint(_ATTACK_TITLE_WORDS) or not words.isdisjoint(_NEGATING_WORDS):
+        return "none"
+    return "all" if words.isdisjoint(_MIXING_WORDS) else "some"
 
 
 def is_named_for_materials(name: str) -> bool:

@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 from xml.etree import ElementTree
 
 from python_calamine import (
@@ -40,15 +40,22 @@ _FORMULA_CELL = re.compile(
 _Cell: TypeAlias = Any  # a number, a word, a date, a time or an error
 
 
-def sheet_as_text(path: Path) -> bytes:
+class Sheet(NamedTuple):
+    """A sheet's name, and its cells as text."""
+
+    name: str
+    text: bytes
+
+
+def read_sheet(path: Path) -> Sheet:
     """The sheet that the path names, or else the workbook's only sheet of data."""
     file, sheet = split_sheet(path)
     status = file.stat()
-    return _cached_text(file, sheet, version=(status.st_ino, status.st_size, status.st_ctime_ns))
+    return _cached_sheet(file, sheet, version=(status.st_ino, status.st_size, status.st_ctime_ns))
 
 
-@lru_cache(maxsize=2)  # A table is opened several times while its format is worked out.
-def _cached_text(file: Path, name: str | None, *, version: tuple[int, ...]) -> bytes:
+@lru_cache(maxsize=4)  # A table is opened several times while its format is worked out.
+def _cached_sheet(file: Path, name: str | None, *, version: tuple[int, ...]) -> Sheet:
     try:
         _require_room(file)
         with file.open("rb") as opened, CalamineWorkbook.from_filelike(opened) as workbook:
@@ -60,7 +67,8 @@ def _cached_text(file: Path, name: str | None, *, version: tuple[int, ...]) -> b
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     if _is_xlsx(file):
         _fill_merged_rows(rows, sheet)
-    return "".join("\t".join(map(_cell_text, row)) + "\n" for row in rows).encode()
+    text = "".join("\t".join(map(_cell_text, row)) + "\n" for row in rows)
+    return Sheet(name, text.encode())
 
 
 def _require_room(file: Path) -> None:

@@ -40,8 +40,7 @@ def as_lists(frame, length=25):
 
 
 def with_repeats(frame):
-    """From arrays: in a labelled table, rows that repeat are refused as copies."""
-    return dperf.from_matrix(frame.to_numpy(), frame.index, frame.columns)
+    return dperf.from_matrix(frame, shards=True)
 
 
 def codes(result):

@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from dperf import DperfError, load
+from dperf import DperfError, load, verification
 from dperf.tables.table import read_table
 
 PEOPLE = ["007", "7", "Ann Lee", 'Bo "B" Li', "cy"]
@@ -41,6 +41,35 @@ def test_pairs_anywhere_in_a_sheet(tmp_path, texts, options):
     scores = load(tmp_path / "a.xlsx")
     np.testing.assert_array_equal(scores["score"], MATRIX.ravel())
     assert texts(scores, "reference_subject") == PEOPLE * 5
+
+
+def with_attacks(path, name, **columns):
+    attacks = PAIRS[PAIRS.probe_subject == PAIRS.reference_subject][:3].assign(score=[1, 2, 3])
+    with pd.ExcelWriter(path) as writer:
+        PAIRS.assign(**columns).to_excel(writer, sheet_name="Live", index=False)
+        attacks.assign(**columns).to_excel(writer, sheet_name=name, index=False)
+    return [f"{path}#Live", f"{path}#{name}"]
+
+
+@pytest.mark.parametrize("name", ["Attacks", "spoof_scores", "Gelatin 2"])
+def test_a_sheet_named_for_attacks_holds_attacks(tmp_path, name):
+    sheets = with_attacks(tmp_path / "a.xlsx", name)
+    counts = verification(load(sheets)).attrs
+    assert (counts["genuine_pairs"], counts["attack_pairs"]) == (5, 3)
+    assert verification(load(sheets, columns={"species": ""})).attrs["genuine_pairs"] == 8
+
+
+def test_a_marking_column_overrules_the_name_of_a_sheet(tmp_path):
+    sheets = with_attacks(tmp_path / "a.xlsx", "Attacks", attack_type="none")
+    assert verification(load(sheets)).attrs["genuine_pairs"] == 8
+
+
+def test_attacks_that_cannot_be_told_apart_are_refused(tmp_path):
+    mixed = with_attacks(tmp_path / "a.xlsx", "Live and spoof")
+    assert refusal(mixed).code == "unmarked-sheet-of-attacks"
+    lists = workbook(tmp_path / "b.xlsx", Genuine=[[0.9], [0.8]], Spoofs=[[0.5], [0.4]])
+    error = refusal(f"{lists}#Genuine", impostors=f"{lists}#Spoofs")
+    assert error.code == "unmarked-sheet-of-attacks"
 
 
 def test_merged_ids_serve_each_of_their_rows(tmp_path, texts):

@@ -130,6 +130,84 @@ def test_copied_rows_of_a_lazy_matrix_are_refused():
     assert refusal(counts, scores) == "copied-matrix-rows"
 
 
+def from_arrays(form, rows, **options):
+    """Some rows of 200 people's scores, or of their vectors."""
+    scores = matrix(200)
+    people = np.arange(200)
+    enrolled = np.random.default_rng(1).normal(size=(200, 200))
+    vectors = (enrolled + scores)[rows]
+    if form == "matrix":
+        return dperf.from_matrix(scores[rows], rows, people, **options)
+    if form == "trials":
+        return dperf.from_trials(scores.diagonal()[rows], enrolled[rows], **options)
+    if form == "embeddings":
+        return dperf.from_embeddings(vectors, enrolled, rows, people, **options)
+    if form == "one set":
+        return dperf.from_embeddings(vectors, None, rows // 2, **options)
+    found = np.argsort(-scores[rows])[:, :20]
+    best = np.take_along_axis(scores[rows], found, axis=1)
+    return dperf.from_candidates(best, found, rows, enrolled=200, **options)
+
+
+@pytest.mark.parametrize("form", ["matrix", "trials", "embeddings", "one set", "candidates"])
+def test_copied_rows_of_arrays_are_refused(form):
+    rows = np.append(np.arange(200), np.arange(30))
+    assert from_arrays(form, rows[:200]).sizes["probe"] == 200
+    assert refusal(from_arrays, form, rows) == "copied-matrix-rows"
+    assert from_arrays(form, rows, shards=True).sizes["probe"] == 230
+
+
+@pytest.mark.parametrize("form", ["matrix", "embeddings"])
+def test_rows_copied_within_a_store_are_refused(form, tmp_path):
+    dperf.save(from_arrays(form, np.arange(200)), tmp_path / "a.zarr")
+    twice = xr.open_zarr(tmp_path / "a.zarr", consolidated=False).load()
+    twice = twice.isel(probe=np.tile(np.arange(200), 2)).assign_coords(probe=np.arange(400))
+    twice.to_zarr(tmp_path / "b.zarr", consolidated=False)
+    assert refusal(counts, dperf.load(tmp_path / "b.zarr")) == "copied-matrix-rows"
+    assert counts(dperf.load(tmp_path / "b.zarr", shards=True)) == (400, 400 * 199)
+
+
+def test_trials_that_share_their_impostors_are_no_copies():
+    genuine = matrix(200).diagonal().round()
+    assert dperf.from_trials(genuine, np.tile(matrix()[0, 1:], (200, 1))).sizes["probe"] == 200
+
+
+def test_a_value_of_each_sample_is_no_matcher():
+    """Nine of ten people happen to have one sample in each light, as two matchers would."""
+    rows = pd.concat([pairs(matrix(10)).assign(light="dim"), pairs(matrix(11)[1:, 1:])]).fillna(
+        "day"
+    )
+    assert refusal(counts, dperf.from_pairs(rows)) == "pairs-repeated-for-each-value"
+    assert refusal(counts, dperf.from_pairs(rows[:-10])) == "pairs-repeated-for-each-value"
+    rows.loc[rows.probe_subject == 0, "light"] = "dim"
+    assert counts(dperf.from_pairs(rows)) == (20, 180)
+
+
+def test_a_few_mates_below_zero_are_no_codes():
+    distances = (matrix(5, separation=0) * 7 + 70).round()
+    np.fill_diagonal(distances, [-10, -10, -8, -7, -7])
+    assert counts(dperf.from_matrix(distances, polarity="distance")) == (5, 20)
+
+
+def test_short_shuffled_lists_that_lack_no_mate_give_no_fmr():
+    for seed in range(10):
+        scores = np.random.default_rng(seed).normal(size=(30, 30)) + 9 * np.eye(30)
+        rows = pairs(scores, length=5).sample(frac=1, random_state=0)
+        with pytest.raises(dperf.DperfError, match="enrolled"):
+            counts(dperf.from_pairs(rows))
+
+
+@pytest.mark.parametrize("spread_of_people", [0, 0.5])
+def test_a_sorted_sample_of_skewed_scores_is_no_list(spread_of_people):
+    rng = np.random.default_rng(2)
+    effects = spread_of_people * (rng.normal(size=(200, 1)) + rng.normal(size=200))
+    scores = np.exp(matrix(200, separation=6) + effects)
+    rows = pairs(rng.random((200, 200)) + np.eye(200), length=6)
+    rows["score"] = scores[rows.probe_subject, rows.reference_subject]
+    rows = rows.sort_values(["probe_subject", "score"], ascending=False)
+    assert counts(dperf.from_pairs(rows)) == (200, 1000)
+
+
 def test_ties_failures_and_a_few_identical_images_are_no_copied_rows():
     values = np.tile(matrix(), (3, 1))
     values = (values + np.random.default_rng(1).normal(0, 0.2, values.shape)).round()

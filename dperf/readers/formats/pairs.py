@@ -10,6 +10,7 @@ Each only says which column has which role. `open_shards`, `_read_columns` and `
 rest, and `dperf.scores.pair_roles` finds the attacks, instances and failures.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
@@ -24,7 +25,7 @@ from dperf._typing import AnyArray
 from dperf.errors import DperfError
 from dperf.messages import readers as messages
 from dperf.messages.tables import listed, quoted
-from dperf.readers import subjects
+from dperf.readers import attack_sheets, subjects
 from dperf.readers.embedding_check import with_embeddings_hint
 from dperf.readers.request import LoadRequest
 from dperf.readers.spool import NumpyOrDask, Spool, TextSpool
@@ -90,6 +91,7 @@ class PairColumns(NamedTuple):
     mated: NumpyOrDask | None
     texts: dict[str, Coded]  # ids and attributes
     reading: Reading = Reading()
+    sheet_species: Coded | None = None  # from the names of a workbook's sheets
 
 
 def read(request: LoadRequest) -> xr.Dataset:
@@ -324,6 +326,7 @@ def _read_columns(shards: Iterator[PairShard], request: LoadRequest) -> PairColu
     scores = Spool(request.scratch)
     mated = Spool(request.scratch)
     texts = TextColumns(text_names, request, request.scratch)
+    row_counts: Counter[Path] = Counter()
     for shard in chain([first], shards):
         require_same_roles(first, shard, request)
         table = request.where.of_table(shard.table, all_columns=False)
@@ -331,6 +334,7 @@ def _read_columns(shards: Iterator[PairShard], request: LoadRequest) -> PairColu
         text_positions = [shard.positions[name] for name in names]
         for batch in table.batches(text_positions, [shard.positions["score"]]):
             scores.add(batch.numbers[:, 0])
+            row_counts[table.path] += len(batch.numbers)
             for name, column in zip(names, batch.texts, strict=True):
                 if name == "mated":
                     mated.add(parse_mated(table, batch, column))
@@ -345,6 +349,7 @@ def _read_columns(shards: Iterator[PairShard], request: LoadRequest) -> PairColu
         score=scores.finish(),
         mated=mated.finish() if label_names else None,
         reading=reading_of(first, kept),
+        sheet_species=attack_sheets.species_by_sheet(row_counts),
     )
 
 
@@ -416,12 +421,17 @@ def to_scores(pairs: PairColumns, request: LoadRequest) -> xr.Dataset:
         for name in list(texts)
         if name not in with_roles and any(map(is_fraction, texts[name].labels[:SAMPLE_LINES]))
     }
+    chosen = dict(request.columns)
+    species = pairs.sheet_species
+    if species is not None and not attack_sheets.has_marking_column(texts, pairs.mated, request):
+        texts[attack_sheets.COLUMN] = species
+        chosen["species"] = attack_sheets.COLUMN
     scores = from_coded_pairs(
         pairs.score,
         texts,
         mated=pairs.mated,
         settings=settings,
-        chosen=request.columns,
+        chosen=chosen,
         shards=request.shards,
         **request.declared,
     )
