@@ -21,7 +21,7 @@ from dperf.certification.evidence import Evidence
 from dperf.certification.findings import Finding
 from dperf.certification.plan import CertificationPlan
 from dperf.errors import DperfError
-from dperf.logs import NOBODY, DecisionLog, RowKind, RowOutcome
+from dperf.logs import NOBODY, DecisionLog, RowKind, RowOutcome, returns
 from dperf.messages import Message, Note
 from dperf.messages import early as messages
 from dperf.messages import sequential as sequential_messages
@@ -80,7 +80,7 @@ def _share(
         if not len(each.log):
             return math.inf, math.inf
         first_row = each.log.take(slice(1))
-        return ranks[looks.file_of_rows(first_row)[0]], first_row.row[0]
+        return ranks[returns.file_of_rows(first_row)[0]], first_row.row[0]
 
     debuts = {each: debut(each) for each in siblings}
     debut_of_species = min(debuts[each] for each in siblings if each.species == part.species)
@@ -134,7 +134,7 @@ def _outcome(plan: CertificationPlan, part: Evidence, design: Design, roster: Ro
 def _look(part: Evidence, design: Design, roster: Roster) -> _Outcome:
     """The test on all of a part's rows."""
     trials = _trials(part)
-    is_return = _is_return(trials)
+    is_return = returns.is_return(trials, by_file=True)
     tested, is_complete = _finished_visits(trials.take(~is_return))
     arrivals = pd.unique(np.column_stack([tested.probe, tested.reference]).ravel())
     may_pass = _may_pass(part, tested, arrivals, roster)
@@ -234,25 +234,6 @@ def _protocol(part: Evidence) -> AttemptProtocol:
     error = part.requirement.error
     is_of_attempts = error == "fta" or (error == "fnmr" and not part.log.has_transactions)
     return "unknown" if is_of_attempts else "planned"
-
-
-def _is_return(trials: DecisionLog) -> BoolArray:
-    """Which rows are of a person or pair whom an earlier file had finished with.
-
-    To add them would revise a look that the lab may have seen. Files that split the same people by
-    finger or eye are one visit, though: the first alone would test another rate.
-    """
-    if len(trials.origins) < 2:
-        return np.zeros(len(trials), bool)
-    file = looks.file_of_rows(trials)
-    unit = numbered_together([trials.probe, trials.reference])
-
-    # A visit that goes on at the top of the next file belongs to the file where it began.
-    starts_visit = np.diff(unit, prepend=-1) != 0
-    file = file[starts_visit][np.cumsum(starts_visit) - 1]
-
-    instance = looks.instance_of_rows(trials, unit)
-    return np.asarray(file != file[first_occurrences(instance)][instance])
 
 
 def _finished_visits(trials: DecisionLog) -> tuple[DecisionLog, bool]:

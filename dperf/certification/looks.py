@@ -15,26 +15,21 @@ from dperf._codes import first_occurrences, numbered_together, starts_of_runs
 from dperf._typing import BoolArray, IntArray
 from dperf.certification.plan import FileSplit
 from dperf.logs import DecisionLog
+from dperf.logs.returns import file_of_rows, instance_of_rows, possible_looks
 
 
 class Look(NamedTuple):
-    """The first rows of a log, up to the end of a file.
+    """The first rows of a log, up to the end of a file or a day.
 
     Attributes:
         rows: How many they are.
-        precedes_instances: Whether a later file has other fingers or eyes of these people.
-        is_certain: False if the next file may as well belong to the same day.
+        precedes_instances: Whether later rows have other fingers, eyes or rounds of these people.
+        is_certain: False if the next rows may as well belong to the same visits.
     """
 
     rows: int
     precedes_instances: bool = False
     is_certain: bool = True
-
-
-def file_of_rows(log: DecisionLog) -> IntArray:
-    """Each row's place in the log's `origins`."""
-    ends_of_files = np.cumsum([len(origin.lines) for origin in log.origins])
-    return np.searchsorted(ends_of_files, log.row, side="right")
 
 
 def ranks_of_files(logs: Sequence[DecisionLog]) -> IntArray:
@@ -82,8 +77,11 @@ def oldest_file_first(log: DecisionLog, ranks: IntArray) -> DecisionLog:
 
 def looks_at(log: DecisionLog, split: FileSplit | None) -> Iterator[Look]:
     """The looks at a log whose files are in order. The last is at all of it."""
-    if len(log.origins) > 1:
+    if len(log.origins) > 1 and len(starts_of_runs(file_of_rows(log))) > 1:
         yield from _earlier_looks(log, split)
+    elif split != "instances":  # one table, which may have grown day by day
+        for rows in possible_looks(log):
+            yield Look(rows, precedes_instances=True, is_certain=split == "days")
     yield Look(len(log))
 
 
@@ -122,13 +120,3 @@ def _is_later_day(
         days = days.normalize()
     codes = log.time.codes
     return bool(days[int(codes[start:stop].min())] > days[int(codes[:start].max())])
-
-
-def instance_of_rows(log: DecisionLog, unit: IntArray) -> IntArray:
-    """A number for each finger or eye of a person, or each two of a pair, given each row's unit."""
-    labels = [
-        log.attributes[name].codes
-        for name in ("instance", "reference_instance")
-        if name in log.attributes
-    ]
-    return numbered_together([unit, *labels])

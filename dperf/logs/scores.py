@@ -98,6 +98,7 @@ def log_of_table(scores: xr.Dataset, threshold: float) -> DecisionLog:
         origins=_origins(scores, rows),
         transaction=facts["transaction"].to_numpy() if "transaction" in facts else None,
         attributes={name: column.as_categorical() for name, column in columns.items()},
+        one_row_per_attempt=True,
         threshold=float(threshold),
     )
     return times.in_order_of_arrival(log, {"time": columns["time"]} if "time" in columns else {})

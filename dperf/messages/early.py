@@ -41,15 +41,14 @@ FIRST_VISITS_ONLY = Message(
 )
 LATER_INSTANCES = Message(
     "early-later-instances",
-    "Other fingers or eyes of its people came after it was settled, and do not count. If they "
-    'belong to the same visits, set files = "instances" in the plan.',
+    "Other fingers, eyes or attempts of its people came after it was settled, and do not count. If "
+    'they belong to the same visits, set files = "instances" in the plan.',
 )
 FINGERS_OR_DAYS = Message(
     "early-fingers-or-days",
-    "{where}: this log has other fingers or eyes of earlier people. {row} was settled without "
-    "them, and they would change its verdict. If the logs split one visit by finger or eye, set "
-    'files = "instances" in the plan. If this log came later, set files = "days", or give the '
-    "logs dates.",
+    "{where}: from here on, earlier people have other fingers, eyes or attempts. {row} was settled "
+    "without them, and they would change its verdict. If they are part of the same visits, set "
+    'files = "instances" in the plan. If they came on a later day, set files = "days".',
 )
 TOTAL_OVER_LIMIT = Message(
     "early-total-over-limit",

@@ -193,6 +193,20 @@ FIRST_VISITS_ONLY = Message(
     "A later session never revises an earlier look, so the test is of first visits ({left_out}). "
     "For the rate of all sessions, use `dperf.evaluate`.",
 )
+LATER_DAYS_LEFT_OUT = Message(
+    "later-days-left-out",
+    "A later day never revises an earlier look, so the rows of those who came back on one are left "
+    "out: {rows:,}. For the rate of all days, use `dperf.evaluate`.",
+    public=["rows"],
+)
+EARLIER_VERDICT = Message(
+    "earlier-verdict",
+    "{where}: from here on, earlier people have more attempts. The rows before give the verdict "
+    "{verdict}, which these would revise. If you ran the test then, that verdict stands: give only "
+    "those rows. If the test was planned in rounds, such as finger by finger, pass `complete=True` "
+    "once the last round is over.",
+    public=["verdict"],
+)
 ROWS_MAY_FOLLOW = Message(
     "rows-may-follow",
     "Each person's or pair's rows lie apart in the log, so {rows:,} rows are of those who may have "

@@ -1,5 +1,7 @@
 """`correlations`: the estimators of `correlation.py`, applied to a log."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
@@ -7,6 +9,7 @@ from dperf.errors import DperfError
 from dperf.messages import sequential as messages
 from dperf.results import make_result
 from dperf.sequential.correlation import effective_size, fit_beta_binomial, pair_correlations
+from dperf.sequential.logs.rows import log_of_rate
 from dperf.sequential.logs.sources import LogOrScores, read_log
 from dperf.sequential.units import ErrorKind
 
@@ -42,7 +45,8 @@ def correlations(
         (1.0, 20)
     """
     source = read_log(log, error=error, threshold=threshold)
-    rows = source.log
+    # Nothing is decided here, so those who came back on later days count too.
+    rows = log_of_rate(replace(source.decisions, time=None), source.log.error)
     if not len(rows):
         raise DperfError(messages.EMPTY_LOG_HAS_NO_CORRELATION())
 

@@ -12,13 +12,15 @@ import numpy as np
 import pandas as pd
 
 from dperf._validation import probability
+from dperf.errors import DperfError
+from dperf.logs.returns import possible_looks
 from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import Note
 from dperf.messages import sequential as messages
 from dperf.sequential import remaining, text
 from dperf.sequential.decision import Decision
 from dperf.sequential.design import Design, FmrAssumption, Spending
-from dperf.sequential.logs.rows import Log
+from dperf.sequential.logs.rows import Log, log_of_rate
 from dperf.sequential.logs.sources import LogOrScores, LogSource, read_log
 from dperf.sequential.logs.visits import Visits, completed_visits, refuse_separated_retries
 from dperf.sequential.methods import rare_groups
@@ -87,7 +89,8 @@ def decide(
             "beta-binomial" reproduces the published test, whose risks real data can break.
         error: Which rate to test. Scores need it, and so does a log with rows of both.
         threshold: The device's threshold, which turns scores into decisions.
-        complete: Whether every person or pair in the log has made all their attempts.
+        complete: Whether every person or pair in the log has made all their attempts, and no later
+            round will add to them.
         max_subjects: A device that has not passed by this many people fails.
         protocol: Why the number of attempts differs. "planned" means that it was set in advance.
             Retries are tested on "first-attempts" or on whole "transactions". With "unknown" the
@@ -142,14 +145,27 @@ def decide(
         where=where,
         columns=columns,
     )
-    return decision_on(source, design, complete=complete, confidence=confidence)
+    decision = decision_on(source, design, complete=complete, confidence=confidence)
+    if source.log.gathered and not complete:
+        _refuse_revision(source, design, decision.verdict)
+    return decision
+
+
+def _refuse_revision(source: LogSource, design: Design, verdict: Verdict) -> None:
+    """Refuse a log whose later rounds undo a verdict. Only the lab knows whether it looked."""
+    rows = source.decisions.take(source.decisions.bears_on(source.log.error))
+    for look in possible_looks(rows):
+        so_far = log_of_rate(rows.take(slice(look)), source.log.error, design.protocol)
+        run = _run_on_log(so_far, design, complete=False)
+        if run is not None and run.verdict not in ("continue", verdict):
+            raise DperfError(messages.EARLIER_VERDICT(where=rows.locate(look), verdict=run.verdict))
 
 
 def decision_on(
     source: LogSource, design: Design, *, complete: bool, confidence: float | None
 ) -> Decision:
     """`decide`, once its options are checked and its log is read."""
-    if source.attempts_planned and design.protocol == "unknown":
+    if source.decisions.planned and design.protocol == "unknown":
         design = replace(design, protocol="planned")
     settings = recorded_settings(design, source.log.error) | {
         "threshold": source.threshold,

@@ -143,7 +143,7 @@ def simulate(
             true_rate=true_rate,
             protocol=design.protocol,
         )
-        if source.attempts_planned and design.protocol == "unknown":
+        if source.decisions.planned and design.protocol == "unknown":
             design = dataclasses.replace(design, protocol="planned")
         scenario = _scenario_of_log(source, design, draw, replace=replace)
 

@@ -187,7 +187,8 @@ def test_no_pass_while_all_errors_over_all_attempts_are_over_the_limit():
 def test_a_last_person_with_fewer_trials_does_not_hold_up_the_rest():
     fingers = pd.concat(genuine(0, range(60)).assign(finger=name) for name in ("index", "thumb"))
     assert dperf.certify(fingers[:-1], plan=plan(frr=FRR)).attrs["verdict"] == "pass"
-    assert dperf.certify(fingers[:800], plan=plan(frr=FRR)).attrs["verdict"] == "continue"
+    in_rounds = plan(frr=FRR) | {"files": "instances"}
+    assert dperf.certify(fingers[:800], plan=in_rounds).attrs["verdict"] == "continue"
 
 
 def test_a_person_who_has_not_finished_does_not_decide():

@@ -236,7 +236,12 @@ def test_a_table_of_scores_is_not_taken_for_a_log(columns, expected, tmp_path):
 @pytest.mark.parametrize("rows", [1225 + 100, 1225 + 1000, 2450])
 def test_a_log_that_goes_round_by_round_decides_only_when_complete(thumbs, rows):
     log = thumbs.sort_values("finger", kind="stable")
-    result = decide(log[:rows], **DESIGN)
+    assert decide(log[:1225], **DESIGN).verdict == "pass"
+    assert refusal(decide, log[:rows], **DESIGN) == "earlier-verdict"
+
+    too_strict = {"limit": 0.008, "acceptable": 0.004}
+    assert decide(log[:1225], **too_strict).verdict == "continue"
+    result = decide(log[:rows], **too_strict)
     assert result.verdict == "continue"
     assert "rows-may-follow" in [note.code for note in result.notes]
 

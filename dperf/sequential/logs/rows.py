@@ -11,6 +11,7 @@ from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.logs import NOBODY, DecisionLog, LogRate
 from dperf.logs.order import refuse_dependent_order
+from dperf.logs.returns import ABSENCE_FACTOR, is_return
 from dperf.messages import Note
 from dperf.messages import logs as log_messages
 from dperf.messages import sequential as messages
@@ -24,8 +25,6 @@ MIN_SCATTERED_UNITS = 10
 MIN_SCATTERED_SHARE = 0.75
 # Someone who is back within so many visits of others has not left, as at one of several stations.
 MAX_VISITS_BETWEEN = 10
-# A unit has left once it has been away so many times as long as any unit that came back.
-ABSENCE_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -97,26 +96,35 @@ def log_of_rate(
     """
     is_unasked = decisions.transactions_inferred and protocol != "transactions"
     if protocol == "first-attempts" or is_unasked:
-        notes = [n for n in decisions.notes if not log_messages.RETRIES_ARE_TRANSACTIONS.matches(n)]
-        decisions = replace(decisions, transaction=None, notes=tuple(notes))
-    instance = {name: values for name, values in decisions.attributes.items() if name == "instance"}
-    trials = replace(decisions, attributes=instance).trials(rate)
+        kept = [n for n in decisions.notes if not log_messages.RETRIES_ARE_TRANSACTIONS.matches(n)]
+        decisions = replace(decisions, transaction=None, notes=tuple(kept))
+    instances = {
+        name: values
+        for name, values in decisions.attributes.items()
+        if name in ("instance", "reference_instance")
+    }
+    trials = replace(decisions, attributes=instances).trials(rate)
     if (trials.reference == NOBODY).any():
         raise DperfError(messages.IMPOSTORS_WITHOUT_REFERENCES())
     if order_matters:
         refuse_dependent_order(trials)
 
     unit = numbered_together([trials.probe, trials.reference])
+    came_back = is_return(trials, by_file=False)
+    first_days = trials.take(~came_back)
+    unit_of_first_days = unit[~came_back]
     adds_up_visits = protocol in ("unknown", "planned") or trials.has_transactions
-    gathered = adds_up_visits and _is_scattered(trials, unit, rate)
+    gathered = adds_up_visits and _is_scattered(first_days, unit_of_first_days, rate)
+    notes = decisions.notes
     open_rows = 0
     if gathered:
-        order = np.argsort(unit, kind="stable")
-        trials = trials.take(order)
-        unit = unit[order]
-        open_rows = _rows_of_unfinished_units(unit)
-        if trials.threshold is None:  # scores are of a test that is over
-            open_rows = max(open_rows, _rows_from_first_unit_due_back(unit, place=order))
+        order = np.argsort(unit_of_first_days, kind="stable")
+        trials = first_days.take(order)
+        unit = unit_of_first_days[order]
+        due_back = _rows_from_first_unit_due_back(unit, place=order)
+        open_rows = max(_rows_of_unfinished_units(unit), due_back)
+        if came_back.any():
+            notes += (messages.LATER_DAYS_LEFT_OUT(rows=int(came_back.sum())),)
     return Log(
         error="fmr" if rate == "fmr" else "fnmr",
         probe=trials.probe,
@@ -130,7 +138,7 @@ def log_of_rate(
         gathered=gathered,
         open_rows=open_rows,
         locate=trials.locate,
-        notes=decisions.notes,
+        notes=notes,
     )
 
 
@@ -153,8 +161,6 @@ def _is_scattered(trials: DecisionLog, unit: IntArray, rate: LogRate) -> bool:
     recurring = np.count_nonzero(visits > 1)
     if not recurring:
         return False
-    if trials.threshold is not None:  # scores are made after the people have left
-        return True
     if rate == "fmr":
         most_recur = recurring >= MIN_SCATTERED_SHARE * len(visits)
         return bool(recurring >= MIN_SCATTERED_UNITS or most_recur)

@@ -27,11 +27,15 @@ __all__ = ["LogOrScores", "LogSource", "read_log"]
 
 
 class LogSource(NamedTuple):
-    """A log, and what is known of it if it was made from scores."""
+    """The trials of one rate, and the decisions that they were taken from."""
 
     log: Log
-    threshold: float | None = None
-    attempts_planned: bool = False  # no outcome can have changed the number of attempts
+    decisions: DecisionLog
+
+    @property
+    def threshold(self) -> float | None:
+        """The one that turned scores into the decisions."""
+        return self.decisions.threshold
 
 
 def read_log(
@@ -66,7 +70,7 @@ def read_log(
         decisions = logs.read_log(data, where=where, columns=columns)
     rate = _rate_to_test(decisions, error)
     log = log_of_rate(decisions, rate, protocol, order_matters=order_matters)
-    return LogSource(log, decisions.threshold, decisions.planned)
+    return LogSource(log, decisions)
 
 
 def _rate_to_test(decisions: DecisionLog, error: ErrorKind | None) -> ErrorKind:
