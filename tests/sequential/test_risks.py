@@ -120,6 +120,16 @@ def test_a_lucky_log_does_not_lower_the_heterogeneity_that_it_shows():
     assert trials_for_passing(moments, tested) < 1.3 * trials_for_passing(at_limit, tested)
 
 
+def test_a_pass_never_rests_on_less_heterogeneity_than_is_assumed():
+    pairs = Pairs(*np.tril_indices(300, -1))
+    evenly_spread = (pairs.probe == pairs.reference + 1).astype(float)
+    tested = design(0.01, 0.005)
+    even = effective_trials(pairs, evenly_spread, tested)
+    as_assumed = effective_trials(pairs, 0 * evenly_spread, tested)
+    assert even.for_passing[-1] == pytest.approx(as_assumed.for_passing[-1])
+    assert even.for_failing[-1] > as_assumed.for_failing[-1]
+
+
 def test_clustered_errors_leave_an_undecided_test_a_usable_bound(crossed):
     matches = np.zeros((300, 300), int)
     matches[::10, 5] = matches[7, ::12] = 1

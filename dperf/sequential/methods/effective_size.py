@@ -16,9 +16,11 @@ independent trials, which is taken at p = limit. A short log cannot show v, so v
 of an assumed value and of a moment estimate. The constants were chosen by simulation, with
 benchmarks/sequential_risks.py.
 
-v falls as the rate rises, so an estimate from a log that errs less than the limit is lowered. That
-is not done under TAIL_RATE. There, a device at the limit often has such a log just because those
-who match most others have not yet come.
+A device at the limit looks good just when those who match most others have not yet come, and the
+estimate is then low too. So a pass never rests on a v under the assumed one.
+
+v falls as the rate rises, so a higher estimate from a log that errs less than the limit is lowered.
+That is not done under TAIL_RATE, where a device at the limit often has such a log.
 """
 
 import math
@@ -36,8 +38,7 @@ from dperf.sequential.design import Design
 from dperf.sequential.methods.interface import RiskAssumption
 from dperf.sequential.units import Pairs
 
-# The assumed v counts as this many people. An estimate is lowest just when the people who match
-# many others are missing, so it is slow to lower v and quick to raise it.
+# The assumed v counts as this many people, so an estimate is slow to lower v and quick to raise it.
 PRIOR_WEIGHT_AGAINST_LOWER = 50.0
 PRIOR_WEIGHT_AGAINST_HIGHER = 10.0
 # A wrong fail comes from such people being present, where the estimate sees them. So the assumed v
@@ -218,7 +219,7 @@ def _trials(
 
     discount = 1 + moments.balance * (two_sided_discount - 1)
     overlap_term = moments.overlaps * limit / (1 - limit) / discount
-    v_passing = _shrunk(estimate, estimate_weight, assumed)
+    v_passing = _shrunk(max(estimate, assumed), estimate_weight, assumed)
     v_failing = _shrunk(estimate, estimate_weight, assumed * PRIOR_SCALE_FOR_FAILING)
     for_passing = moments.pairs**2 / (moments.pair_term + v_passing * overlap_term)
     for_failing = moments.pairs**2 / (moments.pair_term + v_failing * overlap_term)
