@@ -24,12 +24,13 @@ The way from a table to a log:
 
 1. `cells.py` holds each column as codes, so that all later work is on its distinct values.
 2. `columns.py` finds the column that has each role.
-3. `rows.py` reads each row's people, kind and outcome. `checks.py` refuses a spreadsheet's totals.
-4. `times.py` puts the rows in order of arrival, and `transactions.py` numbers the transactions.
+3. `people.py`, `kinds.py` and `outcomes.py` read each row.
+4. `checks.py`, `duplicates.py` and `unexplained.py` refuse what would give a wrong rate.
+5. `times.py` puts the rows in order of arrival, and `transactions.py` numbers the transactions.
 
-`joining.py` joins logs, and `scores.py` makes a log from scores. `order.py` refuses an order that
-depends on the outcomes, which matters only to a test that may stop early. Nothing here knows any
-test or interval.
+`rows.py` runs steps 2 to 5. `joining.py` joins logs, and `scores.py` makes a log from scores. For a
+test that may stop early, `order.py` refuses an order that depends on the outcomes, and `returns.py`
+finds the people who came back. Nothing here knows any test or interval.
 """
 
 from dperf.logs.joining import joined
