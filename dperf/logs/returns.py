@@ -26,7 +26,8 @@ def day_of_rows(log: DecisionLog) -> IntArray | None:
         return None
     moments = log.time.categories
     if isinstance(moments, pd.DatetimeIndex):
-        return np.append(pd.factorize(moments.normalize())[0], -1)[log.time.codes]
+        day_of_moment = np.append(pd.factorize(moments.normalize())[0], -1)
+        return np.asarray(day_of_moment[log.time.codes])
     # Numbers may be days. If few rows share one, they only give the order.
     return log.time.codes if 2 * len(starts_of_runs(log.time.codes)) <= len(log) else None
 
