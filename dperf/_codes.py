@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
-from dperf._typing import BoolArray, IntArray
+from dperf._typing import AnyArray, BoolArray, IntArray
 
 if TYPE_CHECKING:
     Labelled: TypeAlias = pd.Categorical[Any]
@@ -28,6 +29,19 @@ def text_index(labels: Iterable[object]) -> "pd.Index[str]":
     """Labels that are text already, as an index."""
     index: pd.Index[str] = pd.Index(np.array(list(labels), object), dtype="object")
     return index
+
+
+def code_type(labels: int) -> DTypeLike:
+    """The narrowest signed type that holds the number of labels."""
+    return np.min_scalar_type(-labels - 1)
+
+
+def looked_up(table: AnyArray, codes: IntArray) -> AnyArray:
+    """`table[codes]`, in half the time where the codes are narrow. A code may be -1."""
+    values = np.empty(len(codes), table.dtype)
+    for block in _blocks(len(codes)):
+        table.take(codes[block], out=values[block], mode="wrap")
+    return values
 
 
 def first_occurrences(codes: IntArray) -> IntArray:
@@ -83,12 +97,14 @@ def distinct_combinations(columns: Sequence[IntArray], rows: BoolArray) -> list[
     shape = [int(codes.max(initial=0)) + 2 for codes in columns]
 
     def keys_of(block: slice) -> IntArray:
-        keys = np.zeros(block.stop - block.start, np.int64)
+        keys = np.zeros(block.stop - block.start, code_type(math.prod(shape)))
         for codes, radix in zip(columns, shape, strict=True):
             keys *= radix
             keys += codes[block]
             keys += 1
-        return np.asarray(keys[rows[block]])
+        is_wanted = rows[block].copy()
+        is_wanted[1:] &= (keys[1:] != keys[:-1]) | ~rows[block][:-1]  # one of each run is enough
+        return np.asarray(keys[is_wanted], np.int64)
 
     if math.prod(shape) > _MAX_TABLE:
         distinct = np.sort(pd.unique(keys_of(slice(0, len(rows)))))
@@ -108,8 +124,18 @@ def sums(codes: IntArray, values: IntArray | BoolArray) -> IntArray:
     return totals
 
 
-def starts_of_runs(codes: IntArray) -> IntArray:
-    """Where each run of equal codes begins."""
+def starts_of_runs(codes: IntArray, *others: IntArray | BoolArray) -> IntArray:
+    """Where each run of equal codes begins. A change in any of the `others` ends a run too."""
     is_start = np.ones(len(codes), bool)
     is_start[1:] = codes[1:] != codes[:-1]
+    for column in others:
+        is_start[1:] |= column[1:] != column[:-1]
     return np.flatnonzero(is_start)
+
+
+def sums_of_runs(values: IntArray, starts: IntArray) -> IntArray:
+    """The sum of the counts from each of `starts` to the next."""
+    # NumPy copies all the values to a wider type, so one is asked for only if a sum may need it.
+    largest_sum = int(values.max(initial=0)) * len(values)
+    dtype = np.promote_types(values.dtype, code_type(largest_sum))
+    return np.add.reduceat(values, starts, dtype=dtype)

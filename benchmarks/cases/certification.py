@@ -1,4 +1,4 @@
-"""`dperf certify` on a log as large as those of ChromiumOS's fingerprint studies."""
+"""`certify`, as a call and as a command, on a log as large as ChromiumOS's fingerprint studies."""
 
 import subprocess
 import sys
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+import dperf
 from benchmarks.cases.reading import write_csv
 from benchmarks.harness import Case
 
@@ -47,8 +48,12 @@ def cases(folder):
     command = [sys.executable, "-m", "dperf", "certify", log, "--plan", plan]
     watched = [sys.executable, "-c", PEAK_OF_COMMAND, *command]
     kibibytes = int(subprocess.run(watched, check=True, capture_output=True).stdout)
+    peers = {"pandas.read_csv": lambda: pd.read_csv(log)}
+    yield Case(
+        "certify: 15 million rows, 5,000 replicates", lambda: dperf.certify(log, plan=plan), peers
+    )
     yield Case(
         f"dperf certify: 15 million rows, 5,000 replicates (peak {kibibytes * 1024 / 1e9:.2f} GB)",
         lambda: subprocess.run(command, check=True, capture_output=True),
-        {"pandas.read_csv": lambda: pd.read_csv(log)},
+        peers,
     )

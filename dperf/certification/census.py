@@ -38,12 +38,14 @@ def _counts_of_kind(log: DecisionLog, rate: LogRate, instances: Instances) -> li
     if not is_of_kind.any():
         return [math.nan] * len(COUNTED)
 
+    are_single = log.attempts.max() == 1
+
     def attempts_in(rows: BoolArray) -> int:
-        return int(log.attempts.sum(where=rows))
+        return int(np.count_nonzero(rows) if are_single else log.attempts.sum(where=rows))
 
     rows = log.bears_on(rate)
     transactions = math.nan
-    errors = int(log.errors.sum(where=rows))
+    errors = int(log.errors[rows & (log.errors > 0)].sum())
     if log.has_transactions:
         counts = log.counts(rate)
         errors = int(counts.errors.sum())

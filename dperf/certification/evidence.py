@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dperf._codes import first_occurrences, numbered_together, sums
+from dperf._codes import first_occurrences, numbered_together, starts_of_runs, sums, sums_of_runs
 from dperf._typing import BoolArray
 from dperf.certification.groups import UNKNOWN, GroupFinder, Grouping, named_groups
 from dperf.certification.plan import CertificationPlan, RequiredRate, Requirement
@@ -104,15 +104,17 @@ def _needs_only_pair_counts(
 
 def _one_row_for_each_pair(log: DecisionLog, rows: BoolArray) -> DecisionLog:
     """The counts of some impostor rows. It spares a copy of them, which may be many millions."""
-    pair = numbered_together([log.probe, log.reference])
-    pair += 1
-    pair *= rows  # all the other rows go to 0
-    first_rows = first_occurrences(pair)[1:]
-    is_used = first_rows < len(log)
+    # A pair's rows mostly come in runs, and to add those up takes no look-up for each row.
+    starts = starts_of_runs(log.probe, log.reference, rows)
+    is_wanted = rows[starts]
+    errors = sums_of_runs(log.errors, starts)[is_wanted]
+    attempts = sums_of_runs(log.attempts, starts)[is_wanted]
+    starts = starts[is_wanted]
+    pair = numbered_together([log.probe[starts], log.reference[starts]])
     return replace(
-        log.take(first_rows[is_used]),
-        errors=sums(pair, log.errors)[1:][is_used],
-        attempts=sums(pair, log.attempts)[1:][is_used],
+        log.take(starts[first_occurrences(pair)]),
+        errors=sums(pair, errors),
+        attempts=sums(pair, attempts),
         one_row_per_attempt=False,
     )
 

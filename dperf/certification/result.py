@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from dperf.certification.census import COUNTED
@@ -68,7 +69,18 @@ def certification_result(
         "rows_selected": any(each.reading and each.reading.where for each in log.origins),
         "plan": json.dumps(plan.table),  # as text, which any store can keep
     }
-    return make_result(ANALYSIS, fields, coords, settings=settings, notes=[*notes, *log.notes])
+    return make_result(
+        ANALYSIS,
+        {name: _variable(FIELDS[ANALYSIS][name].dims, values) for name, values in fields.items()},
+        {name: _variable((name,), labels) for name, labels in coords.items()},
+        settings=settings,
+        notes=[*notes, *log.notes],
+    )
+
+
+def _variable(dims: tuple[str, ...], values: list[Any]) -> xr.Variable:
+    """Without `fastpath`, xarray imports Dask to see whether the values are lazy. That is slow."""
+    return xr.Variable(dims, np.asarray(values), fastpath=True)
 
 
 def _requirement_row(findings: Mapping[Evidence, Finding]) -> Record:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-from dperf._codes import Labelled, text_index
+from dperf._codes import Labelled, code_type, looked_up, text_index
 from dperf._typing import AnyArray, BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.logs.model import LogOrigin, place
@@ -21,6 +21,7 @@ from dperf.tables.table import open_with_header
 from dperf.tables.where import RowFilter
 
 MAX_ROWS = 50_000_000
+_SAMPLE_STEP = 101  # a sample of a large log's rows mostly shows that every label is used
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,23 @@ class LogColumn:
     def of(cls, name: str, codes: IntArray, labels: Sequence[str]) -> "LogColumn":
         """From labels that may repeat or be unused."""
         is_used = np.zeros(len(labels), bool)
-        is_used[codes] = True
+        is_used[codes[::_SAMPLE_STEP]] = True
+        if not is_used.all():
+            is_used[codes] = True
         number: dict[str, int] = {}
         new_codes = [
             number.setdefault(label, len(number)) if used else 0
             for label, used in zip(labels, is_used.tolist(), strict=True)
         ]
-        return cls(name, np.array(new_codes, _code_type(len(number)))[codes], list(number))
+        recoding = np.array(new_codes, code_type(len(number)))
+        return cls(name, _recoded(codes, recoding), list(number))
 
     def mapped(self, read: Callable[[str], object], dtype: DTypeLike) -> AnyArray:
         """What `read` makes of each row's cell."""
-        return np.array([read(label) for label in self.labels], dtype)[self.codes]
+        values = np.array([read(label) for label in self.labels], dtype)
+        if len(values) and (values == values[0]).all():
+            return np.full(len(self.codes), values[0], dtype)
+        return _recoded(self.codes, values, copy=True)
 
     def shown(self, row: int) -> str:
         """A cell as an error message shows it."""
@@ -116,7 +123,7 @@ def cells_of_file(
         _refuse_too_many(rows)
         lines.append(batch.lines)
         for name, texts in zip(positions, batch.texts, strict=True):
-            codes[name].append(texts.indices.to_numpy().astype(_code_type(len(texts.dictionary))))
+            codes[name].append(texts.indices.to_numpy().astype(code_type(len(texts.dictionary))))
             labels[name].append(texts.dictionary.cast(pa.string()))
     row_filter.finish()
     columns = {name: _joined_batches(name, codes.pop(name), labels.pop(name)) for name in positions}
@@ -128,11 +135,18 @@ def _joined_batches(name: str, codes: list[IntArray], labels: list[ArrowArray]) 
     if not codes:
         return LogColumn(name, np.empty(0, np.int8), [])
     encoded = pa.concat_arrays(labels).dictionary_encode()
-    shared_codes = encoded.indices.to_numpy().astype(_code_type(len(encoded.dictionary)))
+    shared_codes = encoded.indices.to_numpy().astype(code_type(len(encoded.dictionary)))
     ends = np.cumsum([len(each) for each in labels])
     recodings = np.split(shared_codes, ends[:-1])
-    parts = [recoding[part] for recoding, part in zip(recodings, codes, strict=True)]
+    parts = [_recoded(part, recoding) for recoding, part in zip(recodings, codes, strict=True)]
     return LogColumn.of(name, np.concatenate(parts), encoded.dictionary.to_pylist())
+
+
+def _recoded(codes: IntArray, recoding: AnyArray, *, copy: bool = False) -> AnyArray:
+    """`recoding[codes]`. Often that changes no code."""
+    if np.array_equal(recoding, np.arange(len(recoding))) and codes.min(initial=0) >= 0:
+        return codes.astype(recoding.dtype, copy=copy)
+    return looked_up(recoding, codes)
 
 
 def _joined_lines(parts: list[IntArray | range]) -> "pd.Index[int]":
@@ -144,10 +158,6 @@ def _joined_lines(parts: list[IntArray | range]) -> "pd.Index[int]":
     if is_unbroken and all(isinstance(part, range) for part in parts):
         return unbroken
     return pd.Index(np.concatenate(parts), dtype=np.int64)
-
-
-def _code_type(labels: int) -> DTypeLike:
-    return np.min_scalar_type(-labels - 1)
 
 
 def _refuse_too_many(rows: int) -> None:

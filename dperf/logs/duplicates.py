@@ -22,6 +22,7 @@ from dperf.tables.duplicates import CHANCE, all_are_copied, some_are_copied
 
 _MAX_COPIES = 5
 _MIN_ROWS = 20
+_FIRST_ROWS = 4096
 _NEARLY_ALL = 0.9
 _SECONDS = re.compile(r"\d:\d\d:(?!00)\d\d|^\d{10}")
 
@@ -46,15 +47,22 @@ def _copied_whole(log: DecisionLog, cells: LogCells, roles: Roles) -> Note | Non
         length, remainder = divmod(len(log), copies)
         if remainder:
             continue
-        if all((codes[length:] == codes[:-length]).all() for codes in columns):
+        if _all_equal([(codes[length:], codes[:-length]) for codes in columns]):
             has_row_ids = any(_numbers_rows(each, log, length) for each in cells.columns.values())
             if has_row_ids or _errors_cannot_recur(log.take(np.arange(length))):
                 return messages.COPIED_END_TO_END(copies=copies, rows=length)
-        if all((codes == codes[::copies].repeat(copies)).all() for codes in columns):
+        groups = [codes.reshape(length, copies) for codes in columns]
+        if _all_equal([(group[:, 1:], group[:, :-1]) for group in groups]):
             has_numbers = "attempt" in roles and len(roles["attempt"].labels) > 1
             if has_numbers or _errors_cannot_recur(log.take(np.arange(0, len(log), copies))):
                 return messages.COPIED_ROW_BY_ROW(copies=copies)
     return None
+
+
+def _all_equal(pairs: list[tuple[IntArray, IntArray]]) -> bool:
+    """Whether the arrays of each pair are equal. The first rows mostly show that they are not."""
+    stretches = (slice(_FIRST_ROWS), slice(None))
+    return all(np.array_equal(one[rows], other[rows]) for rows in stretches for one, other in pairs)
 
 
 def _units(log: DecisionLog) -> IntArray:

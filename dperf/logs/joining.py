@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from dperf._codes import Labelled, first_occurrences, text_index
+from dperf._codes import Labelled, code_type, first_occurrences, text_index
 from dperf._typing import IntArray
 from dperf.errors import DperfError
 from dperf.logs import checks
@@ -131,11 +131,11 @@ def _joined_codes(
     parts: Sequence[Labelled | None], logs: Sequence[DecisionLog], labels: pd.Index
 ) -> IntArray:
     """Each row's place among `labels`, or -1 where its log lacks the column."""
-    code_type = np.min_scalar_type(-len(labels) - 1)
+    narrow = code_type(len(labels))
     codes = [
-        np.full(len(log), -1, code_type)
+        np.full(len(log), -1, narrow)
         if part is None
-        else np.append(labels.get_indexer(part.categories), -1).astype(code_type)[part.codes]
+        else np.append(labels.get_indexer(part.categories), -1).astype(narrow)[part.codes]
         for part, log in zip(parts, logs, strict=True)
     ]
     return np.concatenate(codes)

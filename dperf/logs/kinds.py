@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dperf._codes import code_type
 from dperf._typing import BoolArray, IntArray
 from dperf.errors import DperfError
 from dperf.logs.cells import LogCells, LogColumn
@@ -39,6 +40,9 @@ def kinds_of_rows(
         has_both_ids = np.zeros(len(cells), bool)
     kind[(kind == RowKind.GENUINE) & _instances_differ(roles, len(cells))] = RowKind.OTHER_INSTANCE
 
+    if (stated == _UNSTATED).all():
+        return kind
+
     is_stated = (stated != _UNSTATED) & (kind != RowKind.OTHER_INSTANCE)
     is_attack = stated == RowKind.ATTACK
     contradicts = is_stated & has_both_ids & ~is_attack & (stated != kind)
@@ -47,7 +51,7 @@ def kinds_of_rows(
         raise DperfError(
             messages.KIND_CONTRADICTS_IDS(
                 where=cells.locate(row),
-                kind=RowKind(stated[row]).name.lower(),
+                kind="genuine" if stated[row] == RowKind.GENUINE else "impostor",
                 probe=people.ids[probe[row]],
                 reference=people.ids[reference[row]],
             )
@@ -105,8 +109,9 @@ def _instances_differ(roles: Roles, rows: int) -> BoolArray:
     def instance_number(cell: str) -> int:
         return number.setdefault(vocabulary.instance_of(cell), len(number))
 
-    presented = probe.mapped(instance_number, np.int32)
-    enrolled = reference.mapped(instance_number, np.int32)
+    number_type = code_type(len(probe.labels) + len(reference.labels))
+    presented = probe.mapped(instance_number, number_type)
+    enrolled = reference.mapped(instance_number, number_type)
     return np.asarray((presented != enrolled) & (presented != NOBODY) & (enrolled != NOBODY))
 
 

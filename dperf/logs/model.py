@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
-from typing import Literal, NamedTuple, Self
+from typing import Final, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -24,36 +23,37 @@ NOBODY = -1  # in `reference`: the log does not say whom an impostor tried to be
 NO_TRANSACTION = -1
 
 
-class RowKind(IntEnum):
+# These codes are plain ints. To compare an array with an IntEnum, NumPy first widens it to 64 bits.
+class RowKind:
     """What was presented. Other instances of one person are neither genuine nor impostors."""
 
-    GENUINE = 0
-    IMPOSTOR = 1
-    ATTACK = 2
-    OTHER_INSTANCE = 3
+    GENUINE: Final = 0
+    IMPOSTOR: Final = 1
+    ATTACK: Final = 2
+    OTHER_INSTANCE: Final = 3
 
 
-class RowOutcome(IntEnum):
+class RowOutcome:
     """Whether a row has a decision. Of two outcomes, the higher is the earlier failure."""
 
-    DECIDED = 0
-    FAILED = 1  # a comparison that failed, or a failure of no stated kind
-    FTA = 2
-    FTE = 3
+    DECIDED: Final = 0
+    FAILED: Final = 1  # a comparison that failed, or a failure of no stated kind
+    FTA: Final = 2
+    FTE: Final = 3
 
 
-KIND_OF_CLASS: Mapping[str, RowKind] = {
+KIND_OF_CLASS: Mapping[str, int] = {
     "genuine": RowKind.GENUINE,
     "impostor": RowKind.IMPOSTOR,
     "attack": RowKind.ATTACK,
 }
-OUTCOME_OF_WORD: Mapping[str, RowOutcome] = {
+OUTCOME_OF_WORD: Mapping[str, int] = {
     "ok": RowOutcome.DECIDED,
     "failed": RowOutcome.FAILED,
     "fta": RowOutcome.FTA,
     "fte": RowOutcome.FTE,
 }
-KIND_OF_RATE: Mapping[LogRate, RowKind] = {
+KIND_OF_RATE: Mapping[LogRate, int] = {
     "fnmr": RowKind.GENUINE,
     "fmr": RowKind.IMPOSTOR,
     "iapar": RowKind.ATTACK,

@@ -1,6 +1,7 @@
 """How each row of a log went: whether it has a decision, and its errors and attempts."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -78,8 +79,9 @@ def errors_and_attempts(
     else:  # a table without columns
         errors = np.zeros_like(attempts)
 
-    is_miss = is_genuine & (outcome != RowOutcome.FTE)
-    errors[~is_decided] = (attempts * is_miss)[~is_decided]
+    undecided = np.flatnonzero(~is_decided)
+    is_miss = is_genuine[undecided] & (outcome[undecided] != RowOutcome.FTE)
+    errors[undecided] = attempts[undecided] * is_miss
     is_impossible = errors > attempts
     if is_impossible.any():
         row = int(is_impossible.argmax())
@@ -116,11 +118,16 @@ def _accepted(
 
     accepted = np.zeros(len(cells), bool)
     for rows, known in ((is_genuine, genuine_words), (~is_genuine, words)):
-        said = np.array([coded(meaning(cell, known)) for cell in column.labels], np.int8)
-        said = said[column.codes]
+        if not rows.any():
+            continue
+        said = column.mapped(partial(_decision_of_cell, words=known), np.int8)
         _refuse_unclear(cells, column, rows & is_decided & (said == UNREADABLE), known)
         accepted |= rows & (said == 1)
     return accepted
+
+
+def _decision_of_cell(cell: str, words: Mapping[str, bool]) -> int:
+    return coded(meaning(cell, words))
 
 
 def _refuse_unclear(

@@ -67,9 +67,8 @@ def with_both_sides(cells: LogCells, roles: Roles, people: RowPeople, kind: IntA
     """One id is enough for any row but an impostor's. An attack belongs to its target."""
     ids, probe, reference = people
     is_impostor = kind == RowKind.IMPOSTOR
-    takes_probe = ~is_impostor & (reference == NOBODY)
-    reference[takes_probe] = probe[takes_probe]
-    probe[~is_impostor] = reference[~is_impostor]
+    np.copyto(reference, probe, where=~is_impostor & (reference == NOBODY))
+    np.copyto(probe, reference, where=~is_impostor)
 
     probe_column = roles.get("probe_subject", roles.get("subject"))
     for column, side in ((probe_column, probe), (roles.get("reference_subject"), reference)):

@@ -166,4 +166,5 @@ def _left_out(log: DecisionLog) -> list[Note]:
         (messages.FAILURES_ARE_MISSES, has_failed & is_genuine),
         (messages.FAILURES_LEFT_OUT, has_failed & ~is_genuine),
     ]
-    return [message(rows=int(rows.sum())) for message, rows in rows_by_message if rows.any()]
+    counts = ((message, np.count_nonzero(rows)) for message, rows in rows_by_message)
+    return [message(rows=int(count)) for message, count in counts if count]

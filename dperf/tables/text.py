@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ MAX_THREADS = 8
 _MAX_CSV_READER_WIDTH = 64
 # Among this many numbers or fewer, the last may be the shortest by chance.
 _FEW_NUMBERS = 20
+_LONG_RUN = 10  # equal cells in a row
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,13 @@ class TextTable(TextLayout):
         cells = (cell for row in self.sample for cell in row.cells[:SAMPLE_COLUMNS])
         return any(map(has_decimal_comma, cells))
 
+    @cached_property
+    def _columns_in_runs(self) -> set[int]:
+        """The columns whose first cells mostly repeat the one above."""
+        columns = zip(*(row.cells for row in self.sample), strict=False)
+        runs = [len(list(groupby(cells))) for cells in columns]
+        return {at for at, count in enumerate(runs) if count * _LONG_RUN <= len(self.sample)}
+
     def _parse(self, block: TextBlock, texts: Sequence[int], numbers: Sequence[int]) -> Batch:
         batch = self._parse_with_csv_reader(block, texts, numbers)
         if batch is None:
@@ -100,6 +109,8 @@ class TextTable(TextLayout):
         if may_have_comments:
             return None
         types = {str(position): pa.dictionary(pa.int32(), pa.string()) for position in texts}
+        in_runs = [position for position in texts if position in self._columns_in_runs]
+        types |= {str(position): pa.string() for position in in_runs}
         types |= {str(position): pa.float64() for position in numbers}
         read_options = csv.ReadOptions(
             use_threads=False,
@@ -123,6 +134,7 @@ class TextTable(TextLayout):
         if len(table) != block.line_count:  # The rows' line numbers would be unknown.
             return None
         columns = [_as_one_array(column) for column in table]
+        columns = [_coded_by_runs(each) if each.type == pa.string() else each for each in columns]
         if not numbers:
             return self._batch_of_texts(block, texts, columns)
         values = [column.to_numpy() for column in columns[len(texts) :]]
@@ -241,6 +253,14 @@ class TextTable(TextLayout):
 def _as_one_array(chunked: ArrowArray) -> ArrowArray:
     """`combine_chunks` would copy even a single chunk."""
     return chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
+
+
+def _coded_by_runs(cells: ArrowArray) -> ArrowArray:
+    """As `dictionary_encode`, but it looks up only one cell of each run of equal ones."""
+    runs = pc.run_end_encode(cells)
+    coded = runs.values.dictionary_encode()
+    codes = np.repeat(coded.indices.to_numpy(), np.diff(runs.run_ends.to_numpy(), prepend=0))
+    return pa.DictionaryArray.from_arrays(codes, coded.dictionary, safe=False)
 
 
 def _with_trimmed_labels(column: ArrowArray) -> ArrowArray:
