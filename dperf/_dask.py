@@ -42,11 +42,19 @@ class _ValueNode(_KnownByKey, DataNode):
     pass
 
 
-def lazy_call(key: str, function: Callable[..., Any], inputs: Sequence[Any]) -> Delayed:
-    """Like `dask.delayed(function)(*inputs)`, but Dask looks inside none of the inputs."""
+def lazy_call(
+    key: str, function: Callable[..., Any], inputs: Sequence[Any], *, on_any_worker: bool
+) -> Delayed:
+    """Like `dask.delayed(function)(*inputs)`, but Dask looks inside none of the inputs.
+
+    The scheduler gives a task to a worker that holds one of its inputs, unless the task is marked
+    as a producer of data. It queues those for whichever worker is free.
+    """
     dependencies: list[Any] = [each for each in inputs if isinstance(each, Delayed)]
     arguments = [TaskRef(each.key) if isinstance(each, Delayed) else each for each in inputs]
-    layer: dict[Any, Any] = {key: _CallNode(key, function, *arguments)}
+    layer: dict[Any, Any] = {
+        key: _CallNode(key, function, *arguments, _data_producer=on_any_worker)
+    }
     return Delayed(key, HighLevelGraph.from_collections(key, layer, dependencies))
 
 

@@ -134,9 +134,27 @@ def _worker_variables_restored() -> Iterator[None]:
 
 def task(function: Callable[..., Any], *inputs: Any, **settings: Any) -> Delayed:
     """A lazy call. `inputs` may be other tasks; `settings` are passed unseen by Dask."""
+    return _lazy_call(function, inputs, settings, on_any_worker=False)
+
+
+def spread_task(function: Callable[..., Any], *inputs: Any, **settings: Any) -> Delayed:
+    """A `task` that is one of many with the same inputs, so that any free worker should take it.
+
+    As plain tasks, they could all queue at the worker that holds those inputs.
+    """
+    return _lazy_call(function, inputs, settings, on_any_worker=True)
+
+
+def _lazy_call(
+    function: Callable[..., Any],
+    inputs: Sequence[Any],
+    settings: dict[str, Any],
+    *,
+    on_any_worker: bool,
+) -> Delayed:
     key = f"{function.__name__.strip('_')}-{uuid4().hex}"
     call = partial(_call_with_one_blas_thread, partial(function, **settings))
-    return _dask.lazy_call(key, call, inputs)
+    return _dask.lazy_call(key, call, inputs, on_any_worker=on_any_worker)
 
 
 def _call_with_one_blas_thread(function: Callable[..., Any], *inputs: Any) -> Any:

@@ -14,7 +14,7 @@ import xarray as xr
 
 from dperf._typing import BoolArray, FloatArray, IntArray
 from dperf._validation import whole_number
-from dperf.cluster import available_threads, compute, constant, task
+from dperf.cluster import available_threads, compute, constant, spread_task, task
 from dperf.errors import DperfError
 from dperf.measure.identification import coverage_notes
 from dperf.measure.ranks import success
@@ -254,7 +254,7 @@ def _predict_round(
     for batch in even_parts(len(iterations), batch_count):
         blocks_of_batch = [task(getitem, block, batch) for block in blocks]
         tasks.append(
-            task(
+            spread_task(
                 _predict_batch,
                 trials,
                 *blocks_of_batch,

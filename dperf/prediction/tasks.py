@@ -11,7 +11,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from dperf._typing import FloatArray, IntArray
-from dperf.cluster import compute, hold, task
+from dperf.cluster import compute, hold, spread_task, task
 from dperf.errors import DperfError
 from dperf.fields import interval_names
 from dperf.measure.intervals import share_interval
@@ -180,7 +180,9 @@ def run_predictors(
     mated_trials = task(_mated, trials)
     part_counts = {predictor: _part_count(predictor, len(mated)) for predictor in published}
     tasks += [
-        task(predictor.rates, mated_trials, question=replace(question, part=part, parts=parts))
+        spread_task(
+            predictor.rates, mated_trials, question=replace(question, part=part, parts=parts)
+        )
         for predictor, parts in part_counts.items()
         for part in range(parts)
     ]
@@ -188,7 +190,9 @@ def run_predictors(
     needs_half_samples = bool(published) and confidence is not None and mated.people > 1
     if needs_half_samples:
         tasks += [
-            task(half_sample_rates, mated_trials, predictors=published, question=question, split=n)
+            spread_task(
+                half_sample_rates, mated_trials, predictors=published, question=question, split=n
+            )
             for n in range(HALF_SAMPLE_SPLITS)
         ]
 

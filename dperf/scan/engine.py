@@ -16,7 +16,7 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from dperf._typing import IntArray
-from dperf.cluster import active_client, available_threads, compute, constant, task
+from dperf.cluster import active_client, available_threads, compute, constant, spread_task, task
 from dperf.scores import chunks
 from dperf.scores.chunks import NumpyOrDask, RowSource, ScatteredRows
 from dperf.scores.provenance import source_of
@@ -42,11 +42,13 @@ class BlockRun(NamedTuple):
         rows: The rows that they cover.
         inputs: Other tasks whose results they are built from.
         blocks: Takes those results, and builds each block on demand. It travels to a worker.
+        has_own_scores: Whether its scores are among the inputs, so it should run beside them.
     """
 
     rows: slice
     inputs: Sequence[Delayed]
     blocks: Callable[..., Iterator[Any]]
+    has_own_scores: bool
 
 
 class BlockSeries(Protocol):
@@ -79,8 +81,10 @@ class ScanPlan:
             by_rows: Gives more keywords for `step`, from the rows that its run covers.
             **settings: Small inputs of every task.
         """
-        return [
-            task(
+
+        def task_of(run: BlockRun) -> Delayed:
+            make_task = task if run.has_own_scores else spread_task
+            return make_task(
                 _scan,
                 *run.inputs,
                 *shared,
@@ -88,8 +92,8 @@ class ScanPlan:
                 blocks=run.blocks,
                 step=partial(step, **settings, **by_rows(run.rows)),
             )
-            for run in self.blocks.runs()
-        ]
+
+        return [task_of(run) for run in self.blocks.runs()]
 
     def reduce(self, step: Callable[..., Any], *shared: Delayed, join: Join, label: str) -> Any:
         """Compute what `map` gives, joined into one. `label` is for the progress bar."""
@@ -147,6 +151,7 @@ class RowBlocks:
         if self.scattered and isinstance(feeds[0], RowSource) and feeds[0].read_positions:
             feeds[0] = _ScatteredSource(feeds[0])
         shared = [constant(value) for value in self.shared]
+        has_own_scores = isinstance(feeds[0], np.ndarray | list)
 
         runs = []
         for blocks in even_parts(len(heights), task_count(len(heights), self._max_per_task(feeds))):
@@ -165,7 +170,7 @@ class RowBlocks:
                     readers.append(feed)
             by_row = {name: values[rows] for name, values in self.by_row.items()}
             build_all = partial(_row_blocks, self.build, readers, len(shared), bounds, by_row)
-            runs.append(BlockRun(rows, inputs, build_all))
+            runs.append(BlockRun(rows, inputs, build_all, has_own_scores))
         return runs
 
     def paired_with(self, other: "RowBlocks") -> "RowBlocks":
@@ -306,7 +311,9 @@ class ListedBlocks:
             inputs = [part for recipe in run for part in recipe.parts if part is not None]
             shapes = [(recipe.build, [part is not None for part in recipe.parts]) for recipe in run]
             rows = slice(run[0].rows.start, run[-1].rows.stop)
-            runs.append(BlockRun(rows, inputs, partial(_listed_blocks, shapes)))
+            runs.append(
+                BlockRun(rows, inputs, partial(_listed_blocks, shapes), has_own_scores=True)
+            )
         return runs
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from dperf._validation import choice, whole_number
-from dperf.cluster import compute, constant, task
+from dperf.cluster import compute, constant, spread_task
 from dperf.errors import DperfError
 from dperf.measure.assumptions import GUARDED_SHARE
 from dperf.messages import Note
@@ -278,13 +278,15 @@ def _run_as_tasks(
         # Each run has its own seed, so the tasks may suit the workers.
         parts = even_parts(runs, task_count(runs, max_per_task=runs_per_task))
         tasks = [
-            task(simulate_people, shared_population, runs=range(runs)[part], seed=seed, **options)
+            spread_task(
+                simulate_people, shared_population, runs=range(runs)[part], seed=seed, **options
+            )
             for part in parts
         ]
     else:
         # A task's runs are drawn together, so the tasks must follow from the arguments alone.
         tasks = [
-            task(
+            spread_task(
                 simulate_runs,
                 shared_population,
                 runs=min(runs_per_task, runs - first_run),

@@ -293,7 +293,9 @@ def _compute_missing(work: _SweepWork) -> None:
         cell = job.cells[0]
         with job.source.opened() as data:
             if fills_cluster and _suits_one_task(data):
-                whole = cluster.task(analyse, kind=cell.kind, data=data, options=cell.options)
+                whole = cluster.spread_task(
+                    analyse, kind=cell.kind, data=data, options=cell.options
+                )
                 (parts,) = cluster.compute([whole], "Running a cell")
             else:
                 parts = analyse(cell.kind, data, cell.options)

@@ -4,8 +4,10 @@ import dask
 import numpy as np
 import pytest
 import xarray as xr
+from distributed import Client, get_worker
 
 import dperf
+from dperf import cluster
 from dperf.scan import engine
 from dperf.scan.identification.blocks import searches
 from dperf.scan.verification.layouts import comparisons
@@ -108,3 +110,20 @@ def test_scattered_reads_give_the_values_at_their_positions(wide_store, count):
     starts = np.random.default_rng(count).integers(len(expected) - 3, size=count)
     positions = np.ravel(starts[:, None] + np.arange(3))
     np.testing.assert_array_equal(source.read_positions(first_row, positions), expected[positions])
+
+
+def test_a_scan_reaches_every_worker_without_work_stealing():
+    """Its tasks share an input, which only one worker holds at first."""
+    options = {
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        Client(n_workers=3, threads_per_worker=1, **options),
+    ):
+        tasks = searches(dperf.synthetic(4000)).map(lambda blocks: get_worker().name)
+        assert len(tasks) < 6  # too few for the scheduler to spread them of its own accord
+        assert len(set(cluster.compute(tasks, "Scanning"))) == 3

@@ -121,6 +121,7 @@ class VectorTiles:
                     tile_shape,
                     (rows.start, columns.start),
                 ),
+                has_own_scores=False,
             )
             for columns, references in column_parts
             for rows, probes in row_parts
