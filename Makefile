@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo docs test
+.PHONY: demo docs examples test
 
 demo: $(VENV)/.installed
 	$(BIN)/dperf demo
 
 docs: $(VENV)/.installed-for-tests
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+examples: $(VENV)/.installed
+	$(BIN)/python -m docs.examples
 
 test: $(VENV)/.installed-for-tests
 	$(BIN)/ruff check .

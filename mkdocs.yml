@@ -1,7 +1,7 @@
 site_name: dperf
 site_dir: build/site
 use_directory_urls: false  # so that the site also opens from a folder
-exclude_docs: "*.py"
+exclude_docs: "*.py*"
 hooks: [docs/generate.py]
 validation:
   omitted_files: warn

@@ -1,23 +1,42 @@
-"""The Python examples of each page run, top to bottom, in an empty folder."""
+"""The examples of each page run, and print what the page shows."""
 
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+from docs.examples import COMMAND, PAGES, REAL_SCORES, cut_like, with_real_outputs
+
+NUMBER = re.compile(r"(\d[\d,]*(?:\.\d+)?)")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
-)
-def test_examples_run(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
+    folder = os.environ.get("DPERF_TEST_DATA")
+    data = Path(folder).resolve() if folder else None
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in EXAMPLE.findall(page.read_text()):
-        exec(compile(example, page.name, "exec"), names)
+    shown = page.read_text(encoding="utf-8")
+    real = with_real_outputs(shown, data)
+    for expected, line in zip(shown.splitlines(), real.splitlines(), strict=False):
+        # The sixth digit of a count may differ between processors.
+        assert words_and_numbers(line) == pytest.approx(words_and_numbers(expected), rel=2e-5), (
+            "If the new output is right, run `make examples`"
+        )
+    if data is None and any(REAL_SCORES.search(line) for line, _ in COMMAND.findall(shown)):
+        pytest.skip("DPERF_TEST_DATA does not name the folder of real scores")
+
+
+def words_and_numbers(line):
+    parts = NUMBER.split(line)
+    return [float(part.replace(",", "")) if NUMBER.match(part) else part for part in parts]
+
+
+def test_a_rewritten_output_leaves_out_what_the_page_did():
+    real = "Rates\n  0.5\n\nGroups\n  north 0.25\n  south 0.75\n\nRatios\n  3\n\nNotes\n"
+    shown = "...\nGroups\n  north 0.2\n\nRatios\n  4\n...\n"
+    assert cut_like(shown, real) == "...\nGroups\n  north 0.25\n  south 0.75\n\nRatios\n  3\n...\n"
+    assert cut_like("Rates\n  0.5\n", real) == real
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
