@@ -11,6 +11,7 @@ theme:
   name: material
   font: false  # or each reader's browser would ask Google for one
   features: [navigation.sections, content.code.copy]
+extra_css: [site.css]
 markdown_extensions:
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}

@@ -8,7 +8,7 @@ import pytest
 
 from docs.examples import COMMAND, PAGES, REAL_SCORES, cut_like, with_real_outputs
 
-NUMBER = re.compile(r"(\d[\d,]*(?:\.\d+)?)")
+NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -18,18 +18,16 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shown = page.read_text(encoding="utf-8")
     real = with_real_outputs(shown, data)
-    for expected, line in zip(shown.splitlines(), real.splitlines(), strict=False):
-        # The sixth digit of a count may differ between processors.
-        assert words_and_numbers(line) == pytest.approx(words_and_numbers(expected), rel=2e-5), (
-            "If the new output is right, run `make examples`"
-        )
+    advice = "If the new output is right, run `make examples`."
+    assert NUMBER.sub("#", real) == NUMBER.sub("#", shown), advice
+    # The sixth digit of a count may differ between processors.
+    assert numbers_in(real) == pytest.approx(numbers_in(shown), rel=2e-5), advice
     if data is None and any(REAL_SCORES.search(line) for line, _ in COMMAND.findall(shown)):
         pytest.skip("DPERF_TEST_DATA does not name the folder of real scores")
 
 
-def words_and_numbers(line):
-    parts = NUMBER.split(line)
-    return [float(part.replace(",", "")) if NUMBER.match(part) else part for part in parts]
+def numbers_in(text):
+    return [float(number.replace(",", "")) for number in NUMBER.findall(text)]
 
 
 def test_a_rewritten_output_leaves_out_what_the_page_did():
