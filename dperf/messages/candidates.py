@@ -207,6 +207,12 @@ NOT_INDICES = Message(
     "One is {index}.",
     public=["count"],
 )
+POSITIONS_FROM_ONE = Message(
+    "candidates-count-from-one",
+    "In {count:,} searches, the best candidate's position is just past the mate's, so positions "
+    "seem to count from 1. They must count from 0: subtract 1.",
+    public=["count"],
+)
 NO_ARRAYS = Message(
     "candidate-arrays-missing",
     "Candidate lists need the arrays D and I, of scores and of indices, and there are: {names}. "

@@ -46,10 +46,12 @@ REPEATED_FOR_EACH = Message(
     "pairs-repeated-for-each-value",
     "Each pair occurs once for each {name} ({values}), as if the table held several matchers. "
     'Choose one with where={{"{name}": "{first}"}}, measure each with by="{name}", or pool them '
-    "with shards=True.",
+    "with shards=True. If those are fingers or eyes, name each side's column in `columns`, as "
+    "probe_instance and reference_instance.",
     shell="Each pair occurs once for each {name} ({values}), as if the table held several "
     "matchers. Choose one with --where {name}={first}, measure each with --compare or --by {name}, "
-    "or pool them with --shards.",
+    "or pool them with --shards. If those are fingers or eyes, pass --column probe_instance=NAME "
+    "and --column reference_instance=NAME.",
 )
 ONLY_ATTACKS = Message(
     "attacks-without-mates",

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from dperf._typing import AnyArray, IntArray, Polarity
+from dperf._typing import AnyArray, BoolArray, IntArray, Polarity
 from dperf.errors import DperfError
 from dperf.messages import candidates as messages
 from dperf.messages.tables import quoted
@@ -12,6 +12,9 @@ from dperf.scores import duplicates, ids
 from dperf.scores.candidates import ListedRows, ListedSearches, from_listed_rows
 from dperf.scores.enrolled import NOBODY, Enrolled, EnrolledIds, id_keys
 from dperf.scores.model import Attributes, attribute_coords, numbers
+
+_MIN_SHIFTED_MATES = 10
+_SHIFTED_ODDS = 10  # to the searches whose best candidate is the mate as it stands
 
 
 def from_candidates(
@@ -76,6 +79,8 @@ def from_candidates(
         subjects = ids.as_ids(probe_subjects, "probe_subjects", count=count)
 
     gallery, person = _people_of_candidates(found.ravel(), reference_subjects, enrolled)
+    if probe_subjects is None or reference_subjects is not None:
+        _refuse_positions_from_one(found[:, 0], subjects, reference_subjects)
     search = np.arange(count, dtype=np.int32).repeat(length)
     rows = ListedRows(
         search=search,
@@ -103,6 +108,22 @@ def from_candidates(
     if not shards:
         duplicates.refuse_copied_rows(lists)
     return lists
+
+
+def _refuse_positions_from_one(
+    best: AnyArray, subjects: AnyArray, reference_subjects: ArrayLike | None
+) -> None:
+    """Refuse positions that count from 1, as MATLAB's do: the mate is then the one before."""
+    position = id_keys(best)
+    people = None if reference_subjects is None else id_keys(np.ravel(reference_subjects))
+
+    def is_mate(index: IntArray) -> BoolArray:
+        person = index if people is None else people.take(index, mode="clip")
+        return np.asarray((index >= 0) & (person == id_keys(subjects)))
+
+    only_from_one = np.count_nonzero(is_mate(position - 1) & ~is_mate(position))
+    if only_from_one > max(_MIN_SHIFTED_MATES, _SHIFTED_ODDS * np.count_nonzero(is_mate(position))):
+        raise DperfError(messages.POSITIONS_FROM_ONE(count=only_from_one))
 
 
 def _people_of_candidates(

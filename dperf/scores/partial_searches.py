@@ -22,8 +22,7 @@ those, order or mates alone mean lists. So does an edge: with hubs, in long list
 
 That leaves tables that could be either: a sample of skewed scores looks just like shuffled lists
 that lack no mate. They are marked, and form no searches until the user says which they are.
-They give no FMR until then either, unless their searches are too few or too short to have a shape
-and bear no other mark of lists. Most verification protocols are like that.
+They give no FMR until then either, if they bear any mark of lists or merely lean that way.
 
 A table with nine tenths of all pairs is whole, unless the worst of each search seem to be missing.
 """
@@ -49,7 +48,8 @@ _CLEAR = 3.0
 _FEW_IMPOSTORS = 8  # too few in a search to show well that its scores thin out
 _MANY_IMPOSTORS = 19  # with the mate, a list of 20
 _DECISIVE_LOG_ODDS = 5.0
-_MIN_SEARCHES_FOR_A_SHAPE = 20
+_MIN_SEARCHES = 20  # that can lean either way
+_LEANING = 1.0  # standard errors of skewness.
 _MISSING_MATES_EXPECTED = 8  # none is missing by chance less than once in a thousand
 _MOSTLY_MATED = 0.6  # a protocol has no more mated pairs than others
 _NATURAL_ENDS = np.array([0.0, 1.0, -1.0])  # of a scale, where scores may crowd without any cut
@@ -170,10 +170,12 @@ class PartialSearches:
         """Whether rows with no mark of a sample are enough like lists to give no FMR."""
         impostors = self._gaps.impostors
         are_most = 2 * impostors.sum() > len(self._impostors.search)
-        has_a_shape = are_most and len(impostors) >= _MIN_SEARCHES_FOR_A_SHAPE
+        is_skewed = are_most and len(impostors) >= _MIN_SEARCHES and self._skewness > _LEANING
+        has_searches = np.count_nonzero(self._impostors._lengths > 1) >= _MIN_SEARCHES
+        leans_like_lists = is_skewed or (has_searches and self._varies_like_lists)
         has_edge = self._edge_log_odds > _DECISIVE_LOG_ODDS
         has_cliff = not self._has_equal_lengths and self._ends_at_a_cliff
-        return bool(has_a_shape or has_edge or has_cliff or self._has_hubs)
+        return bool(leans_like_lists or has_edge or has_cliff or self._has_hubs)
 
     @cached_property
     def evidence_of_a_sample(self) -> Note | None:
@@ -297,6 +299,13 @@ class PartialSearches:
         return float(for_lists + against)
 
     @property
+    def _skewness(self) -> float:
+        """The mean skewness of each search's impostor scores, in standard errors."""
+        impostors = self._impostors
+        each = pd.Series(impostors.score).groupby(impostors.search).skew()
+        return float(each.mean() / each.sem()) if each.sem() > 0 else np.inf
+
+    @property
     def _has_edge(self) -> bool:
         is_skewed = _sign_test(self._gaps.best, self._gaps.worst) > _CERTAIN
         return is_skewed and self._edge_log_odds > 0
@@ -357,22 +366,36 @@ class PartialSearches:
         is_dense = len(scores) >= 100 and 0 < tenth - worst < high - low
         return bool(is_dense and not is_natural_end and self.score.min() >= 2 * worst - tenth)
 
+    @cached_property
+    def _variation_of_searches(self) -> _VarianceRatio:
+        ranks = pd.Series(self._impostors.score).rank().to_numpy()
+        return _VarianceRatio.of(ranks, self._impostors.search)
+
+    @property
+    def _least_variation_of_lists(self) -> float:
+        """The kth best of many scores varies by itself, and takes the rest of its list along.
+
+        So the mean tail probability of a list varies 1 + 3 * (1 - share) times as much as that of k
+        draws, whatever the scale. Half of that excess is counted on, as ranks and ties show less.
+        """
+        return 1 + 1.5 * (1 - self._share_of_gallery)
+
+    @property
+    def _varies_like_lists(self) -> bool:
+        is_as_much = self._variation_of_searches.ratio >= self._least_variation_of_lists
+        return self._has_equal_lengths and bool(is_as_much)
+
     @property
     def _has_alike_searches(self) -> bool:
-        """Whether equally long searches could all be draws from one pool of scores.
-
-        The kth best of many scores varies by itself, and takes the rest of its list along. So the
-        mean tail probability of a list varies 1 + 3 * (1 - share) times as much as that of k draws,
-        whatever the scale. Half of that excess is counted on, as ranks and ties show less of it.
-        """
+        """Whether equally long searches could all be draws from one pool of scores."""
         if not self._has_equal_lengths or self._has_displaced_mates:
             return False
-        impostors = self._impostors
-        ranks = pd.Series(impostors.score).rank().to_numpy()
-        searches = _VarianceRatio.of(ranks, impostors.search)
-        of_lists = 1 + 1.5 * (1 - self._share_of_gallery)
+        chance_for_lists = self._variation_of_searches.chance_of_less(
+            self._least_variation_of_lists
+        )
         # Lists are more alike than draws if each was normalised by its own scores.
-        return searches.chance_of_less(of_lists) < self.max_chance < searches.chance_of_less(1)
+        chance_for_draws = self._variation_of_searches.chance_of_less(1)
+        return chance_for_lists < self.max_chance < chance_for_draws
 
     # The mates
 

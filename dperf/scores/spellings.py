@@ -19,7 +19,7 @@ from dperf.scores.attributes import MAX_CODE_LETTERS
 
 # All ids are folded at once, as one text with this between them.
 _SEPARATOR = "\0"
-_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
+_INVISIBLE = re.compile("[\u200b\u2060\ufeff]|\x1b\\[[0-9;]*m")  # or a terminal's colour code
 _ODD_SPACES = re.compile(r"\s{2,}|[^\S ]")
 _PADDING = re.compile(r"0(?<![\d.]0)0*(?=\d+(?:\.0+)?\0)|\.0+(?=\0)")  # as in p007 and 7.0
 _MIN_CASE_CLASHES = 5
@@ -56,7 +56,7 @@ def _labels(scores: xr.Dataset, name: str) -> AnyArray:
 
 
 def _with_plain_spaces(text: str) -> str:
-    if not text.isascii():
+    if not text.isascii() or "\x1b" in text:
         text = _INVISIBLE.sub("", normalize("NFKC", text))
     elif not any(space in text for space in " \t\r\n"):
         return text

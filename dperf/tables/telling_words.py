@@ -44,6 +44,13 @@ _IMPOSTOR_WORDS = ("impostor", "imposter", "nontarget", "nonmated", "zero effort
 _ATTACK_TITLE_WORDS = (
     _SURE_ATTACK_WORDS | _MATERIAL_WORDS | {"spoofing", "pai", "iapar", "artifact"}
 ) - {"print", "printed", "mask"}
+# With a word for attacks, these make up a name for the truth, such as `probe_spoof_label`.
+_TRUTH_WORDS = frozenset(
+    {
+        *("is", "was", "presentation", "probe", "query", "sample", "label", "truth", "gt", "true"),
+        *("type", "category", "class", "kind", "name", "id", "method", "species", "instrument"),
+    }
+)
 _NEGATING_WORDS = frozenset({"no", "non", "not", "without", "excluding", "anti", "removed"})
 _MIXING_WORDS = frozenset(
     {
@@ -79,6 +86,8 @@ def marks_attacks(name: str, labels: Collection[str]) -> bool:
     """
     if len(labels) > MAX_LABELS or is_conclusion(name):
         return False
+    if _is_named_for_attacks(name):
+        return True
     # Under an unknown name, a "yes" could mean anything.
     in_words = [label for label in labels if meaning(label, vocabulary.YES_NO_WORDS) is None]
     species = {vocabulary.species_of(label).lower() for label in in_words} - {""}
@@ -92,6 +101,19 @@ def marks_attacks(name: str, labels: Collection[str]) -> bool:
         return True
     names_an_attack = bool(words & _SURE_ATTACK_WORDS or last_words & _MATERIAL_WORDS)
     return names_an_attack and any(find_name(label, _NO_ATTACK_WORDS) for label in labels)
+
+
+def _is_named_for_attacks(name: str) -> bool:
+    words = set(words_of(name))
+    telling = words - _TRUTH_WORDS
+    return len(telling) == 1 and (telling <= _SURE_ATTACK_WORDS or words == {"is", "pa"})
+
+
+def mentions_attacks(name: str, labels: Collection[str]) -> bool:
+    """Whether some cell says "spoof" or the like, whatever the others mean."""
+    if len(labels) > MAX_LABELS or is_conclusion(name):
+        return False
+    return any(vocabulary.normalised(label) in _SURE_ATTACK_WORDS for label in labels)
 
 
 def share_of_attacks(title: str) -> Literal["none", "some", "all"]:

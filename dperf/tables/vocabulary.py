@@ -31,7 +31,7 @@ _INSTANCE_NAMES = (
     *("instance", "instance_id", "finger", "finger_id", "finger_position", "finger_pos"),
     *("finger_name", "finger_number", "finger_no", "finger_index", "fgp", "frgp"),
     *("eye", "eye_label", "eye_side", "iris", "hand", "palm", "ear", "position"),
-    *("instances", "fingers", "eyes"),
+    *("instances", "fingers", "eyes", "laterality"),
     *("finger_type", "finger_code", "finger_label", "finger_used", "which_finger", "which_eye"),
 )
 _SUBJECT_NAMES = ("subject", "subject_id", "person", "person_id", "identity")
@@ -50,7 +50,16 @@ _STATUS_NAMES = ("result_status", "match_status", "comparison_status", "return_s
 _RETURN_CODE_NAMES = ("return_code", "ret_code", "error_code", "rc", "rv")
 # These may as well hold the matcher's decisions, so any other name for `mated` comes first.
 MATED_OR_DECISION_NAMES = ("is_match", "same", "is_same")
-_TEMPLATE_NAMES = ("template", "template_id", "templates", "template_ids")
+_TEMPLATE_NAMES = (
+    "template",
+    "template_id",
+    "templates",
+    "template_ids",
+    "tmpl",
+    "tmpl_id",
+    "templ_id",
+    "tid",
+)
 
 
 def on_side(side: str, names: Iterable[str]) -> tuple[str, ...]:
@@ -361,7 +370,7 @@ CLASS_WORDS: Mapping[str, RowClass] = {
 EVERYDAY_CLASS_WORDS = ("match", "nonmatch", "same", "different", "client", "gen", "pa", "+1", "-1")
 # What says that a presentation is no attack, but not whether it is mated.
 BONA_FIDE_WORDS = (
-    *("bona fide", "real", "live", "authentic", "human", "no attack", "-", "--"),
+    *("bona fide", "real", "live", "authentic", "human", "licit", "no attack", "-", "--"),
     *("skin", "live skin", "real skin", "human skin", "live finger", "real finger"),
 )
 # The species of an attack whose row names none.
@@ -373,6 +382,7 @@ OUTCOME_WORDS: Mapping[str, Outcome] = {
     **dict.fromkeys(["fta", "ftc", "ftx", "failure to acquire", "failed to acquire"], "fta"),
     **dict.fromkeys(["fail to acquire", "failure to capture", "failed to capture"], "fta"),
     **dict.fromkeys(["failure to extract", "acquisition failure", "acquisition failed"], "fta"),
+    **dict.fromkeys(["failed to extract", "failure to detect", "failed to detect"], "fta"),
     **dict.fromkeys(["not acquired", "capture failed", "no face", "no face detected"], "fta"),
     **dict.fromkeys(["no finger", "low quality", "poor quality", "timeout", "timed out"], "fta"),
     **dict.fromkeys(["fte", "failure to enrol", "failure to enroll", "not enrolled"], "fte"),
@@ -403,7 +413,22 @@ SUCCESS_WORDS: Mapping[str, bool] = {
 }
 # What stands for a missing number, in lower case.
 MISSING_WORDS = ("", "na", "nan", "n/a", "#n/a", "null", "none")
-_TOTAL_WORDS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median")
+_TOTAL_WORDS = (
+    "total",
+    "totals",
+    "grandtotal",
+    "sum",
+    "mean",
+    "average",
+    "avg",
+    "median",
+    "all",
+    "overall",
+)
+# A constant of an SDK, such as S_OK, SGFDX_ERROR_NONE or ERR_NO_ERROR.
+_SUCCESS_CONSTANT = re.compile(
+    r"(?!NOT?_|NON_)([A-Z]+_)+(?<!_NOT_)(OK|SUCCESS|NO_ERROR|ERROR_NONE)"
+)
 
 
 @lru_cache(maxsize=4096)  # every file is searched for some 2,000 names
@@ -508,12 +533,18 @@ def outcome_of(cell: str) -> Outcome | None:
 
     >>> [outcome_of(cell) for cell in ("0", "7", "", "FTA", "Failure to enroll", "accept")]
     ['ok', 'failed', 'ok', 'fta', 'fte', None]
+    >>> [outcome_of(cell) for cell in ("0x0000", "0x80098008", "S_OK", "NOT_OK")]
+    ['ok', 'failed', 'ok', None]
     """
     written = _without_zero_decimals(cell.strip())
     if written.lower() in (*MISSING_WORDS, "-"):
         return "ok"
     if re.fullmatch(r"[-+]?\d+", written):
         return "ok" if int(written) == 0 else "failed"
+    if re.fullmatch(r"0[xX][\da-fA-F]+", written):
+        return "ok" if int(written, 16) == 0 else "failed"
+    if _SUCCESS_CONSTANT.fullmatch(written):
+        return "ok"
     return meaning(written, OUTCOME_WORDS)
 
 

@@ -279,6 +279,15 @@ def test_a_sample_of_pairs_is_not_taken_for_lists(skewed, order, keep_mates):
     assert dperf.from_pairs(rows).attrs["layout"] == "pairs"
 
 
+def test_positions_that_count_from_one_are_refused():
+    scores, found = best(whole(separation=4), 5)
+    refused(messages.POSITIONS_FROM_ONE, dperf.from_candidates, scores, found + 1, enrolled=999)
+    people = np.arange(999) + 5
+    refused(
+        messages.POSITIONS_FROM_ONE, dperf.from_candidates, scores, found + 1, PROBES + 5, people
+    )
+
+
 def test_a_whole_table_with_ranks_is_no_list(tmp_path):
     rows = table(whole()[:40, :40], 40, PROBES[:40])
     rows.to_csv(tmp_path / "a.csv", index=False)

@@ -84,6 +84,46 @@ def test_a_column_that_marks_impostors_is_asked_about(name, code):
     assert totals(read_log(log, columns={"class": ""})) == (misses + 196, 800)
 
 
+@pytest.mark.parametrize(
+    ("name", "success", "failure"),
+    [("return_code", "0x0", "0x80098008"), ("status", 200, 422), ("retcode", "S_OK", "E_FAIL")],
+)
+def test_the_codes_of_other_programs_are_failures(name, success, failure):
+    rows = pairs(matrix())
+    rows[name] = np.where(rows.index % 9 == 0, failure, success)
+    is_failed = np.isnan(dperf.from_pairs(rows)["score"].values)
+    np.testing.assert_array_equal(is_failed, rows.index % 9 == 0)
+
+
+def with_attacks(name, bona_fide, attack):
+    rows = pairs(matrix())
+    attacks = rows[rows.probe_subject == rows.reference_subject].assign(score=np.arange(60) / 60)
+    return pd.concat([rows.assign(**{name: bona_fide}), attacks.assign(**{name: attack})])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [("presentation_attack", False, True), ("spoof_label", 0, 1), ("attack_category", "", "A07")],
+)
+def test_any_name_for_attacks_marks_them(column):
+    assert counts(dperf.from_pairs(with_attacks(*column))) == (60, 60 * 59)
+
+
+def test_a_spoof_beside_an_unknown_word_is_asked_about():
+    with pytest.raises(dperf.DperfError, match="ordinary"):
+        dperf.from_pairs(with_attacks("scenario", "ordinary", "spoof"))
+    assert counts(dperf.from_pairs(with_attacks("spoof_detected", 0, 1)))[0] == 120
+
+
+def test_the_margins_of_a_pivot_table_are_no_person(tmp_path):
+    rows = pairs(matrix()).astype({"probe_subject": str, "reference_subject": str})
+    rows.pivot_table("score", "probe_subject", "reference_subject", margins=True).to_csv(
+        tmp_path / "a.csv"
+    )
+    with pytest.raises(dperf.DperfError, match="All"):
+        dperf.load(tmp_path / "a.csv")
+
+
 def test_artefacts_are_attacks():
     genuine = attempts(artefact="none")
     log = pd.concat([genuine, genuine[::3].assign(result="reject", artefact="gummy")])
@@ -191,7 +231,7 @@ def test_a_few_mates_below_zero_are_no_codes():
 
 def test_short_shuffled_lists_that_lack_no_mate_give_no_fmr():
     for seed in range(10):
-        scores = np.random.default_rng(seed).normal(size=(30, 30)) + 9 * np.eye(30)
+        scores = np.random.default_rng(seed).normal(size=(60, 60)) + 9 * np.eye(60)
         rows = pairs(scores, length=5).sample(frac=1, random_state=0)
         with pytest.raises(dperf.DperfError, match="enrolled"):
             counts(dperf.from_pairs(rows))

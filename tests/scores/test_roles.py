@@ -348,7 +348,7 @@ def test_decisions_are_no_outcomes_and_doubtful_codes_are_refused():
     with pytest.raises(DperfError, match="could mean other things"):
         dperf.from_pairs(table.assign(status=decided))
     with pytest.raises(DperfError, match="100% of the comparisons failed"):
-        dperf.from_pairs(table.assign(status_code=200))
+        dperf.from_pairs(table.assign(status_code=7))
 
 
 # Transactions

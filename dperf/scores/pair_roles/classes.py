@@ -52,7 +52,7 @@ def classes_and_species(
     table: RoleColumns, stated: NumpyOrDask | None
 ) -> tuple[NumpyOrDask | None, Coded | None]:
     """Each row's stated class and, if there may be attacks, its species."""
-    for name in class_columns(table):
+    for name in class_columns(table) or _unclear_class_columns(table):
         column = table.take("class", name)
         classes = of_each_row(column, (_class_code(label, name) for label in column.labels))
         stated = by_rows(_joined_classes, stated, classes, dtype=np.int8)
@@ -94,6 +94,16 @@ def class_columns(table: RoleColumns) -> list[str]:
     if "mated" not in table.chosen:
         names += table.named_for("mated")  # such as "label", beside the subjects
     return [name for name in names if says_class(table.columns[name].labels)]
+
+
+def _unclear_class_columns(table: RoleColumns) -> list[str]:
+    """Columns of any name with "spoof" beside words that may or may not name attacks too."""
+    if table.named_for("species") or table.named_for("bona_fide"):
+        return []
+    columns = table.without_role("class", "species")
+    if any(telling_words.marks_attacks(name, labels) for name, labels in columns.items()):
+        return []
+    return [name for name in columns if telling_words.mentions_attacks(name, columns[name])]
 
 
 def _class_code(label: str, name: str) -> int:

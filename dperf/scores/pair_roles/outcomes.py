@@ -1,5 +1,6 @@
 """Which comparisons failed, from return codes, flags, error messages and placeholder scores."""
 
+import re
 from functools import reduce
 
 import numpy as np
@@ -23,6 +24,7 @@ from dperf.tables.roles import columns_named_for
 from dperf.tables.vocabulary import CLASS_WORDS, Outcome, find_name, meaning
 
 _MIN_PLACEHOLDERS = 3
+_HTTP_STATUS = re.compile(r"[245]\d\d")
 
 
 def failure_kinds(table: RoleColumns, score: NumpyOrDask) -> NumpyOrDask | None:
@@ -144,6 +146,8 @@ def _is_placeholder(score: NumpyOrDask, is_marked: NumpyOrDask) -> bool:
 def _outcomes_of_labels(table: RoleColumns, name: str) -> list[Outcome] | None:
     """What each label of a column says, or None if it turns out to be no column of outcomes."""
     labels = table.columns[name].labels
+    if "200" in labels and all(_HTTP_STATUS.fullmatch(label) for label in labels):
+        return ["ok" if label.startswith("2") else "failed" for label in labels]
     outcomes = [vocabulary.outcome_of(label) for label in labels]
     if not table.is_doubtful("outcome", name):
         return [outcome or "failed" for outcome in outcomes]
