@@ -121,8 +121,9 @@ def _refuse_positions_from_one(
         person = index if people is None else people.take(index, mode="clip")
         return np.asarray((index >= 0) & (person == id_keys(subjects)))
 
-    only_from_one = np.count_nonzero(is_mate(position - 1) & ~is_mate(position))
-    if only_from_one > max(_MIN_SHIFTED_MATES, _SHIFTED_ODDS * np.count_nonzero(is_mate(position))):
+    as_given = int(is_mate(position).sum())
+    only_from_one = int((is_mate(position - 1) & ~is_mate(position)).sum())
+    if only_from_one > max(_MIN_SHIFTED_MATES, _SHIFTED_ODDS * as_given):
         raise DperfError(messages.POSITIONS_FROM_ONE(count=only_from_one))
 
 

@@ -303,7 +303,8 @@ class PartialSearches:
         """The mean skewness of each search's impostor scores, in standard errors."""
         impostors = self._impostors
         each = pd.Series(impostors.score).groupby(impostors.search).skew()
-        return float(each.mean() / each.sem()) if each.sem() > 0 else np.inf
+        standard_error = each.std() / np.sqrt(max(1, each.count()))
+        return float(each.mean() / standard_error) if standard_error > 0 else np.inf
 
     @property
     def _has_edge(self) -> bool:

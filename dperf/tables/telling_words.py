@@ -86,7 +86,7 @@ def marks_attacks(name: str, labels: Collection[str]) -> bool:
     """
     if len(labels) > MAX_LABELS or is_conclusion(name):
         return False
-    if _is_named_for_attacks(name):
+    if _is_named_for_attacks(name) and any(map(vocabulary.species_of, labels)):
         return True
     # Under an unknown name, a "yes" could mean anything.
     in_words = [label for label in labels if meaning(label, vocabulary.YES_NO_WORDS) is None]

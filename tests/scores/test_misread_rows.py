@@ -109,6 +109,18 @@ def test_any_name_for_attacks_marks_them(column):
     assert counts(dperf.from_pairs(with_attacks(*column))) == (60, 60 * 59)
 
 
+def test_a_matrix_is_refused_only_if_such_a_name_marks_some_probe():
+    assert counts(dperf.from_matrix(matrix(), attributes={"spoof_label": [0] * 60}))[0] == 60
+    with pytest.raises(dperf.DperfError, match="spoof_label"):
+        counts(dperf.from_matrix(matrix(), attributes={"spoof_label": [0, 1] * 30}))
+
+
+def test_a_colour_code_does_not_make_another_person():
+    people = [f"p{person}" for person in range(60)]
+    with pytest.raises(dperf.DperfError, match="differ only"):
+        dperf.from_matrix(matrix(), ["\x1b[32mp0\x1b[0m", *people[1:]], people)
+
+
 def test_a_spoof_beside_an_unknown_word_is_asked_about():
     with pytest.raises(dperf.DperfError, match="ordinary"):
         dperf.from_pairs(with_attacks("scenario", "ordinary", "spoof"))
