@@ -22,7 +22,7 @@ from dperf.messages import Note
 from dperf.messages import readers as messages
 from dperf.readers.formats import FORMATS, Format
 from dperf.readers.request import LoadRequest
-from dperf.scores import ids, repeats
+from dperf.scores import duplicates, ids, repeats
 from dperf.scores.attributes import attribute_names
 from dperf.scores.candidate_tables import require_consistent
 from dperf.scores.candidates import is_candidate_lists, require_as_stored
@@ -173,6 +173,12 @@ def load(
         raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
     if len(locations) > 1 and not shards and _files_have_same_ids(scores, len(locations)):
         raise DperfError(messages.SHARDS_OF_SAME_PEOPLE(count=len(locations), path=locations[0]))
+    # Pairs check themselves. Rows that are repeated in a store, or in arrays, are taken as meant.
+    if scores.attrs["layout"] != "pairs" and not (shards or from_store):
+        try:
+            duplicates.refuse_copied_rows(scores)
+        except DperfError as error:
+            raise DperfError(messages.IN_FILE(path=locations[0], problem=error.note)) from error
     if attributes is not None:
         from dperf.readers.metadata import with_attributes
 
@@ -242,7 +248,7 @@ def _from_store(locations: list[str], request: LoadRequest) -> xr.Dataset:
     unused = "format" if request.format else _unused_option(request, ())
     if unused:
         raise DperfError(messages.UNUSED_STORE_OPTION(option=unused))
-    scores = open_store(locations[0], shards=request.shards)
+    scores = open_store(locations[0])
     if request.candidates is False:
         scores = as_a_sample(scores)
     if all(value is None for value in request.declared.values()):

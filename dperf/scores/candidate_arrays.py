@@ -8,7 +8,7 @@ from dperf._typing import AnyArray, BoolArray, IntArray, Polarity
 from dperf.errors import DperfError
 from dperf.messages import candidates as messages
 from dperf.messages.tables import quoted
-from dperf.scores import duplicates, ids
+from dperf.scores import ids
 from dperf.scores.candidates import ListedRows, ListedSearches, from_listed_rows
 from dperf.scores.enrolled import NOBODY, Enrolled, EnrolledIds, id_keys
 from dperf.scores.model import Attributes, attribute_coords, numbers
@@ -28,7 +28,6 @@ def from_candidates(
     failed_value: float | None = None,
     same_samples: bool | None = None,
     attributes: Attributes | None = None,
-    shards: bool = False,
 ) -> xr.Dataset:
     """Scores from each search's best candidates, such as the arrays D and I that FAISS returns.
 
@@ -46,7 +45,6 @@ def from_candidates(
         same_samples: Whether the searches are the references themselves, so that search i must not
             count as finding reference i.
         attributes: For each name, such as "sex", one value a search.
-        shards: Keep rows that look like copies of one another, which are otherwise refused.
 
     Returns:
         A Dataset in the `candidates` layout. It serves identification and prediction.
@@ -97,7 +95,7 @@ def from_candidates(
         failed=np.zeros(count, bool),
         attributes={name: labels for name, (_, labels) in columns.items()},
     )
-    lists = from_listed_rows(
+    return from_listed_rows(
         searches,
         rows,
         gallery,
@@ -105,9 +103,6 @@ def from_candidates(
         failed_value=failed_value,
         same_samples=same_samples,
     )
-    if not shards:
-        duplicates.refuse_copied_rows(lists)
-    return lists
 
 
 def _refuse_positions_from_one(

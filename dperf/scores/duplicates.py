@@ -38,11 +38,6 @@ _MANY_LEVELS = 12
 _MANY_SCORES = 50
 
 
-def to_be_checked(scores: xr.Dataset, *, shards: bool) -> xr.Dataset:
-    """The scores, marked for this check unless the user said that every row counts."""
-    return scores if shards else scores.assign_attrs({PENDING: True})
-
-
 def refuse_copied_rows(scores: xr.Dataset) -> None:
     """Refuse scores in which many rows occur more than once."""
     if scores.attrs["layout"] == "pairs":

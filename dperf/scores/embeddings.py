@@ -11,7 +11,6 @@ from dperf._validation import choice
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.messages.containers import POOLING_NEEDS_REFERENCES, TEMPLATES_OF_ONE_SET
-from dperf.scores import duplicates
 from dperf.scores.checks import (
     PENDING_CHECK,
     SAMPLE_ROWS,
@@ -42,7 +41,6 @@ def from_embeddings(
     probe_templates: ArrayLike | None = None,
     reference_templates: ArrayLike | None = None,
     pool_references: bool = False,
-    shards: bool = False,
 ) -> xr.Dataset:
     """Lazy scores of every probe against every reference.
 
@@ -66,7 +64,6 @@ def from_embeddings(
         reference_templates: That of each reference.
         pool_references: Pool each person's references likewise, in place of taking the best of
             their scores.
-        shards: Keep rows that look like copies of one another, which are otherwise refused.
 
     Returns:
         A Dataset in the `matrix` layout, which also shows the vectors. Analyses and `save` follow
@@ -104,7 +101,7 @@ def from_embeddings(
         reference = EmbeddedSide(
             "reference", probe.vectors, reference_subjects, reference_instances, {}
         )
-        return _scores_of_sides(probe, reference, metric, same_samples=True, shards=shards)
+        return _scores_of_sides(probe, reference, metric, same_samples=True)
 
     reference_vectors = numbers(references, "references", ndim=2)
     reference = EmbeddedSide(
@@ -114,18 +111,13 @@ def from_embeddings(
         reference = pooled(reference, reference_templates, metric=metric)
     if pool_references:
         # Once pooled, a reference that is also a probe could no longer be found.
-        checked_scores(_scores_of_sides(probe, reference, metric, same_samples, shards=shards))
+        checked_scores(_scores_of_sides(probe, reference, metric, same_samples))
         reference = pooled(reference, np.zeros(len(reference.vectors), int), metric=metric)
-    return _scores_of_sides(probe, reference, metric, same_samples, shards=shards)
+    return _scores_of_sides(probe, reference, metric, same_samples)
 
 
 def _scores_of_sides(
-    probe: EmbeddedSide,
-    reference: EmbeddedSide,
-    metric: Metric,
-    same_samples: bool | None,
-    *,
-    shards: bool,
+    probe: EmbeddedSide, reference: EmbeddedSide, metric: Metric, same_samples: bool | None
 ) -> xr.Dataset:
     _check_sides(probe.vectors, reference.vectors, metric, same_samples)
     shape = (len(probe.vectors), len(reference.vectors))
@@ -149,9 +141,10 @@ def _scores_of_sides(
     )
     refuse_ids_spelt_two_ways(scores)
     require_mates(scores)
-    scores = duplicates.to_be_checked(with_scores(scores), shards=shards)
-    if same_samples is None:
-        scores.attrs[PENDING_CHECK] = "vectors"
+    scores = with_scores(scores)
+    if same_samples is not None:
+        return scores
+    scores.attrs[PENDING_CHECK] = "vectors"
     is_lazy = any(isinstance(side, da.Array) for side in (probe.vectors, reference.vectors))
     return scores if is_lazy else checked_scores(scores)
 

@@ -60,7 +60,6 @@ def from_matrix(
     attributes: Attributes | None = None,
     probe_instances: ArrayLike | None = None,
     reference_instances: ArrayLike | None = None,
-    shards: bool = False,
 ) -> xr.Dataset:
     """Scores from a matrix with a row for each probe and a column for each reference.
 
@@ -79,13 +78,12 @@ def from_matrix(
         probe_instances: The finger, eye or the like of each probe. Other instances of one person
             are then neither mated nor non-mated.
         reference_instances: That of each reference.
-        shards: Keep rows that look like copies of one another, which are otherwise refused.
 
     Returns:
         A Dataset in the `matrix` layout.
 
     Raises:
-        DperfError: If the shapes disagree, no probe has a mate or many rows are copies;
+        DperfError: If the shapes disagree, no probe has a mate or many labelled rows are copies;
             or if the scores look like distances, or like one set against itself, and that option
             was not given.
 
@@ -117,7 +115,8 @@ def from_matrix(
     scores = pair_roles.with_instances(
         scores, probe_instances, reference_instances, one_set=bool(same_samples)
     )
-    scores = duplicates.to_be_checked(scores, shards=shards)
+    if axes and not axes[0].is_unique:
+        scores = scores.assign_attrs({duplicates.PENDING: True})
     scores = declare(
         scores, polarity=polarity, failed_value=failed_value, same_samples=same_samples
     )
@@ -133,7 +132,6 @@ def from_trials(
     failed_value: float | None = None,
     compared: ArrayLike | None = None,
     attributes: Attributes | None = None,
-    shards: bool = False,
 ) -> xr.Dataset:
     """Scores from trials, each of which has one genuine score and some anonymous impostor scores.
 
@@ -146,7 +144,6 @@ def from_trials(
         failed_value: A score that marks a failed comparison, as NaN always does.
         compared: False where `impostors` holds no score.
         attributes: For each name, such as "sex", one value a trial.
-        shards: Keep rows that look like copies of one another, which are otherwise refused.
 
     Returns:
         A Dataset in the `trials` layout.
@@ -174,7 +171,6 @@ def from_trials(
         fields["compared"] = (("probe", "rival"), mask)
     coords = _id_coords("probe", count, probe_subjects) | attribute_coords(attributes, count)
     scores = xr.Dataset(fields, coords, {"layout": "trials"})
-    scores = duplicates.to_be_checked(scores, shards=shards)
     return declare(scores, polarity=polarity, failed_value=failed_value)
 
 
@@ -336,7 +332,8 @@ def from_coded_pairs(
         raise DperfError(role_messages.ONLY_ATTACKS())
     if not shards:
         scores = repeats.marked(scores, settings)
-        scores = duplicates.to_be_checked(scores, shards=repeats.ATTRIBUTE in scores.attrs)
+        if repeats.ATTRIBUTE not in scores.attrs:
+            scores = scores.assign_attrs({duplicates.PENDING: True})
     unused = [name for name in settings if not ids.has_column(scores, name)]
     return declare(replace(Reading.of(scores.attrs), unused=unused).attach(scores), **declared)
 

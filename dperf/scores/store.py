@@ -23,7 +23,7 @@ from dperf.cluster import compute, task
 from dperf.errors import DperfError
 from dperf.messages import scores as messages
 from dperf.results import plain
-from dperf.scores import duplicates, ids, repeats
+from dperf.scores import ids
 from dperf.scores.checks import checked_scores, declare
 from dperf.scores.chunks import row_blocks, row_chunks
 from dperf.scores.location import (
@@ -189,11 +189,10 @@ def is_store(path: Place) -> bool:
     return is_url(location) or (folder / "zarr.json").exists() or folder.suffix.lower() == ".zarr"
 
 
-def open_store(path: Place, *, shards: bool = False) -> xr.Dataset:
+def open_store(path: Place) -> xr.Dataset:
     """The scores in a store. Ids and labels are read now, and scores when a task needs them.
 
-    A store that was edited or copied with xarray is read as xarray would read it. Such a
-    store is checked for copied rows when it is used, as is one of format 1, unless `shards`.
+    A store that was edited or copied with xarray is read as xarray would read it.
     """
     location = locate(path)
     attrs = _finished_store_attributes(path, location)
@@ -230,8 +229,6 @@ def open_store(path: Place, *, shards: bool = False) -> xr.Dataset:
     scores = scores.set_coords([name for name in listed if name not in attrs["fields"]])
     if rewritten or added:
         scores = _decoded(scores, location)
-    if rewritten or added or attrs["dperf_format"] == 1:
-        scores = duplicates.to_be_checked(scores, shards=shards or repeats.ATTRIBUTE in attrs)
     if "probe_embedding" in scores and "score" not in scores:
         return with_scores(scores)
     return declare(scores) if rewritten or added else scores

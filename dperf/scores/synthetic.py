@@ -114,7 +114,7 @@ def synthetic_embeddings(
         return da.map_blocks(_vector_block, noise, seed, chunks=chunks, meta=np.empty((0, 0), "f4"))
 
     return from_embeddings(
-        lazy_vectors(probes, noise), lazy_vectors(references, 0.0), same_samples=False, shards=True
+        lazy_vectors(probes, noise), lazy_vectors(references, 0.0), same_samples=False
     )
 
 

@@ -40,7 +40,8 @@ def as_lists(frame, length=25):
 
 
 def with_repeats(frame):
-    return dperf.from_matrix(frame, shards=True)
+    """From arrays: in a labelled table, rows that repeat are refused as copies."""
+    return dperf.from_matrix(frame.to_numpy(), frame.index, frame.columns)
 
 
 def codes(result):

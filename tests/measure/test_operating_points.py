@@ -129,7 +129,7 @@ def test_float32_products_change_no_count(seed, one_set, metric):
     ] * rng.choice([1e-8, 1e-6, 1])
     vectors[rng.integers(300)] = 0
     sides = (vectors, None, people) if one_set else (vectors[:90], vectors, people[:90], people)
-    scores = dperf.from_embeddings(*sides, metric=metric, same_samples=one_set, shards=True)
+    scores = dperf.from_embeddings(*sides, metric=metric, same_samples=one_set)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dperf.scan.embeddings.products.MIN_ROUGH", 0)
         patch.setattr("dperf.scores.chunks.BLOCK_SCORES", 1500)

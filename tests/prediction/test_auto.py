@@ -158,7 +158,7 @@ def test_repeated_searches_do_not_narrow_the_interval():
     matrix = dperf.synthetic(100, separation=4).score.values
     subjects = np.arange(100)
     once = dperf.predict(dperf.from_matrix(matrix), gallery_sizes=1000)
-    copies = dperf.from_matrix(np.tile(matrix, (5, 1)), np.tile(subjects, 5), subjects, shards=True)
+    copies = dperf.from_matrix(np.tile(matrix, (5, 1)), np.tile(subjects, 5), subjects)
     repeated = dperf.predict(copies, gallery_sizes=1000)
     assert (repeated.high - repeated.low) > 0.85 * (once.high - once.low)
 

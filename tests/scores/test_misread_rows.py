@@ -182,46 +182,43 @@ def test_copied_rows_of_a_lazy_matrix_are_refused():
     assert refusal(counts, scores) == "copied-matrix-rows"
 
 
-def from_arrays(form, rows, **options):
+def as_arrays(form, rows):
     """Some rows of 200 people's scores, or of their vectors."""
     scores = matrix(200)
     people = np.arange(200)
     enrolled = np.random.default_rng(1).normal(size=(200, 200))
     vectors = (enrolled + scores)[rows]
+    subjects = {"probe_subjects": rows, "reference_subjects": people}
     if form == "matrix":
-        return dperf.from_matrix(scores[rows], rows, people, **options)
+        return {"scores": scores[rows], **subjects}
     if form == "trials":
-        return dperf.from_trials(scores.diagonal()[rows], enrolled[rows], **options)
+        return {"genuine": scores.diagonal()[rows], "impostors": enrolled[rows]}
     if form == "embeddings":
-        return dperf.from_embeddings(vectors, enrolled, rows, people, **options)
+        return {"probes": vectors, "references": enrolled, **subjects}
     if form == "one set":
-        return dperf.from_embeddings(vectors, None, rows // 2, **options)
+        return {"embeddings": vectors, "subjects": rows // 2}
     found = np.argsort(-scores[rows])[:, :20]
-    best = np.take_along_axis(scores[rows], found, axis=1)
-    return dperf.from_candidates(best, found, rows, enrolled=200, **options)
+    return {"D": np.take_along_axis(scores[rows], found, axis=1), "I": found, **subjects}
 
 
 @pytest.mark.parametrize("form", ["matrix", "trials", "embeddings", "one set", "candidates"])
-def test_copied_rows_of_arrays_are_refused(form):
+def test_copied_rows_in_a_file_of_arrays_are_refused(form, tmp_path):
     rows = np.append(np.arange(200), np.arange(30))
-    assert from_arrays(form, rows[:200]).sizes["probe"] == 200
-    assert refusal(from_arrays, form, rows) == "copied-matrix-rows"
-    assert from_arrays(form, rows, shards=True).sizes["probe"] == 230
+    np.savez(tmp_path / "clean.npz", **as_arrays(form, rows[:200]))
+    np.savez(tmp_path / "copies.npz", **as_arrays(form, rows))
+    assert dperf.load(tmp_path / "clean.npz").sizes["probe"] == 200
+    with pytest.raises(dperf.DperfError, match="count twice"):
+        dperf.load(tmp_path / "copies.npz")
+
+    kept = dperf.load(tmp_path / "copies.npz", shards=True)
+    dperf.save(kept, tmp_path / "kept.zarr")
+    assert dperf.identification(dperf.load(tmp_path / "kept.zarr")).attrs["searches"] == 230
 
 
-@pytest.mark.parametrize("form", ["matrix", "embeddings"])
-def test_rows_copied_within_a_store_are_refused(form, tmp_path):
-    dperf.save(from_arrays(form, np.arange(200)), tmp_path / "a.zarr")
-    twice = xr.open_zarr(tmp_path / "a.zarr", consolidated=False).load()
-    twice = twice.isel(probe=np.tile(np.arange(200), 2)).assign_coords(probe=np.arange(400))
-    twice.to_zarr(tmp_path / "b.zarr", consolidated=False)
-    assert refusal(counts, dperf.load(tmp_path / "b.zarr")) == "copied-matrix-rows"
-    assert counts(dperf.load(tmp_path / "b.zarr", shards=True)) == (400, 400 * 199)
-
-
-def test_trials_that_share_their_impostors_are_no_copies():
-    genuine = matrix(200).diagonal().round()
-    assert dperf.from_trials(genuine, np.tile(matrix()[0, 1:], (200, 1))).sizes["probe"] == 200
+def test_trials_that_share_their_impostors_are_no_copies(tmp_path):
+    impostors = np.tile(matrix()[0, 1:], (200, 1))
+    np.savez(tmp_path / "a.npz", genuine=matrix(200).diagonal().round(), impostors=impostors)
+    assert dperf.load(tmp_path / "a.npz").sizes["probe"] == 200
 
 
 def test_a_value_of_each_sample_is_no_matcher():

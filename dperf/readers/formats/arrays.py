@@ -121,7 +121,6 @@ def _as_lists(named: NamedArrays, request: LoadRequest) -> xr.Dataset:
         attributes=named.take_attributes(len(genuine)),
         polarity=request.polarity,
         failed_value=request.failed_value,
-        shards=request.shards,
     )
     return named.finish("trials").attach(scores)
 

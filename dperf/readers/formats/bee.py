@@ -84,12 +84,7 @@ def read(request: LoadRequest) -> xr.Dataset:
         request = replace(request, polarity="distance")
     values = in_memory_or_lazy(scores, request)
     return from_matrix(
-        values,
-        probe_subjects,
-        reference_subjects,
-        compared=compared,
-        shards=request.shards,
-        **request.declared,
+        values, probe_subjects, reference_subjects, compared=compared, **request.declared
     )
 
 

@@ -60,13 +60,7 @@ def read(request: LoadRequest) -> xr.Dataset:
         rows.add(row[None, :])
     if request.failed_value is None:
         request = replace(request, failed_value=_FAILED_VALUE)
-    return from_matrix(
-        rows.finish(),
-        probes.subjects,
-        references.subjects,
-        shards=request.shards,
-        **request.declared,
-    )
+    return from_matrix(rows.finish(), probes.subjects, references.subjects, **request.declared)
 
 
 def _matcher_folder(path: Path, chosen: str | None) -> Path:

@@ -324,7 +324,6 @@ def from_arrays(arrays: Mapping[str, AnyArray], request: LoadRequest) -> xr.Data
         reference_subjects,
         enrolled=list_options(request)["enrolled"],
         attributes={name: vector for name, vector in attributes.items() if name},
-        shards=request.shards,
         **request.declared,
     )
     return candidate_tables.with_reading(lists, roles, arrays)

@@ -79,7 +79,6 @@ def to_scores(
         probe_templates=probes.attributes.get("template"),
         reference_templates=reference_facts.get("template"),
         pool_references=request.pool_references,
-        shards=request.shards,
     )
 
 

@@ -122,11 +122,7 @@ def to_scores(genuine: NumpyOrDask, impostors: NumpyOrDask, request: LoadRequest
         if request.same_samples:
             raise DperfError(messages.ONE_SET_OF_TRIALS())
         return from_trials(
-            genuine,
-            impostors,
-            polarity=request.polarity,
-            failed_value=request.failed_value,
-            shards=request.shards,
+            genuine, impostors, polarity=request.polarity, failed_value=request.failed_value
         )
     genuine = numbers(genuine, "genuine", ndim=1)
     impostors = numbers(impostors, "impostors", ndim=1)

@@ -121,7 +121,6 @@ def to_scores(
             compared=compared,
             attributes=rows.attributes,
             **instances_of_both_sides(rows.attributes, column_attributes or {}),
-            shards=request.shards,
             **request.declared,
         )
     except DperfError as error:

@@ -39,7 +39,8 @@ class Strip:
         """The vectors in float32, with a length of 1."""
         vectors, squares = self.exact
         unit = np.empty(vectors.shape, np.float32)
-        return np.multiply(vectors, 1 / np.sqrt(squares)[:, None], out=unit)
+        with np.errstate(all="ignore"):  # a vector of zeros gives NaN: a failed comparison
+            return np.multiply(vectors, 1 / np.sqrt(squares)[:, None], out=unit)
 
 
 @dataclass(frozen=True)
