@@ -83,7 +83,7 @@ def populations(limit):
 
 
 @numba.njit
-def trials_after_each_newcomer(newcomer, earlier, people, limit, assumed, discount):
+def trials_after_each_newcomer(newcomer, earlier, people, prior):
     """`effective_size.effective_trials` after 2, 3, ... people, from the false matches in order."""
     trials = np.empty((2, people - 1))
     errors_of = np.zeros(people)
@@ -103,15 +103,13 @@ def trials_after_each_newcomer(newcomer, earlier, people, limit, assumed, discou
             covariance = squared_errors - 4 * errors**2 / size - 2 * errors * (1 - rate)
             estimate = max(covariance / (rate**2 * overlaps), 0.0)
         moments = PairMoments(pairs, rate, pairs, overlaps, pairs, float(size), 1.0, estimate)
-        trials[0, size - 2], trials[1, size - 2] = _trials(moments, limit, assumed, discount)
+        trials[0, size - 2], trials[1, size - 2] = _trials(moments, prior)
     return trials
 
 
 def quick_trials(newcomer, earlier, people, design):
-    assumed = heterogeneity_for_stopping(design.assumption, design.limit)
-    discount = effective_size._two_sided_discount(design)
-    trials = trials_after_each_newcomer(newcomer, earlier, people, design.limit, assumed, discount)
-    return EffectiveTrials(*trials)
+    prior = effective_size.prior_of(design)
+    return EffectiveTrials(*trials_after_each_newcomer(newcomer, earlier, people, prior))
 
 
 def check_against_every_pair(newcomer, earlier, design):

@@ -17,7 +17,7 @@ of an assumed value and of a moment estimate. The constants were chosen by simul
 benchmarks/sequential_risks.py.
 
 A device at the limit looks good just when those who match most others have not yet come, and the
-estimate is then low too. So a pass never rests on a v under the assumed one.
+estimate is then low too. So a pass never rests on a v under that of the assumption's normal scores.
 
 v falls as the rate rises, so a higher estimate from a log that errs less than the limit is lowered.
 That is not done under TAIL_RATE, where a device at the limit often has such a log.
@@ -32,7 +32,7 @@ from scipy import special
 from dperf._codes import first_occurrences, renumbered
 from dperf._jit import kernel
 from dperf._typing import BoolArray, FloatArray, IntArray
-from dperf.measure.assumptions import TAIL_RATE, heterogeneity_for_stopping
+from dperf.measure.assumptions import TAIL_RATE, assumed_heterogeneity, heterogeneity_for_stopping
 from dperf.messages import sequential as messages
 from dperf.sequential.design import Design
 from dperf.sequential.methods.interface import RiskAssumption
@@ -67,6 +67,24 @@ class PairMoments(NamedTuple):
     effective_people: float
     balance: float  # 1 if everyone is in as many pairs, and 0 if a few are on one side of them all
     heterogeneity: float  # the moment estimate of v
+
+
+class Prior(NamedTuple):
+    """What the effective sample size needs to know of a design."""
+
+    limit: float
+    assumed: float  # v
+    least_for_passing: float  # v without the margin that is added under TAIL_RATE
+    two_sided_discount: float
+
+
+def prior_of(design: Design) -> Prior:
+    return Prior(
+        limit=design.limit,
+        assumed=heterogeneity_for_stopping(design.assumption, design.limit),
+        least_for_passing=assumed_heterogeneity(design.assumption, design.limit),
+        two_sided_discount=_two_sided_discount(design),
+    )
 
 
 def assumption(design: Design, guard: float = 0) -> RiskAssumption:
@@ -104,8 +122,7 @@ def pair_moments(pairs: Pairs, error_rates: FloatArray, design: Design) -> PairM
 
 
 def trials_for_passing(moments: PairMoments, design: Design) -> float:
-    assumed = heterogeneity_for_stopping(design.assumption, design.limit)
-    return _trials(moments, design.limit, assumed, _two_sided_discount(design))[0]
+    return _trials(moments, prior_of(design))[0]
 
 
 def _walk(
@@ -121,9 +138,7 @@ def _walk(
         first_direction,
         error_rates,
         people,
-        design.limit,
-        heterogeneity_for_stopping(design.assumption, design.limit),
-        _two_sided_discount(design),
+        prior_of(design),
         trials.for_passing,
         trials.for_failing,
     )
@@ -137,9 +152,7 @@ def _fill_effective_trials(
     first_direction: IntArray,
     error_rates: FloatArray,
     people: int,
-    limit: float,
-    assumed: float,
-    two_sided_discount: float,
+    prior: Prior,
     for_passing: FloatArray,
     for_failing: FloatArray,
 ) -> PairMoments:
@@ -199,15 +212,14 @@ def _fill_effective_trials(
             balance=min(max((effective_people * sum_n2 / (pairs * pairs) - 1) / 3, 0.0), 1.0),
             heterogeneity=estimate,
         )
-        for_passing[unit], for_failing[unit] = _trials(moments, limit, assumed, two_sided_discount)
+        for_passing[unit], for_failing[unit] = _trials(moments, prior)
     return moments
 
 
 @kernel
-def _trials(
-    moments: PairMoments, limit: float, assumed: float, two_sided_discount: float
-) -> tuple[float, float]:
+def _trials(moments: PairMoments, prior: Prior) -> tuple[float, float]:
     """The module's formula at p = limit, for passing and for failing."""
+    limit, assumed, least_for_passing, two_sided_discount = prior
     estimate = moments.heterogeneity
     signal = max(estimate, assumed) * moments.rate * moments.overlaps
     reliability = signal / (signal + 2 * moments.same_two_people)
@@ -219,7 +231,7 @@ def _trials(
 
     discount = 1 + moments.balance * (two_sided_discount - 1)
     overlap_term = moments.overlaps * limit / (1 - limit) / discount
-    v_passing = _shrunk(max(estimate, assumed), estimate_weight, assumed)
+    v_passing = _shrunk(max(estimate, least_for_passing), estimate_weight, assumed)
     v_failing = _shrunk(estimate, estimate_weight, assumed * PRIOR_SCALE_FOR_FAILING)
     for_passing = moments.pairs**2 / (moments.pair_term + v_passing * overlap_term)
     for_failing = moments.pairs**2 / (moments.pair_term + v_failing * overlap_term)
