@@ -245,7 +245,7 @@ def trials(population, tests, args):
     for _ in range(args.runs):
         log = population.draw_log(rng)
         for test in tests:
-            run = partial(decide, log, confidence=None, **TESTS[test])
+            run = partial(decide, log, complete=True, confidence=None, **TESTS[test])
             at_limit = run(limit=rate, acceptable=rate * args.ratio)
             acceptable = run(limit=rate / args.ratio, acceptable=rate)
             yield {
