@@ -22,7 +22,9 @@ from dperf.certification.findings import Finding
 from dperf.certification.plan import CertificationPlan
 from dperf.errors import DperfError
 from dperf.logs import NOBODY, DecisionLog, RowKind, RowOutcome, returns
+from dperf.measure.assumptions import ASSUMED_UNEVENNESS
 from dperf.messages import Message, Note
+from dperf.messages import certification as plan_messages
 from dperf.messages import early as messages
 from dperf.messages import sequential as sequential_messages
 from dperf.sequential.deciding import decision_on
@@ -50,6 +52,7 @@ def early_findings(
 ) -> tuple[list[Finding], Crew]:
     """A finding for each part, in the same order, and the crew on which the verdict rests."""
     outcomes: dict[Evidence, _Outcome] = {}
+    findings: dict[Evidence, Finding] = {}
     for requirement in plan.requirements:
         siblings = [part for part in parts if part.requirement is requirement]
         ranks = looks.ranks_of_files([part.log for part in siblings if not part.group])
@@ -63,12 +66,16 @@ def early_findings(
                 outcomes[part] = _outcome(plan, ordered, design, roster)
             else:
                 outcomes[part] = _Outcome(_no_data(part, design), np.zeros(0, np.int64))
-    findings = [outcomes[part].finding for part in parts]
+            findings[part] = outcomes[part].finding
+            if ordered.log is not part.log:
+                notes = (*findings[part].notes, messages.FILES_PUT_IN_ORDER())
+                findings[part] = replace(findings[part], notes=notes)
+    in_plan_order = [findings[part] for part in parts]
 
     of_crew = [each for part, each in outcomes.items() if part.is_of_the_crew and not part.group]
     if not of_crew or any(each.finding.verdict != "pass" for each in of_crew):
-        return findings, roster.crew()
-    return findings, roster.crew(max((each.people for each in of_crew), key=len))
+        return in_plan_order, roster.crew()
+    return in_plan_order, roster.crew(max((each.people for each in of_crew), key=len))
 
 
 def _share(
@@ -158,6 +165,8 @@ def _look(part: Evidence, design: Design, roster: Roster) -> _Outcome:
     )
     if decision.verdict == "continue":
         finding = replace(finding, more_people=decision.more_subjects)
+        if len(arrivals) < part.counts.subjects:
+            finding = replace(finding, notes=(*finding.notes, messages.LAST_PERSON_WAITS()))
         if part.is_of_the_crew and not part.group:
             finding = _waiting_for(roster.crew(arrivals), finding)
     return _Outcome(finding, arrivals[: decision.subjects])
@@ -187,7 +196,9 @@ def _waiting_for(crew: Crew, finding: Finding) -> Finding:
     lacking = crew.finding()
     if lacking is None or lacking.verdict == "pass":
         return finding
-    notes = [messages.PASS_WAITS_FOR_CREW(breach=note) for note in lacking.notes]
+    # `completed` says whether the logs have too few people.
+    breaches = [note for note in lacking.notes if not plan_messages.TOO_FEW_PEOPLE.matches(note)]
+    notes = [messages.PASS_WAITS_FOR_CREW(breach=note) for note in breaches]
     more_people = float(np.fmax(finding.more_people, lacking.more_people))
     return replace(finding, more_people=more_people, notes=(*finding.notes, *notes))
 
@@ -264,7 +275,8 @@ def _notes(part: Evidence, decision: Decision, *, has_returns: bool) -> tuple[No
         notes += filter(sequential_messages.WAITS_FOR_GUARD.matches, decision.notes)
     if decision.guarded_share and decision.verdict == "pass":
         percent = 100 * decision.guarded_share
-        notes.append(messages.GUARDS_AGAINST(assumption=requirement.assumption, percent=percent))
+        how_much = ASSUMED_UNEVENNESS[requirement.assumption]
+        notes.append(messages.GUARDS_AGAINST(how_much=how_much, percent=percent))
     is_over_in_total = decision.errors > requirement.limit * decision.attempts
     if is_over_in_total and (decision.rate or 0) <= requirement.limit:
         notes.append(messages.TOTAL_OVER_LIMIT())

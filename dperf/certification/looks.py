@@ -16,6 +16,7 @@ from dperf._typing import BoolArray, IntArray
 from dperf.certification.plan import FileSplit
 from dperf.logs import DecisionLog
 from dperf.logs.returns import file_of_rows, instance_of_rows, possible_looks
+from dperf.logs.times import refuse_doubtful_order
 
 
 class Look(NamedTuple):
@@ -35,12 +36,14 @@ class Look(NamedTuple):
 def ranks_of_files(logs: Sequence[DecisionLog]) -> IntArray:
     """When each file came, given the parts of one log that bear on one requirement.
 
-    Their first dates decide, if all have dates. If not, they came in the order given, unless that
-    is how a shell sorts their names: it lists day10 before day2.
+    They came in the order given, unless that is how a shell sorts their names: it lists day10
+    before day2. Those with dates then change places by their first dates, so that one more file
+    without dates leaves their order as it was.
     """
     origins = logs[0].origins
     if len(origins) < 2:
         return np.arange(len(origins))
+    refuse_doubtful_order(logs)
     first_times: dict[int, int] = {}  # as codes, of which -1 is no time
     for log in logs:
         times = np.full(len(log), -1) if log.time is None else log.time.codes
@@ -50,10 +53,11 @@ def ranks_of_files(logs: Sequence[DecisionLog]) -> IntArray:
 
     files = sorted(first_times)
     names = {file: origins[file].path or "" for file in files}
-    if -1 not in first_times.values():
-        files.sort(key=lambda file: first_times[file])
-    elif _is_sorted_by_a_shell(list(names.values())):
+    if _is_sorted_by_a_shell(list(names.values())):
         files.sort(key=lambda file: re.sub(r"\d+", lambda run: run[0].zfill(20), names[file]))
+    dated = [file for file in files if first_times[file] != -1]
+    by_date = iter(sorted(dated, key=lambda file: first_times[file]))
+    files = [next(by_date) if file in dated else file for file in files]
     ranks = np.full(len(origins), len(files))
     ranks[files] = np.arange(len(files))
     return ranks

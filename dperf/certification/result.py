@@ -16,6 +16,7 @@ from dperf.certification.findings import WORST_FIRST, Finding, joint_verdict
 from dperf.certification.plan import CREW, CertificationPlan, Requirement
 from dperf.fields import FIELDS
 from dperf.logs import DecisionLog, LogRate
+from dperf.logs.times import period
 from dperf.messages import Note
 from dperf.messages import certification as messages
 from dperf.results import Record, make_result
@@ -65,7 +66,7 @@ def certification_result(
         "threshold": log.threshold,
         "crew_size": crew.people,
         "crew_instances": crew.instances,
-        "period": _period(log),
+        "period": period(log),
         "rows_selected": any(each.reading and each.reading.where for each in log.origins),
         "plan": json.dumps(plan.table),  # as text, which any store can keep
     }
@@ -155,10 +156,3 @@ def _crew_fields(crew: Crew) -> dict[str, list[Any]]:
             verdict if quota else "" for verdict, quota in zip(verdicts, quotas, strict=True)
         ],
     }
-
-
-def _period(log: DecisionLog) -> str | None:
-    """The first and the last day in the log, if it has dates."""
-    if log.time is None or not hasattr(log.time.categories, "date") or log.time.isna().all():
-        return None
-    return f"{log.time.min():%Y-%m-%d} to {log.time.max():%Y-%m-%d}"

@@ -189,7 +189,7 @@ def _show_result(result: "xr.Dataset", *, as_json: bool) -> None:
 
 
 def _print_verdict(result: "xr.Dataset") -> None:
-    from dperf.certification.wording import judged_rows
+    from dperf.certification.wording import how_to_read, judged_rows
     from dperf.results import tables
 
     rows, crew_rows, _ = tables(result)
@@ -204,7 +204,8 @@ def _print_verdict(result: "xr.Dataset") -> None:
         _counts_table(judged_rows(rows)),
     ]
     print_tables(table for table in all_tables if table.rows)
-    print_basis(["A requirement is met if the upper bound on its rate is within its limit."])
+    rule = "A requirement is met if the upper bound on its rate is within its limit."
+    print_basis([rule, *how_to_read(rows)])
 
 
 def verdict_line(result: "xr.Dataset") -> str:

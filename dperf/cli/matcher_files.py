@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 
 def each_matcher(source: ScoreFiles) -> Iterator[tuple[str, "xr.Dataset"]]:
     """Each matcher's name and scores, read when its turn comes."""
-    for path, short_name in zip(source.paths, _short_names(source.paths), strict=True):
-        one_file = replace(source, paths=[path])
+    for one_file, short_name in zip(_each_file(source), _short_names(source.paths), strict=True):
         if len(source.score_columns) <= 1:
             yield from _matchers_of_one_file(
                 short_name, one_file.load(), alone=len(source.paths) == 1
@@ -25,6 +24,19 @@ def each_matcher(source: ScoreFiles) -> Iterator[tuple[str, "xr.Dataset"]]:
         for column in dict.fromkeys(source.score_columns):
             name = f"{short_name}, {column}" if len(source.paths) > 1 else column
             yield name, replace(one_file, score_columns=[column]).load()
+
+
+def _each_file(source: ScoreFiles) -> list[ScoreFiles]:
+    """Each file alone, with the --column flags that name its own columns."""
+    if "columns" not in source.options:
+        return [replace(source, paths=[path]) for path in source.paths]
+    from dperf.logs.sources import columns_of_matchers  # slow to import
+
+    of_each = columns_of_matchers(source.paths, source.options["columns"])
+    return [
+        replace(source, paths=[path], options=source.options | {"columns": own or None})
+        for path, own in zip(source.paths, of_each, strict=True)
+    ]
 
 
 def _matchers_of_one_file(

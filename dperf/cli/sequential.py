@@ -214,7 +214,7 @@ def _print_plan(fixed_tests: Records, sequential_tests: Records, limit: float) -
             TitledTable("Tests of fixed size", fixed_rows, _FIXED_TEST_HEADINGS, usual=usual),
         ]
     )
-    print_basis(["75% and 97.5% are the people by which that share of the tests has stopped."])
+    print_basis(["75% and 97.5% are numbers of people: that share of tests need no more."])
 
 
 def _people_needed(fixed: Mapping[str, Any], sequential_tests: Records) -> str:

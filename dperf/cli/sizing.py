@@ -59,7 +59,7 @@ _PEOPLE = ("fixed_subjects", "zero_error_subjects", "subjects_50", "subjects_97_
 _BASIS = (
     "The fixed test is sized for an acceptable device, and the smallest for a flawless one.",
     "Under People needed, the median of stopping early is that of an acceptable device.",
-    "97.5% is the people by which that share of the tests has stopped.",
+    "The column 97.5% is a number of people: that share of tests need no more.",
 )
 
 

@@ -26,7 +26,8 @@ The way from a table to a log:
 2. `columns.py` finds the column that has each role.
 3. `people.py`, `kinds.py` and `outcomes.py` read each row.
 4. `checks.py`, `duplicates.py` and `unexplained.py` refuse what would give a wrong rate.
-5. `times.py` puts the rows in order of arrival, and `transactions.py` numbers the transactions.
+5. `times.py` puts the rows in order of arrival, by what `dates.py` reads. `transactions.py` numbers
+   the transactions.
 
 `rows.py` runs steps 2 to 5. `joining.py` joins logs, and `scores.py` makes a log from scores. For a
 test that may stop early, `order.py` refuses an order that depends on the outcomes, and `returns.py`

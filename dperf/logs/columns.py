@@ -14,11 +14,10 @@ from dperf.messages import logs as messages
 from dperf.messages import tables as table_messages
 from dperf.messages.tables import listed
 from dperf.tables import telling_words, vocabulary
-from dperf.tables.vocabulary import COLUMN_NAMES, find_name, meaning, normalised, on_side
+from dperf.tables.vocabulary import COLUMN_NAMES, find_name, meaning, normalised
 
 Roles = dict[str, LogColumn]
 
-_USER_NAMES = ("user", "user_id")
 # The columns in which "yes" says that the device matched.
 _ACCEPTED_NAMES = ("accepted", "is_accepted", "accept", "match", "matched", "verified")
 _DECISION_NAMES = (
@@ -29,9 +28,7 @@ _TIME_NAME = re.compile(
     r"(test|session|visit|attempt|capture|start|log|event)?(date|datetime|timestamp|time)(utc)?"
 )
 _NAMES_OF_ROLE: Mapping[str, tuple[str, ...]] = {
-    "probe_subject": on_side("probe", _USER_NAMES),
-    "reference_subject": on_side("reference", _USER_NAMES),
-    "subject": _USER_NAMES,
+    **vocabulary.USER_NAMES,
     "errors": ("errors", "error_count"),
     "attempts": ("attempts", "attempt_count"),
     "error": ("error", "is_error"),

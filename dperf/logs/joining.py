@@ -1,6 +1,7 @@
 """Several logs as one. The same id is the same person in all of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ import pandas as pd
 from dperf._codes import Labelled, code_type, first_occurrences, text_index
 from dperf._typing import IntArray
 from dperf.errors import DperfError
-from dperf.logs import checks
+from dperf.logs import checks, dates, times
+from dperf.logs.left_out import with_rows_counted
 from dperf.logs.model import NO_TRANSACTION, NOBODY, DecisionLog
 from dperf.messages import logs as messages
 
@@ -49,7 +51,7 @@ def joined(logs: Sequence[DecisionLog]) -> DecisionLog:
     first_rows = np.cumsum([0, *rows_read[:-1]]).tolist()
     names = dict.fromkeys(name for log in logs for name in log.attributes)
     thresholds = (log.threshold for log in logs if log.threshold is not None)
-    return DecisionLog(
+    whole = DecisionLog(
         people=people,
         probe=probe,
         reference=np.concatenate(reference),
@@ -60,7 +62,6 @@ def joined(logs: Sequence[DecisionLog]) -> DecisionLog:
         row=np.concatenate([log.row + first for log, first in zip(logs, first_rows, strict=True)]),
         origins=tuple(origin for log in logs for origin in log.origins),
         transaction=_joined_transactions(logs),
-        time=_joined_times(logs),
         attributes={name: _joined_attribute(logs, name, probe) for name in names},
         notes=tuple(dict.fromkeys(note for log in logs for note in log.notes)),
         transactions_inferred=any(log.transactions_inferred for log in logs),
@@ -69,6 +70,7 @@ def joined(logs: Sequence[DecisionLog]) -> DecisionLog:
         threshold=next(thresholds, None),
         order_problem=next(filter(None, (log.order_problem for log in logs)), None),
     )
+    return with_rows_counted(_with_joined_times(whole, logs))
 
 
 def _refuse_mixed_trials(logs: Sequence[DecisionLog]) -> None:
@@ -93,14 +95,29 @@ def _joined_transactions(logs: Sequence[DecisionLog]) -> IntArray | None:
     return np.concatenate(parts)
 
 
-def _joined_times(logs: Sequence[DecisionLog]) -> Labelled | None:
-    """The times, with none for the rows of a log that has none."""
-    times = [log.time.categories for log in logs if log.time is not None]
-    if len({isinstance(each, pd.DatetimeIndex) for each in times}) != 1:
-        return None
-    moments = times[0].append(times[1:]).unique().sort_values()
-    codes = _joined_codes([log.time for log in logs], logs, moments)
-    return pd.Categorical.from_codes(codes, moments, ordered=True)
+def _with_joined_times(whole: DecisionLog, logs: Sequence[DecisionLog]) -> DecisionLog:
+    """One order of day and month serves all the logs, so a date in one can settle the others'."""
+    in_doubt = [log.date_readings for log in logs if log.date_readings]
+    forms = [dates.ONLY_READING]
+    if in_doubt:
+        forms = [form for form in dates.FIELD_ORDERS if all(form in own for own in in_doubt)]
+    if not forms:
+        return replace(whole, order_problem=messages.DATES_IN_TWO_ORDERS())
+    if all(log.time is None for log in logs):
+        return whole
+    readings = {
+        form: _joined_times([log.date_readings.get(form, log.time) for log in logs], logs)
+        for form in forms
+    }
+    return times.with_times(whole, dates.plausible(readings))
+
+
+def _joined_times(parts: Sequence[Labelled | None], logs: Sequence[DecisionLog]) -> Labelled:
+    """The times, with none for the rows of a log that has none, or only numbers beside dates."""
+    known = [part.categories for part in parts if part is not None]
+    known = [each for each in known if isinstance(each, pd.DatetimeIndex)] or known
+    moments = known[0].append(known[1:]).unique().sort_values()
+    return pd.Categorical.from_codes(_joined_codes(parts, logs, moments), moments, ordered=True)
 
 
 def _joined_attribute(logs: Sequence[DecisionLog], name: str, probe: IntArray) -> Labelled:

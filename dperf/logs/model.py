@@ -119,6 +119,8 @@ class DecisionLog:
         transaction: A number that the rows of one transaction share, or NO_TRANSACTION. It is None
             if no row has one.
         time: An ordered Categorical of dates and times, or of numbers such as days; or None.
+        date_readings: For dates such as 02/11/2026, the times by each order of day, month and year
+            that is still possible. `time` is one of them.
         attributes: The other columns, as Categoricals of text under lower-case names. `instance`,
             `reference_instance`, `species` and `session` have these names, whatever the table's.
         origins: Where the rows came from, and how each table was read.
@@ -141,6 +143,7 @@ class DecisionLog:
     origins: tuple[LogOrigin, ...]
     transaction: IntArray | None = None
     time: Labelled | None = None
+    date_readings: Mapping[str, Labelled] = field(default_factory=dict)
     attributes: Mapping[str, Labelled] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     transactions_inferred: bool = False
@@ -182,6 +185,7 @@ class DecisionLog:
             row=self.row[which],
             transaction=None if self.transaction is None else self.transaction[which],
             time=None if self.time is None else self.time[which],
+            date_readings={form: time[which] for form, time in self.date_readings.items()},
             attributes={name: values[which] for name, values in self.attributes.items()},
         )
 
@@ -237,7 +241,7 @@ class DecisionLog:
         They are by person for "fnmr" and "iapar", and by ordered pair of people for "fmr". A person
         is one entry, however many fingers or eyes they gave.
         """
-        lean = replace(self, attributes={}, time=None)  # so that these are not copied
+        lean = replace(self, attributes={}, time=None, date_readings={})  # to spare copies
         rows = lean.trials(rate)
         counted: Counted = "transactions" if rows.has_transactions else "attempts"
         return _added_up(rows.probe, rows.reference, rows.errors, rows.attempts, counted)

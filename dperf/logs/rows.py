@@ -19,14 +19,13 @@ from dperf.logs.columns import (
     unnamed_decisions,
 )
 from dperf.logs.kinds import kinds_of_rows, species_column
+from dperf.logs.left_out import with_rows_counted
 from dperf.logs.model import (
     DecisionLog,
     RowKind,
-    RowOutcome,
 )
 from dperf.logs.outcomes import errors_and_attempts, outcomes_of_rows
 from dperf.logs.people import people_of_rows, settle_people, with_both_sides
-from dperf.messages import Note
 from dperf.messages import logs as messages
 from dperf.tables import vocabulary
 from dperf.tables.reading import Reading
@@ -74,11 +73,7 @@ def log_of_cells(cells: LogCells, chosen: Mapping[str, str], where: str) -> Deci
     log = transactions.with_transactions(log, roles)
 
     reading = _reading(cells, roles, log, where)
-    return replace(
-        log,
-        origins=(cells.origin._replace(reading=reading),),
-        notes=(*log.notes, *_left_out(log)),
-    )
+    return with_rows_counted(replace(log, origins=(cells.origin._replace(reading=reading),)))
 
 
 def _require_columns(cells: LogCells, roles: Roles) -> None:
@@ -155,16 +150,3 @@ def _reading(cells: LogCells, roles: Roles, log: DecisionLog, where: str) -> Rea
         unused=[name for name in others if name.lower() not in log.attributes],
         where=where,
     )
-
-
-def _left_out(log: DecisionLog) -> list[Note]:
-    has_failed = (log.outcome == RowOutcome.FAILED) | (log.outcome == RowOutcome.FTA)
-    is_genuine = log.kind == RowKind.GENUINE
-    rows_by_message = [
-        (messages.OTHER_INSTANCES_LEFT_OUT, log.kind == RowKind.OTHER_INSTANCE),
-        (messages.FAILURES_TO_ENROL_LEFT_OUT, log.outcome == RowOutcome.FTE),
-        (messages.FAILURES_ARE_MISSES, has_failed & is_genuine),
-        (messages.FAILURES_LEFT_OUT, has_failed & ~is_genuine),
-    ]
-    counts = ((message, np.count_nonzero(rows)) for message, rows in rows_by_message)
-    return [message(rows=int(count)) for message, count in counts if count]

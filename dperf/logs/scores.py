@@ -101,7 +101,10 @@ def log_of_table(scores: xr.Dataset, threshold: float) -> DecisionLog:
         one_row_per_attempt=True,
         threshold=float(threshold),
     )
-    return times.in_order_of_arrival(log, {"time": columns["time"]} if "time" in columns else {})
+    # A `date` has the role of time, unless the time of day stands in a column beside it.
+    roles_of_times = ("date", "time") if "time" in columns else ()
+    when = {role: columns[role] for role in roles_of_times if role in columns}
+    return times.in_order_of_arrival(log, when)
 
 
 def _people_of_pairs(scores: xr.Dataset) -> tuple["pd.Index[str]", IntArray, IntArray]:

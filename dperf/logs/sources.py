@@ -149,6 +149,19 @@ def columns_of_each(
     return of_each
 
 
+def columns_of_matchers(paths: Sequence[str], columns: Mapping[str, str]) -> list[dict[str, str]]:
+    """For each matcher's file, those of the user's `columns` that it has.
+
+    One that none has goes to them all. It may be a second file's, or else their readers refuse it.
+    """
+    headers = [list(_first_cells(path, columns, most=None)) for path in paths]
+    of_each = [_columns_among(header, columns) if header else {} for header in headers]
+    unclaimed = {
+        role: name for role, name in columns.items() if not any(role in own for own in of_each)
+    }
+    return [own | unclaimed for own in of_each]
+
+
 def _columns_among(header: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
     return {
         role: name

@@ -22,6 +22,12 @@ FMR_ASSUMPTIONS: tuple[FmrAssumption, ...] = get_args(FmrAssumption)
 
 # The share of the variance of (normal) impostor scores that is due to each of the two people.
 PERSON_VARIANCE_SHARE = {"typical": 0.19, "uneven": 0.4}
+# How much people differ in their false match rates, for a reader who has not seen the names.
+ASSUMED_UNEVENNESS = {
+    "typical": "about as much as on the real matchers that dperf was checked on",
+    "uneven": "much more than on the real matchers that dperf was checked on",
+    "none": "by any amount",
+}
 GUARDED_SHARE = 0.02
 RARE_GROUP_MATCH_RATE = 0.25
 TAIL_RATE = 1e-3  # under it, real people differ more than normal scores would

@@ -6,12 +6,20 @@ from dperf.messages import Message
 
 GUARDS_AGAINST = Message(
     "early-guards-against",
-    "The pass rests on the assumption {assumption}. A group of {percent:.2g}% of people or more, "
-    "who match many others, would have appeared by the stop.",
-    public=["assumption", "percent"],
-    report="The pass assumes that people's false match rates differ as “{assumption}” ones do. A "
-    "group of {percent:.2g}% of people or more, who match many others, would have appeared by the "
-    "stop.",
+    "The pass assumes that people differ in their false match rates {how_much}. Enough people were "
+    "tested that a group who match many others is unlikely to have been missed, unless it is under "
+    "{percent:.2g}% of people.",
+    public=["how_much", "percent"],
+)
+FILES_PUT_IN_ORDER = Message(
+    "early-files-put-in-order",
+    "The files were tested in the order of their dates, or of the numbers in their names, which is "
+    "not the order given.",
+)
+LAST_PERSON_WAITS = Message(
+    "early-last-person-waits",
+    "The last person in the logs is not counted yet, as they have made fewer attempts than is "
+    "usual.",
 )
 METHOD_NOT_USED = Message(
     "early-method-not-used",
@@ -31,8 +39,10 @@ FIRST_ATTEMPTS_TESTED = Message(
 )
 UNEQUAL_ATTEMPTS = Message(
     "early-unequal-attempts",
-    "The number of attempts differs, so the test allows for retries and for stopping after an "
-    "error. That takes more people.",
+    "Some people made more attempts than others, perhaps because of their errors. The test allows "
+    "for that, at the cost of more people. You need do nothing.",
+    report="Some people made more attempts than others, perhaps because of their errors. The test "
+    "allows for that.",
 )
 FIRST_VISITS_ONLY = Message(
     "early-first-visits-only",

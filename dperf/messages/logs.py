@@ -195,6 +195,21 @@ AMBIGUOUS_DATES = Message(
     "The rows are not in the order of {column}, whose dates may be day first or month first. Write "
     "them as 2026-03-02, or put the oldest row first.",
 )
+AMBIGUOUS_ORDER_OF_FILES = Message(
+    "log-ambiguous-order-of-files",
+    "The dates may be day first or month first, and the order of the logs depends on which. Write "
+    "them as 2026-03-02, or as 02.03.2026 with the day first.",
+)
+DATES_IN_TWO_ORDERS = Message(
+    "log-dates-in-two-orders",
+    "Some logs seem to have the day first in their dates and others the month, so their order is "
+    "in doubt. Write all dates as 2026-03-02.",
+)
+UNREADABLE_DATES = Message(
+    "log-unreadable-dates",
+    "No one order of day and month makes dates of all the cells of {column}. Dates with dots must "
+    "be day first. Mend any that is no date, or write them as 2026-03-02.",
+)
 _PUT_IN_ORDER = (
     "A test that may stop early takes people as they arrived. Put the rows back in that order, or "
     "add a column named time."

@@ -179,8 +179,9 @@ FIRST_ATTEMPTS_TESTED = Message(
 )
 UNEQUAL_ATTEMPTS = Message(
     "unequal-attempts",
-    "The number of attempts differs. All are tested, with allowance for retries and for stopping "
-    'after an error. If their number was set before their outcomes, `protocol="planned"` is '
+    "Some people made more attempts than others. All are tested, with allowance for retries and "
+    "for stopping after an error. "
+    'If their number was set before their outcomes, `protocol="planned"` is '
     'quicker. If it was not, `protocol="first-attempts"` may be.',
 )
 LEFT_OUT = Message(

@@ -15,13 +15,14 @@ from dperf.certification.crew import DEMOGRAPHICS
 from dperf.certification.plan import REPORT_ITEMS, CertificationPlan, Requirement, read_plan
 from dperf.certification.wording import (
     has_other_method,
+    how_to_read,
     judged_rows,
     row_name,
     verdict_summary,
     whole_or_none,
 )
 from dperf.formatting import MISSING, cell, counted, exact_percent, percent
-from dperf.measure.assumptions import GUARDED_SHARE
+from dperf.measure.assumptions import ASSUMED_UNEVENNESS, GUARDED_SHARE
 from dperf.messages import Note
 from dperf.messages import certification as messages
 from dperf.messages.message import WITHHELD
@@ -64,6 +65,7 @@ _COUNT_COLUMNS = {
 }
 _COLUMN_MEANINGS = {
     "Rate": "as seen",
+    "Mean rate": "over people or pairs",
     "Bound": "on the true rate",
     "Limit": "of the plan",
     "More people": "estimated need",
@@ -107,7 +109,7 @@ def laid_out(named: NamedResult) -> CertificationPages:
         verdict=result.attrs["verdict"],
         summary=summary,
         requirements=_findings_table([row for row in rows if not row["part_of"]]),
-        cautions=[*_about_the_bounds(plan, rows), *notes.shown(row_notes)],
+        cautions=[*_about_the_bounds(plan, rows), *how_to_read(rows), *notes.shown(row_notes)],
         parts=_findings_table([row for row in rows if row["part_of"]]),
         sections=[
             _what_was_tested(plan, result),
@@ -158,10 +160,12 @@ def _findings_table(rows: list[Record]) -> AnswerTable:
     def errors(row: Record) -> str:
         return f"{row['errors']:,} of {row['attempts']:,}" if row["attempts"] else MISSING
 
+    is_sequential = any(row["bound_method"] == "sequential" for row in rows)
+    rate_heading = "Mean rate" if is_sequential else "Rate"
     columns: dict[str, Callable[[Record], str]] = {
         "Requirement": row_name,
         "Verdict": lambda row: row["verdict"],
-        "Rate": lambda row: beside_limit(row["rate"], row["limit"]),
+        rate_heading: lambda row: beside_limit(row["rate"], row["limit"]),
         "Bound": _bound,
         "Limit": lambda row: exact_percent(row["limit"]) if row["error"] else MISSING,
         "Method": lambda row: row["bound_method"] or MISSING,
@@ -252,18 +256,25 @@ def _method_sentences(
     if method not in ("observed", "normal", "bootstrap"):
         risk = exact_percent(requirement.alpha)
         yield f"By design, a device at the limit passes at most {risk} of the time."
-    if requirement.error == "fmr":
-        yield _assumption(requirement)
+    if requirement.error == "fmr" and method in ("robust", "sequential"):
+        yield from _assumption(requirement, plan, "The bound")
+    elif requirement.error == "fmr" and has_other_method(own):
+        yield from _assumption(requirement, plan, "The robust bound")
 
 
-def _assumption(requirement: Requirement) -> str:
+def _assumption(requirement: Requirement, plan: CertificationPlan, bound: str) -> Iterator[str]:
     if requirement.assumption == "none":
-        return "The robust bound assumes nothing of how false matches fall on people."
-    return (
-        f"The robust bound assumes that people differ in their false match rates as “"
-        f"{requirement.assumption}” ones do, and allows for a group of "
-        f"{exact_percent(GUARDED_SHARE)} or more that matches many others."
+        yield f"{bound} assumes nothing of how false matches fall on people."
+        return
+    yield (
+        f"{bound} assumes that people differ in their false match rates "
+        f"{ASSUMED_UNEVENNESS[requirement.assumption]} (“{requirement.assumption}”)."
     )
+    if plan.stop == "fixed":  # a note gives the size of group for a test that stopped early
+        yield (
+            f"It allows for a group of {exact_percent(GUARDED_SHARE)} of people or more who match "
+            "many others."
+        )
 
 
 def _counts(count_rows: list[Record], log_notes: list[Note]) -> AssessorSection:

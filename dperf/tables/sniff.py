@@ -39,6 +39,7 @@ _SERIES_HEADER = ",0"  # as pandas saves a Series without a name
 _COMMENT = re.compile(r"#(\s|$)")
 _CONTENT = re.compile(r'[^\s;,|"]')
 _EXCEL_SEPARATOR_HINT = re.compile(r'"?sep=."?\W*')
+_ID_WITH_A_DIGIT = re.compile(r"[^\s\d]*\d\S*")
 _STARTS_LIKE_A_NUMBER = re.compile(r"[-+.]?\d\S*$")
 
 
@@ -70,7 +71,7 @@ def sniff(path: Path, names: Collection[str], *, ids_only: bool) -> TextLayout:
     rows = [row for row in all_rows if row.line not in comments]
     if separator == WHITESPACE and _has_known_names(rows[0].cells, known_names):
         rows = [_with_empty_cells(row, lines[row.line], len(rows[0].cells)) for row in rows]
-    header, body = _HeaderSearch(rows, known_names).header_and_body()
+    header, body = _HeaderSearch(_below_title_of_ids(rows), known_names).header_and_body()
     if header is None:
         # numpy.savetxt writes the header as a comment.
         line_above = max((number for number in lines if number < body[0].line), default=0)
@@ -177,6 +178,31 @@ def _has_known_names(cells: list[str], known_names: Collection[str]) -> bool:
     return sum(normalised(cell) in known_names for cell in filled) >= needed
 
 
+def _below_title_of_ids(rows: list[Row]) -> list[Row]:
+    """The rows, less any headings over a single column of ids such as C001.
+
+    There a title is as wide as the data, and may be the name of a column, as "Gallery" is. It
+    shows by having several words, or by having no digit and a blank line under it.
+    """
+
+    def is_such_an_id(row: Row) -> bool:
+        filled = [cell for cell in row.cells if cell]
+        return len(filled) == 1 and _ID_WITH_A_DIGIT.fullmatch(filled[0]) is not None
+
+    lower_half = rows[len(rows) // 2 :]
+    if not all(map(is_such_an_id, lower_half)) or is_numeric([r.cells[0] for r in lower_half]):
+        return rows
+    first_id = next(index for index, row in enumerate(rows) if is_such_an_id(row))
+    start = 0
+    for index, row in enumerate(rows[:first_id]):
+        if _count_filled(row.cells) > 1 and len(row.cells) == len(rows[-1].cells):
+            break  # the header of a table whose other columns are empty
+        has_several_words = len(" ".join(row.cells).split()) > 1
+        if has_several_words or rows[index + 1].line > row.line + 1:
+            start = index + 1
+    return rows[start:]
+
+
 class _HeaderSearch:
     """Tells titles, the header and data apart, by comparing each row with the usual ones."""
 
@@ -210,6 +236,8 @@ class _HeaderSearch:
 
     def _names_the_columns(self, cells: list[str]) -> bool:
         if not self._spans_table(cells) or len(cells) > self._width + 1:
+            return False
+        if self._width == 1 < len(cells):  # the words of one heading, such as "Gallery export"
             return False
         if not _has_known_names(cells, self._known_names):
             return False

@@ -76,6 +76,13 @@ def on_side(side: str, names: Iterable[str]) -> tuple[str, ...]:
     )
 
 
+# A `user` may also be the operator, so any other name for the subject comes first.
+_USER_NAMES = ("user", "user_id")
+USER_NAMES: Mapping[str, tuple[str, ...]] = {
+    "probe_subject": on_side("probe", _USER_NAMES),
+    "reference_subject": on_side("reference", _USER_NAMES),
+    "subject": _USER_NAMES,
+}
 # For each role, the names that stand for it. Where a score file has several, the first one wins.
 COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
     "probe_subject": (
@@ -87,6 +94,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "real_id",
         "true_id",
         *on_side("probe", _SUBJECT_NAMES),
+        *USER_NAMES["probe_subject"],
     ),
     "reference_subject": (
         "reference_subject",
@@ -99,6 +107,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "gallery_subjects",
         "claimed_id",
         *on_side("reference", _SUBJECT_NAMES),
+        *USER_NAMES["reference_subject"],
     ),
     "probe": (
         "probe",
@@ -172,6 +181,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
         "participant_id",
         "volunteer",
         "volunteer_id",
+        *USER_NAMES["subject"],
     ),
     # Which finger, eye or hand. A plain `instance` is that of both sides.
     "probe_instance": on_side("probe", _INSTANCE_NAMES),
@@ -261,7 +271,7 @@ COLUMN_NAMES: Mapping[str, tuple[str, ...]] = {
 # What tells apart two columns of one name, as in `finger1` and `finger2`. The probe's is first.
 _TWIN_MARKS = (("1", "2"), ("a", "b"), ("p", "g"), ("p", "r"), ("q", "g"), ("src", "dst"))
 _TWIN_NAMES = {
-    "subject": (*_SUBJECT_NAMES, "user", "user_id", "speaker", "speaker_id"),
+    "subject": (*_SUBJECT_NAMES, *_USER_NAMES, "speaker", "speaker_id"),
     "instance": tuple(name for name in _INSTANCE_NAMES if name != "position"),
 }
 # Names for the person whom a search returned, which only candidate lists have.
@@ -325,10 +335,12 @@ _PREFERRED_IN_A_LOG = frozenset(
         "reference_subject_id",
     }
 )
-# For each of `SUBJECT_ROLES`, the names that stand for it in a log.
+# For each of `SUBJECT_ROLES`, the names that stand for it in a log before `USER_NAMES` do.
 LOG_SUBJECT_NAMES: Mapping[str, tuple[str, ...]] = {
     role: tuple(
-        name for name in dict.fromkeys(COLUMN_NAMES[role]) if name not in _AMBIGUOUS_IN_A_LOG
+        name
+        for name in dict.fromkeys(COLUMN_NAMES[role])
+        if name not in _AMBIGUOUS_IN_A_LOG and name not in USER_NAMES[role]
     )
     for role in SUBJECT_ROLES
 }

@@ -67,7 +67,7 @@ def test_it_says_what_is_open_and_how_many_more_people_that_needs():
     # The settled requirement needs no more data.
     result = dperf.certify([*first_day, impostors(0, range(50, 50 + more + 4))], plan=both)
     assert result.attrs["verdict"] == "pass"
-    assert any("2% of people or more" in note for note in result.attrs["notes"])
+    assert any("unless it is under 2% of people" in note for note in result.attrs["notes"])
 
 
 @pytest.mark.parametrize("later_people", [range(90, 130), range(90)], ids=["new", "returning"])

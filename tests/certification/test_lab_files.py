@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import dperf
+from dperf.certification.wording import verdict_summary
 from dperf.cli.values import rate_of
 from dperf.errors import DperfError
 from dperf.logs import read_logs
@@ -102,3 +103,47 @@ def test_rates_may_be_percentages(tmp_path, cli):
     status, _, errors = cli("predict", tmp_path / "log.csv", "--fpir", "one%")
     assert status != 0
     assert "0.01 or 1%" in errors
+
+
+def test_notes_count_the_rows_of_all_the_logs():
+    days = [attempts(["FTA"] * count + ["Accept"] * (30 - count)) for count in (2, 2, 3)]
+    assert read_logs(days).notes == (log_messages.FAILURES_ARE_MISSES(rows=7),)
+
+
+def early_result(log, **requirement):
+    plan = {"stop": "early", "crew": {"min_people": 60}, "requirements": {"rate": requirement}}
+    return dperf.certify(log, plan=plan)
+
+
+def test_the_summary_names_every_group_that_fails():
+    log = attempts("Reject", sex=["female", "male"] * 15)
+    result = early_result(log, error="fnmr", limit=0.05, by="sex")
+    assert verdict_summary(result).startswith("Not met: rate (everyone, sex female, sex male).")
+
+
+def test_the_summary_says_which_species_needs_the_people():
+    log = pd.DataFrame({"subject": range(5), "species": "gelatine", "errors": 0, "attempts": 10})
+    latex = log.assign(species="latex", errors=[2, 1, 2, 1, 1])
+    result = early_result([log, latex], error="iapar", limit=0.2)
+    need = int(result["more_people"].sel(requirement="rate: latex"))
+    assert f"(gelatine, latex, about {need} more people for latex)" in verdict_summary(result)
+
+
+def test_an_unfinished_person_gives_no_second_count_of_people():
+    log = pd.DataFrame({"subject": range(40), "errors": 0, "attempts": [10] * 39 + [4]})
+    result = early_result(log, error="fnmr", limit=0.05)
+    said = " ".join(result.attrs["notes"])
+    assert "have 40" in said
+    assert "39" not in said
+    assert "not counted yet" in said
+
+
+def test_an_early_report_says_what_its_figures_are(tmp_path):
+    pairs = [(probe, reference) for probe in range(130) for reference in range(probe)]
+    log = pd.DataFrame(pairs, columns=["probe_subject", "reference_subject"]).assign(error=0)
+    result = early_result(log, error="fmr", limit=0.01)
+    assert result.attrs["verdict"] == "pass"
+    page = dperf.write_report(result, tmp_path / "report.html").read_text()
+    assert "Mean rate" in page
+    assert page.count("% of people") == 1
+    assert "real matchers" in page
