@@ -108,4 +108,9 @@ def unbounded_notes(
     if not too_small:
         return []
     listed = ", ".join(f"{target:g}" for target in too_small)
-    return [messages.THRESHOLD_UNBOUNDED(rate=rate, miss_rate=miss_rate, targets=listed)]
+    # `values` is not in the sentence. By it, a report finds the rows that the note explains.
+    return [
+        messages.THRESHOLD_UNBOUNDED(
+            rate=rate, miss_rate=miss_rate, targets=listed, values=too_small
+        )
+    ]

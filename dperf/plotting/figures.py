@@ -167,11 +167,13 @@ def _predicted_open_set_panels(inputs: PanelInputs) -> Iterator[Panel]:
 
 def _bid_panels(inputs: PanelInputs) -> Iterator[Panel]:
     # Matchers' thresholds are in different units, so each has a panel to itself.
-    for each in inputs.of_kind("deduplication"):
+    for each in inputs.of_kind("deduplication", for_plot="deduplication"):
+        shows = "A stricter threshold leaves fewer false hits to review, and misses more duplicates"
+        if each.result["threshold"].size == 1:
+            shows = "The expected totals at one threshold"
         yield Panel(
             comma_joined("De-duplication", each.name),
-            "A stricter threshold leaves fewer false hits to review, and misses more duplicates. "
-            "Bands and bars are {level} intervals.",
+            shows + ". Bands and bars are {level} intervals.",
             bids.deduplication,
             [replace(each, labels={})],
         )

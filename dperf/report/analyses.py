@@ -1,7 +1,9 @@
 """Computes, from scores, the results that a report shows and the curves that `--plot` draws."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import xarray as xr
@@ -23,6 +25,7 @@ from dperf.scan.verification.histogram import histogram
 from dperf.scores.repeats import pooled
 
 DEFAULT_EXTRAPOLATIONS = (10, 100)  # times the tested gallery, where no size is asked for
+_TARGETS_OF_A_CURVE = (0.1, 0.01, 0.001, 0.0001)
 _VERIFICATION_KINDS = ("verification", "verification_by_group", "failures", "failures_by_group")
 _ONLY_FOR_PREDICTION = {"predictors", "min_rate", "max_fnir", "group_shares", "twin_share"}
 
@@ -74,7 +77,7 @@ def analysed(scores: xr.Dataset, options: AnalysisOptions) -> list[NamedResult]:
         said = {note for each in predictions for note in notes_of(each.attrs)}
         omissions = [note for note in omissions if note not in said]
         if options.for_deduplication:
-            results.append(_deduplication(scores, options))
+            results += _deduplication(scores, options)
     # This takes the place of the evaluation's root.
     samples = make_result("evaluate", {}, {}, settings=sample_counts(scores), notes=omissions)
     return [NamedResult(samples, "evaluate"), *_marked_as_asked(results, evaluation, options)]
@@ -191,17 +194,27 @@ def _prediction(
     ]
 
 
-def _deduplication(scores: xr.Dataset, options: AnalysisOptions) -> NamedResult:
-    """The enrolment of a population, at the targets and thresholds of the rest of the report."""
-    result = deduplication(
+def _deduplication(scores: xr.Dataset, options: AnalysisOptions) -> list[NamedResult]:
+    """The enrolment of a population, at the targets and thresholds of the rest of the report.
+
+    One threshold shows no trade-off, so the figure then gets some other targets too.
+    """
+    at_targets = partial(
+        deduplication,
         scores,
-        fpir=options.for_evaluate.get("fpir"),
         thresholds=options.for_evaluate.get("thresholds"),
         twin_share=options.for_predict.get("twin_share"),
         confidence=options.confidence,
         **options.for_deduplication,
     )
-    return NamedResult(result, "deduplication")
+    result = at_targets(fpir=options.for_evaluate.get("fpir"))
+    results = [NamedResult(result, "deduplication")]
+    if result.sizes["threshold"] == 1:
+        asked = result["fpir_target"].dropna("threshold").values.tolist()
+        with suppress(DperfError):  # candidate lists may not decide the other targets
+            curve = at_targets(fpir=[*asked, *_TARGETS_OF_A_CURVE])
+            results.append(NamedResult(curve, "deduplication", only_for_plot="deduplication"))
+    return results
 
 
 def _default_sizes(tested: int) -> list[int]:

@@ -6,6 +6,7 @@ from itertools import combinations
 import xarray as xr
 
 from dperf.formatting import counted, exact_percent
+from dperf.messages.measure import THRESHOLD_UNBOUNDED
 from dperf.plotting.comparison import RATE_NAMES, points_of
 from dperf.plotting.slices import slices_along, with_dims
 from dperf.report.answers.phrases import Sentences, rank_in_words, rate_in_words
@@ -19,6 +20,7 @@ from dperf.report.answers.rows import (
     bounds_of,
     rate_cell,
 )
+from dperf.results import notes_of
 
 _MATCHERS = TableColumn("Matchers")
 _RATE = TableColumn("Rate")
@@ -43,8 +45,29 @@ def difference_rows(result: xr.Dataset) -> Rows:
                 TableColumn("Difference", "percentage points"): TableCell(difference, interval),
             }
             if bounds is not None:
-                cells[_BETTER] = TableCell(_better(rate, point, first, second) or "unclear")
+                cells[_BETTER] = _better_cell(
+                    result, rate, point, _better(rate, point, first, second)
+                )
             yield AnswerRow(cells, caption)
+
+
+def _better_cell(result: xr.Dataset, rate: str, point: xr.Dataset, better: str | None) -> TableCell:
+    if better:
+        return TableCell(better)
+    is_too_small = _threshold_is_unbounded(result, rate, point)
+    return TableCell("unclear", "test too small to measure this threshold" if is_too_small else "")
+
+
+def _threshold_is_unbounded(result: xr.Dataset, rate: str, point: xr.Dataset) -> bool:
+    """Whether the point is measured at a target whose threshold may lie past every score."""
+    if rate == "rate" or (rate == "fnir" and point["is_predicted"].any()):
+        return False
+    target = float(point["fpir_target" if rate == "fnir" else "fmr_target"])
+    return any(
+        note.fields["miss_rate"] == rate.upper() and target in note.fields.get("values", ())
+        for note in notes_of(result.attrs)
+        if THRESHOLD_UNBOUNDED.matches(note)
+    )
 
 
 def _own_rate(point: xr.Dataset, field: str) -> TableCell:
@@ -60,6 +83,16 @@ def differences(result: xr.Dataset) -> Sentences:
     if "confidence" not in result.attrs:
         yield "Without intervals, the table cannot say which differences are more than chance."
         return
+    fnir_points = [point for rate, point in _points_of_all_rates(result) if rate == "fnir"]
+    has_prediction = any(point["is_predicted"].any() for point in fnir_points)
+    if has_prediction and any(
+        _threshold_is_unbounded(result, "fnir", each) for each in fnir_points
+    ):
+        yield (
+            "The measured FNIR is less sure than the predicted one. Its threshold rests on the few "
+            "best scores of strangers, and may lie past them all. A prediction fits a model to "
+            "many more scores, and is surer only as far as that model holds."
+        )
     for first, second, contrast in _contrasts(result):
         betters = [_better(*each, first, second) for each in _points_of_all_rates(contrast)]
         rates = counted(len(betters), "rate")

@@ -69,7 +69,7 @@ def predicted_rows(result: xr.Dataset) -> Rows:
 def predicted(result: xr.Dataset) -> Sentences:
     """The range of the groups' predicted error rates in the largest gallery."""
     largest = with_dims(headline_rate(result), "predictor").isel(predictor=0)
-    point = point_to_explain(prediction.thresholds_of(largest), "fpir_target")
+    point = point_to_explain(prediction.thresholds_of(largest), "fpir_target", or_unbounded=True)
     if point is not None:
         size = int(largest["gallery_size"])
         yield f"As predicted for a gallery of {size:,}, at {point.in_words}:"

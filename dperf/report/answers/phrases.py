@@ -74,7 +74,21 @@ def unbounded(point: OperatingPoint, miss_rate: str) -> str:
     )
 
 
-def when_scores_match(point: OperatingPoint) -> str:
+def errors_at(point: OperatingPoint, *, misses: str, false_alarms: str) -> str:
+    """Both error rates at an operating point, from a clause on each.
+
+    At a target, the range of the misses covers the doubt about the threshold, so it is said of the
+    target. That of the false alarms holds for the threshold that was found.
+    """
+    if not point.aim:
+        return f"{_when_scores_match(point)}, {misses}, and {false_alarms}."
+    return (
+        f"At {point.aim}, {misses}. The threshold for that is an estimate. "
+        f"{_when_scores_match(point)}, {false_alarms}."
+    )
+
+
+def _when_scores_match(point: OperatingPoint) -> str:
     """The start of a sentence: "If a match takes a score above 24"."""
     of = "of " if point.threshold.startswith("at ") else ""
     if point.threshold.endswith("score"):

@@ -9,12 +9,12 @@ from dperf.messages import measure as measure_messages
 from dperf.plotting.slices import slices_along
 from dperf.report.answers.phrases import (
     Sentences,
+    errors_at,
     headline_rate,
     point_to_explain,
     range_in_words,
     rank_in_words,
     unbounded,
-    when_scores_match,
 )
 from dperf.report.answers.rows import (
     GALLERY,
@@ -109,9 +109,10 @@ def measured(result: xr.Dataset) -> Sentences:
 
 def open_set_errors(point: OperatingPoint) -> str:
     """FNIR and FPIR at one threshold."""
-    return (
-        f"{when_scores_match(point)}, {range_in_words(point.values, 'fnir')} of enrolled people "
-        f"are missed, and {range_in_words(point.values, 'fpir')} of strangers get a candidate."
+    return errors_at(
+        point,
+        misses=f"{range_in_words(point.values, 'fnir')} of enrolled people are missed",
+        false_alarms=f"{range_in_words(point.values, 'fpir')} of strangers get a candidate",
     )
 
 

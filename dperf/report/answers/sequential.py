@@ -78,8 +78,8 @@ def verdict_caveats(decision: Decision) -> Sentences:
     yield _assumption(decision)
     if decision.guarded_share and decision.guarded_share < 1:
         yield (
-            f"A group of {percent(decision.guarded_share)} of people or more, who match many "
-            "others, would have appeared by then."
+            "A group who match many others is unlikely to have been missed, unless it is under "
+            f"{percent(decision.guarded_share)} of people."
         )
 
 

@@ -6,11 +6,11 @@ from dperf.formatting import counted, exact_percent
 from dperf.plotting.slices import slices_along, with_dims
 from dperf.report.answers.phrases import (
     Sentences,
+    errors_at,
     point_to_explain,
     range_in_words,
     rate_in_words,
     unbounded,
-    when_scores_match,
 )
 from dperf.report.answers.rows import (
     RATE_COLUMNS,
@@ -67,10 +67,10 @@ def sentences(result: xr.Dataset) -> Sentences:
 
     point = point_to_explain(operating_points(result, "fmr_target"), "fmr_target")
     if point is not None:
-        yield (
-            f"{when_scores_match(point)}, {range_in_words(point.values, 'fnmr')} of genuine "
-            f"comparisons are rejected, and {range_in_words(point.values, 'fmr')} of impostors are "
-            "accepted."
+        yield errors_at(
+            point,
+            misses=f"{range_in_words(point.values, 'fnmr')} of genuine comparisons are rejected",
+            false_alarms=f"{range_in_words(point.values, 'fmr')} of impostors are accepted",
         )
     if point is not None and "iapar" in point.values:
         worst = _worst_species(point.values)
