@@ -110,3 +110,14 @@ def test_tables_of_scores_share_the_reading(tmp_path, clock):
             path, index=False
         )
     assert period(read_logs(paths, threshold=0.5)) == "2026-10-29 to 2026-11-03"
+
+
+@pytest.mark.parametrize("dates", [DAYS, DAYS.strftime("%d.%m.%Y"), DAYS.strftime("%d/%m/%y")])
+def test_sheets_share_the_reading(tmp_path, dates):
+    path = tmp_path / "days.xlsx"
+    with pd.ExcelWriter(path) as book:
+        for day, log in enumerate(daily_logs(dates)):
+            log.to_excel(book, sheet_name=f"Day {day}", index=False)
+    result = dperf.certify([f"{path}#Day {day}" for day in range(len(DAYS))], plan=PLAN)
+    assert result.attrs["verdict"] == "fail"
+    assert result.attrs["period"] == "2026-10-29 to 2026-11-03"
