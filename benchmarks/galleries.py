@@ -1,4 +1,4 @@
-"""Three galleries of real syllables, words and photographs, which guided no design.
+"""Three galleries of real syllables, words and photographs.
 
 They are made from Debian's fonts-nanum, fonts-unfonts-core, wamerican-huge and
 lomiri-wallpapers-16.04, installed or unpacked so that `share` stands for /usr/share.

@@ -1,12 +1,14 @@
 """How far predictions land from rates that are known.
 
-    python -m benchmarks.prediction_accuracy methods|million|open-set [--repeats N] [--seed N]
+    python -m benchmarks.prediction_accuracy STUDY [--repeats N] [--seed N]
 
-`methods` compares every predictor, `million` checks intervals at a million identities, and
-`open-set` checks FPIR and ranks 5 and 10. populations.py says where the real scores come from.
+`methods` compares every predictor, and `default` only `auto` and the best published one. `million`
+checks intervals at a million identities, and `open-set` checks FPIR and ranks 5 and 10.
+populations.py says where the real scores come from.
 """
 
 import argparse
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,8 +49,8 @@ def rms(errors):
     return np.sqrt(np.mean(np.square(errors)))
 
 
-def methods(rng, repeats):
-    """The error of every predictor's rank-1 rate, and the coverage of the default's intervals."""
+def methods(rng, repeats, predictors=METHODS):
+    """The error of each predictor's rank-1 rate, and the coverage of the default's intervals."""
     errors = []
     intervals = []
     for number, (family, matrix) in enumerate(populations(rng)):
@@ -57,12 +59,14 @@ def methods(rng, repeats):
         for rivals, searches, sizes in designs(population) * draws:
             pilot = population.pilot(rng, rivals, searches=searches)
             scores = dperf.from_trials(pilot.genuine, pilot.impostors)
-            every = dperf.predict(scores, gallery_sizes=sizes, predictors=METHODS, confidence=None)
+            every = dperf.predict(
+                scores, gallery_sizes=sizes, predictors=predictors, confidence=None
+            )
             default = dperf.predict(scores, gallery_sizes=sizes).isel(predictor=0, max_rank=0)
             for index, size in enumerate(sizes):
                 case = {"family": family, "case": (number, rivals, size)}
                 error = every.rate.values[:, index, 0] - pilot.truth.rates(size, pilot.rows)[0]
-                errors.append(case | dict(zip(METHODS, error, strict=True)))
+                errors.append(case | dict(zip(predictors, error, strict=True)))
                 low = default.low.values[index]
                 high = default.high.values[index]
                 covered = low <= pilot.truth.rates(size)[0] <= high
@@ -171,7 +175,12 @@ def open_set(rng, repeats):
 
 
 def main():
-    studies = {"methods": methods, "million": million, "open-set": open_set}
+    studies = {
+        "methods": methods,
+        "default": partial(methods, predictors=["auto", PUBLISHED]),
+        "million": million,
+        "open-set": open_set,
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("study", choices=studies)
     parser.add_argument("--repeats", type=int, default=5)

@@ -3,7 +3,7 @@
     python -m benchmarks.threshold_accuracy people|strong|speed [--repeats N] [--seed N]
 
 `people` uses real people's embeddings, from the folder `people` of DPERF_TEST_DATA. `strong` uses
-synthetic embeddings of kinds that the training has not seen. `speed` times the model alone.
+synthetic embeddings that are not among the training's. `speed` times the model alone.
 """
 
 import argparse
@@ -41,6 +41,7 @@ def judge(rng, probes, references, *, pilot_size, targets, repeats):
     """Yield a record for each pilot of so many people, all against all, and each target."""
     genuine = (probes * references[: len(probes)]).sum(axis=1)
     best = best_impostors(probes, references)
+    true_rate = np.mean(genuine > best)
     least = 0.5 / len(probes)  # in place of a true rate of 0
     for _ in range(repeats):
         chosen = rng.choice(len(probes), pilot_size, replace=False)
@@ -57,6 +58,8 @@ def judge(rng, probes, references, *, pilot_size, targets, repeats):
                 record[f"{name} error"] = abs(error)
                 record[f"{name} bias"] = error
                 record[f"{name} covered"] = low <= true <= high
+            record["rank-1 error"] = abs(result.rate.item() - true_rate)
+            record["rank-1 covered"] = result.low.item() <= true_rate <= result.high.item()
             yield record
 
 
@@ -113,6 +116,7 @@ def accuracy(rng, populations, **design):
     )
     runs = pd.concat([runs, runs.assign(matcher="all")])
     print("Errors are |ln(predicted / true)|, and biases ln(predicted / true).")
+    print("The rank-1 error is |predicted - true|, and is the same for each target.")
     print(runs.groupby(["matcher", "target"], sort=False).mean().round(3).to_string())
 
 

@@ -8,7 +8,7 @@ from dperf.measure.ranks import rank_probability
 from dperf.prediction.tail_model.pool import TOP_K
 from training.identities import Array, Random
 from training.known import THRESHOLDS, KnownPilot, larger_galleries, random_design
-from training.matchers import random_matcher
+from training.matchers import random_face_matcher, random_matcher
 
 _KEPT = 256  # the best impostors of a search, which decide its false alarms
 _SHARE_WITH_VARIANTS = 0.1
@@ -90,4 +90,14 @@ def enumerated_pilots(seed: int, *, searches: int, references: int) -> Iterator[
     ]:
         yield population.thin_pilot(rng, *random_design(rng, search_range, rival_range))
     for people_range in [(40, 200), (150, 600), (400, 1200)]:
+        yield population.square_pilot(rng, rng.log_integer(*people_range))
+
+
+def face_pilots(seed: int, *, searches: int, references: int) -> Iterator[KnownPilot]:
+    """Five pilots of one random face matcher."""
+    rng = Random(np.random.PCG64([2, seed]))
+    population = _Population(random_face_matcher(rng, searches, references))
+    for rival_range in [(15, 150), (80, 800)]:
+        yield population.thin_pilot(rng, *random_design(rng, (300, 3000), rival_range))
+    for people_range in [(80, 300), (200, 700), (500, 1500)]:
         yield population.square_pilot(rng, rng.log_integer(*people_range))

@@ -1,39 +1,27 @@
 """What the networks learn from: the features of a pilot, beside the truth of its population."""
 
-import hashlib
-import pickle
-from dataclasses import dataclass
-from importlib.metadata import version
-from pathlib import Path
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dperf.prediction.tail_model.auto import hazard_posterior, hazard_share
-from dperf.prediction.tail_model.closed_set import RarityPosterior, unbeaten
+from dperf.prediction.tail_model.closed_set import unbeaten
 from dperf.prediction.tail_model.features import Description
+from dperf.prediction.tail_model.hazard_features import hazard_features_of_sample
 from dperf.prediction.tail_model.networks import Features
 from dperf.prediction.tail_model.open_set import LevelClasses, reach
 from dperf.prediction.tail_model.pool import known_genuine
 from dperf.prediction.tail_model.suspects import find_suspects, without_suspects
 from dperf.prediction.tail_model.tail import frailty_posterior
 from dperf.scan.identification.summary import Trials
-from training.enumerated import enumerated_pilots
 from training.identities import Array
-from training.integrated import integrated_pilots
 from training.known import KnownPilot
-from training.recipe import Recipe, code_hash
-
-Family = Literal["enumerated", "integrated"]
 
 _MIN_UNBEATEN_SHARE = 0.1
 _SHARE_WITH_FEW_MATES = 0.1  # some tests have few mated searches, or none
 _SEARCHES_KEPT = 192
 _CROWDING = 1.7  # of the searches kept towards the least rare, which decide a strong matcher's rate
-# These only use the examples. An edit to any other file makes the cache stale.
-_NOT_BEHIND_EXAMPLES = [
-    f"training/{name}.py" for name in ("intervals", "losses", "networks", "train")
-]
+_LEAST_OVER_RAREST = 16  # see `within_reach`
 
 
 @dataclass
@@ -60,45 +48,48 @@ def _single(arrays: Array) -> dict[str, Array]:
     return {name: np.asarray(values, np.float32) for name, values in arrays.items()}
 
 
-def closed_set_example(
-    pilot: KnownPilot, trials: Trials, description: Description, *, with_tail: bool
-) -> Example:
-    """Unbeaten searches in order of log rarity, and their true chances in larger galleries.
+def _usable(pilots: list[KnownPilot]) -> Iterator[tuple[KnownPilot, Trials]]:
+    """Each pilot with its searches, without suspects, as `predict` shows them to the networks."""
+    for pilot in pilots:
+        if (pilot.beaten_by == 0).mean() > _MIN_UNBEATEN_SHARE:
+            trials = pilot.trials()
+            yield pilot, without_suspects(trials, find_suspects(trials))
 
-    `with_tail` adds what only the intervals' fit needs: the rates of the predictor `tail`, and of
-    the corrected hazard model that `auto` mixes in.
-    """
+
+def rate_examples(pilots: list[KnownPilot]) -> Iterator[Example]:
+    """For the networks that correct the estimate from the pooled curve."""
+    for pilot, trials in _usable(pilots):
+        description = Description(trials, known_genuine(trials))
+        rows = np.flatnonzero(unbeaten(trials))
+        yield _closed_set_example(pilot, trials, rows, *description.search_features(trials[rows]))
+
+
+def hazard_examples(pilots: list[KnownPilot]) -> Iterator[Example]:
+    """For the networks that correct the hazard model, which sees only a sample of the searches."""
+    for pilot, trials in _usable(pilots):
+        description = Description(trials, known_genuine(trials))
+        rows = description.sample_rows[unbeaten(description.sample)]
+        yield _closed_set_example(pilot, trials, rows, *hazard_features_of_sample(description))
+
+
+def _closed_set_example(
+    pilot: KnownPilot, trials: Trials, rows: Array, log_rarity: Array, features: Features
+) -> Example:
+    """Of the unbeaten searches in `rows`, some in order of log rarity, with their true chances."""
     is_unbeaten = unbeaten(trials)
-    log_rarity, features = description.search_features(trials[is_unbeaten])
     evenly = (np.arange(_SEARCHES_KEPT) + 0.5) / _SEARCHES_KEPT
     kept = np.argsort(log_rarity)[(evenly**_CROWDING * len(log_rarity)).astype(int)]
-    true_chance = pilot.stays_first[is_unbeaten]
-    new_per_tested = pilot.larger_rivals / pilot.rivals - 1
-
-    def rates(posterior: RarityPosterior) -> Array:
-        chance = np.exp(-new_per_tested[:, None, None] * np.exp(-posterior.log_rarities))
-        return (chance * posterior.weights).sum(axis=2).mean(axis=1) * is_unbeaten.mean()
-
-    for_intervals = {}
-    if with_tail:
-        by_hazard = hazard_posterior(description)
-        for_intervals = {
-            "tail_rate": rates(frailty_posterior(trials, np.random.default_rng(0))),
-            "hazard_rate": rates(by_hazard),
-            "hazard_difficulty": [by_hazard.difficulty],
-            "hazard_share": [hazard_share(description)],
-        }
+    true_chance = pilot.stays_first[rows]
     of_kept = {name: values[kept] for name, values in features.of_cases.items()}
     return Example(
         Features(of_kept, features.of_test),
         of_pilot={
-            "new_per_tested": new_per_tested,
+            "new_per_tested": pilot.larger_rivals / pilot.rivals - 1,
             "people": [len(trials)],
             "rivals": [pilot.rivals],
             "measured_rate": [is_unbeaten.mean()],
-            "true_rate": true_chance.sum(axis=0) / len(trials),  # of the pilot's own searches
+            "true_rate": true_chance.mean(axis=0) * is_unbeaten.mean(),  # of its own searches
             "population_rate": pilot.population_rate,
-            **for_intervals,
         },
         of_cases={
             "log_rarity": log_rarity[kept],
@@ -108,7 +99,41 @@ def closed_set_example(
     )
 
 
-def open_set_example(pilot: KnownPilot, trials: Trials, description: Description) -> Example:
+def tail_rates(pilots: list[KnownPilot]) -> Iterator[Array]:
+    """What the predictor `tail` gives in the larger galleries, for the fit of its intervals."""
+    for pilot, trials in _usable(pilots):
+        posterior = frailty_posterior(trials, np.random.default_rng(0))
+        new_per_tested = pilot.larger_rivals / pilot.rivals - 1
+        chance = np.exp(-new_per_tested[:, None, None] * np.exp(-posterior.log_rarities))
+        yield (chance * posterior.weights).sum(axis=2).sum(axis=1) / len(trials)
+
+
+def false_alarm_examples(pilots: list[KnownPilot]) -> Iterator[Example]:
+    """For the networks that correct the pooled count at a threshold."""
+    for pilot, trials in _usable(pilots):
+        genuine = known_genuine(trials)
+        rng = np.random.default_rng(pilot.kind)
+        if rng.random() < _SHARE_WITH_FEW_MATES:
+            genuine = genuine[: int(len(trials) ** rng.random()) - 1]
+        yield _open_set_example(pilot, trials, Description(trials, genuine))
+
+
+def within_reach(example: Example) -> Example:
+    """A false alarm example, without the truth of thresholds that look too rare to count.
+
+    A population shows no threshold stricter than its few best impostors. So where the pooled curve
+    expects about as few, a truth is known only if it is high, and teaches a network to expect too
+    many alarms. Choosing the thresholds by the curve's estimate has no such bias.
+    """
+    cases = dict(example.of_cases)
+    rarest = cases["true_mean"][0]
+    is_kept = np.exp(cases["log_mean"]) > _LEAST_OVER_RAREST * rarest
+    cases["true_mean"] = np.where(is_kept, cases["true_mean"], np.nan)
+    cases["true_fpir"] = np.where(is_kept[:, None], cases["true_fpir"], np.nan)
+    return replace(example, of_cases=cases)
+
+
+def _open_set_example(pilot: KnownPilot, trials: Trials, description: Description) -> Example:
     """The population's thresholds, strictest first, and their true FPIR in larger galleries."""
     pool = description.pool
     thresholds = pool.scaled_thresholds(pilot.thresholds)
@@ -133,71 +158,3 @@ def open_set_example(pilot: KnownPilot, trials: Trials, description: Description
             "true_by_class": pilot.match_chance[pilot.kind].T @ membership * pilot.rivals,
         },
     )
-
-
-class MatcherExamples(NamedTuple):
-    """One of each for each pilot of a matcher."""
-
-    closed_set: list[Example]
-    open_set: list[Example]
-
-
-def examples_of(pilots: list[KnownPilot], *, with_tail: bool) -> MatcherExamples:
-    """The pilots go through the steps that `predict` takes before the networks."""
-    examples = MatcherExamples([], [])
-    for pilot in pilots:
-        if (pilot.beaten_by == 0).mean() <= _MIN_UNBEATEN_SHARE:
-            continue
-        trials = pilot.trials()
-        trials = without_suspects(trials, find_suspects(trials))
-        genuine = known_genuine(trials)
-        description = Description(trials, genuine)
-        example = closed_set_example(pilot, trials, description, with_tail=with_tail)
-        examples.closed_set.append(example)
-        rng = np.random.default_rng(pilot.kind)
-        if rng.random() < _SHARE_WITH_FEW_MATES:
-            description = Description(trials, genuine[: int(len(trials) ** rng.random()) - 1])
-        examples.open_set.append(open_set_example(pilot, trials, description))
-    return examples
-
-
-class ExampleSource:
-    """Makes the examples of each seed's matcher, and keeps them under `cache` if it is given."""
-
-    def __init__(self, recipe: Recipe, cache: Path | None) -> None:
-        self.recipe = recipe
-        self.folder = None if cache is None else cache / cache_key(recipe)
-
-    def of_seed(self, family: Family, seed: int) -> MatcherExamples:
-        if self.folder is None:
-            return self._make(family, seed)
-        path = self.folder / f"{family}-{seed}.pickle"
-        if not path.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            unfinished = path.with_suffix(".part")
-            unfinished.write_bytes(pickle.dumps(self._make(family, seed)))
-            unfinished.replace(path)
-        return pickle.loads(path.read_bytes())
-
-    def _make(self, family: Family, seed: int) -> MatcherExamples:
-        recipe = self.recipe
-        if family == "integrated":
-            pilots = integrated_pilots(seed)
-        else:
-            searches = recipe.searches if seed < recipe.tall_from_seed else 2 * recipe.searches
-            pilots = enumerated_pilots(seed, searches=searches, references=recipe.references)
-        return examples_of(list(pilots), with_tail=recipe.is_held_out(seed))
-
-
-def cache_key(recipe: Recipe) -> str:
-    """A hash of all that decides a seed's examples."""
-    causes = (
-        code_hash(without=_NOT_BEHIND_EXAMPLES),
-        version("numpy"),
-        version("scipy"),
-        recipe.searches,
-        recipe.references,
-        recipe.tall_from_seed,
-        recipe.held_out_every,
-    )
-    return hashlib.sha256(repr(causes).encode()).hexdigest()[:16]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from training.extractors import compare, lineages, networks, pictures, tokens, with_variants
+from training.faces import faces
 from training.identities import (
     Array,
     Matcher,
@@ -144,11 +145,6 @@ def _choose(rng: Random, chances: dict[Callable, float]) -> Callable:
     return list(chances)[rng.choice(len(chances), p=list(chances.values()))]
 
 
-def is_simple(seed: int) -> bool:
-    """Whether the seed's matcher has no feature extractor. For seeds without variants."""
-    return _choose(Random(np.random.PCG64(seed)), _CHANCES) in _SIMPLE_CHANCES
-
-
 def _matcher(rng: Random, probes: int, references: int, *, variants: bool) -> Matcher:
     kind = _choose(rng, _CHANCES_WITH_VARIANTS if variants else _CHANCES)
     if kind in _SIMPLE_CHANCES:
@@ -189,3 +185,10 @@ def random_matcher(rng: Random, probes: int, references: int, *, variants: bool)
         transform = np.exp if rng.random() < 0.5 else np.arctan
         transform(scores.clip(max=50, out=scores), out=scores)
     return scores
+
+
+def random_face_matcher(rng: Random, probes: int, references: int) -> Array:
+    """Scores of a face matcher that misses from 0.3% to 40% of its searches among 2,000 people."""
+    matcher = faces(rng, probes, references)
+    miss_rate = rng.log_uniform(0.003, 0.4)
+    return matcher(_noise_for_miss_rate(matcher, miss_rate), probes, references)

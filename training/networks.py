@@ -1,6 +1,7 @@
 """Fits ensembles of the networks in dperf.prediction.tail_model.networks, with JAX."""
 
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatch
 from functools import partial
 
 import jax
@@ -8,25 +9,24 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from dperf.prediction.tail_model.networks import Network, NetworkInputs
+from dperf.prediction.tail_model.networks import Ensemble, Network, NetworkInputs
 from training.examples import Example
 from training.identities import Array
-from training.recipe import EnsembleSize
+from training.recipe import EnsembleRecipe
 
 # The arrays of an `Example` by name, over pilots first, with "case_inputs" and "test_inputs".
 Batch = dict[str, Array]
 
 _PILOTS_PER_STEP = 48
-_INPUT_NOISE = 0.25  # on the features of the test, so that no network knows a pilot by heart
 
 
 class TrainingSet:
     """Examples as arrays over pilots, and arrays over the cases of one pilot after another.
 
-    The features are scaled to their ranges in these examples, or else as in `scaled_like`.
+    The features are scaled to their ranges in these examples, or else as `scaled_like` takes them.
     """
 
-    def __init__(self, examples: Sequence[Example], scaled_like: "TrainingSet | None" = None):
+    def __init__(self, examples: Sequence[Example], scaled_like: Ensemble | None = None) -> None:
         case_features = _joined([each.features.of_cases for each in examples], np.concatenate)
         test_features = _joined([each.features.of_test for each in examples], np.stack)
         if scaled_like is None:
@@ -88,22 +88,28 @@ def mean_outputs(networks: Sequence[Network], batch: Batch) -> Array:
 
 
 def fit_ensemble(
-    training_set: TrainingSet, loss: Callable[..., Array], size: EnsembleSize
-) -> list[Network]:
+    training_set: TrainingSet, loss: Callable[..., Array], recipe: EnsembleRecipe
+) -> Ensemble:
     """Each network minimises `loss(batch, *outputs)` with AdamW, from a start of its own."""
     case_names = training_set.case_inputs.names
     test_names = training_set.test_inputs.names
-    schedule = optax.warmup_cosine_decay_schedule(0, 6e-3, size.steps // 30, size.steps)
+    schedule = optax.warmup_cosine_decay_schedule(0, 6e-3, recipe.steps // 30, recipe.steps)
     optimiser = optax.chain(optax.clip_by_global_norm(3), optax.adamw(schedule, weight_decay=0.1))
 
+    def without_unused(network: Network) -> Network:
+        return network._replace(
+            case_input=network.case_input * _used_rows(case_names, recipe.features),
+            test_input=network.test_input * _used_rows(test_names, recipe.features),
+        )
+
     def batch_loss(network, batch):
-        outputs = network.outputs(batch["case_inputs"], batch["test_inputs"])
+        outputs = without_unused(network).outputs(batch["case_inputs"], batch["test_inputs"])
         return loss(batch, *jnp.moveaxis(outputs, -1, 0))
 
     def step(pilots, cases, state, draws):
         network, moments = state
         batch = _batch(pilots, cases, draws["rows"], draws["offsets"])
-        batch["test_inputs"] += _INPUT_NOISE * draws["noise"]
+        batch["test_inputs"] += recipe.input_noise * draws["noise"]
         change, moments = optimiser.update(jax.grad(batch_loss)(network, batch), moments, network)
         return (optax.apply_updates(network, change), moments), None
 
@@ -115,20 +121,26 @@ def fit_ensemble(
 
     pilots = jax.device_put(training_set.pilots)
     cases = jax.device_put(training_set.cases)
-    shape = (size.steps, _PILOTS_PER_STEP)
+    shape = (recipe.steps, _PILOTS_PER_STEP)
     networks = []
-    for seed in range(size.networks):
+    for seed in range(recipe.networks):
         rng = np.random.default_rng(seed)
-        start = _random_network(rng, len(case_names), len(test_names), size.outputs)
+        start = _random_network(rng, len(case_names), len(test_names), recipe.outputs)
         draws = {
             "rows": rng.integers(len(training_set), size=shape),
-            "offsets": rng.random((*shape, size.cases), "f4"),
+            "offsets": rng.random((*shape, recipe.cases), "f4"),
             "noise": rng.standard_normal((*shape, len(test_names)), "f4"),
         }
         layers = all_steps(pilots, cases, start, draws)
-        network = Network(*(np.array(layer, float) for layer in layers))
+        network = without_unused(Network(*(np.array(layer, float) for layer in layers)))
         networks.append(Network(*(layer.round(3) + 0 for layer in network)))  # + 0 mends -0.0
-    return networks
+    return Ensemble(training_set.case_inputs, training_set.test_inputs, networks)
+
+
+def _used_rows(names: Sequence[str], patterns: Sequence[str]) -> Array:
+    """A column that marks the rows of an input layer whose features match, and its biases."""
+    is_used = [any(fnmatch(name, pattern) for pattern in patterns) for name in names]
+    return np.array([*is_used, True])[:, None]
 
 
 def _random_network(

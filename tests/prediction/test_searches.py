@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, ndtr, ndtri
 
 import dperf
-from dperf.prediction.tail_model import auto, features
+from dperf.prediction.tail_model import features, hazard_features
 from dperf.prediction.tail_model.auto import AUTO
 from dperf.prediction.tail_model.searches import SearchModel
 from dperf.scan.identification.summary import Trials
@@ -86,28 +86,26 @@ def test_searches_that_are_all_alike():
 
 def test_the_hazard_is_fitted_to_the_sample_alone(monkeypatch):
     sizes = []
-    fit_hazard = auto.fit_hazard
+    fit_hazard = hazard_features.fit_hazard
 
     def recording_fit(trials, pool, rng):
         sizes.append(len(trials))
         return fit_hazard(trials, pool, rng)
 
-    monkeypatch.setattr(auto, "fit_hazard", recording_fit)
+    monkeypatch.setattr(hazard_features, "fit_hazard", recording_fit)
     monkeypatch.setattr(features, "SAMPLE_SIZE", 300)
     fit(normal_trials()).hits(10**5)
     assert sizes == [300]
 
 
-def test_merging_a_mixture_s_values_keeps_its_chances():
-    rng = np.random.default_rng(0)
-    centres = rng.uniform(0, 10, (200, 1)) + rng.normal(0, 0.5, (200, 3))
-    values, weights = auto.logistic_posterior(centres, *rng.normal(0, 0.1, (3, 200, 3)))
-    whole = (values.reshape(200, -1), weights.reshape(200, -1) / 3)
-
-    def chances(values, weights):
-        return (np.exp(-100 * np.exp(-values)) * weights).sum(axis=1)
-
-    np.testing.assert_allclose(chances(*auto.merge_neighbours(*whole)), chances(*whole), atol=0.01)
+def test_searches_outside_the_sample_are_predicted_too(monkeypatch):
+    monkeypatch.setattr(features, "SAMPLE_SIZE", 500)
+    trials = normal_trials()
+    true = ndtr(trials.genuine - LEVEL) ** 100_000
+    chances = fit(trials).hits(100_001).chances()
+    assert true.mean() < np.mean(trials.beaten_by == 0) - 0.05
+    assert chances.mean() == pytest.approx(true.mean(), abs=0.02)
+    assert np.corrcoef(chances, true)[0, 1] > 0.95
 
 
 @pytest.mark.parametrize("sample_size", [4000, 300])

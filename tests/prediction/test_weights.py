@@ -10,21 +10,23 @@ import xarray as xr
 
 import dperf
 from dperf.messages import tail_model as messages
-from dperf.prediction.tail_model import features, hazard_features, networks
+from dperf.prediction.tail_model import networks
 
 PINNED = Path(__file__).with_name("pinned_predictions.json")
 SCALES = {
     "continuous": np.asarray,
     "tied": lambda scores: scores.round(1),
     "capped": lambda scores: scores.clip(max=4.2),
+    "many searches": np.asarray,  # more than the hazard model is fitted to
 }
 
 
 def predict(scale="continuous"):
     rng = np.random.default_rng(0)
-    level = rng.normal(0, 0.5, 400)
-    genuine = level + rng.normal(4.2, 1.0, 400)
-    impostors = level[:, None] + rng.standard_normal((400, 150))
+    searches = 6000 if scale == "many searches" else 400
+    level = rng.normal(0, 0.5, searches)
+    genuine = level + rng.normal(4.2, 1.0, searches)
+    impostors = level[:, None] + rng.standard_normal((searches, 150))
     scores = dperf.from_trials(SCALES[scale](genuine), SCALES[scale](impostors))
     return dperf.predict(
         scores,
@@ -53,12 +55,13 @@ def test_predictions_are_as_pinned(scale):
 
 def change_features(monkeypatch, change):
     """Pass both dicts of features through `change`, in the closed set and in the open set."""
+    unchanged = networks.Ensemble.predict
 
-    def changed(of_cases, of_test):
-        return networks.Features(change(of_cases), change(of_test))
+    def changed(ensemble, features):
+        of_cases = change(features.of_cases)
+        return unchanged(ensemble, networks.Features(of_cases, change(features.of_test)))
 
-    for module in (features, hazard_features):
-        monkeypatch.setattr(module, "Features", changed)
+    monkeypatch.setattr(networks.Ensemble, "predict", changed)
 
 
 def swap_first_two(named):
@@ -108,8 +111,10 @@ def test_a_name_that_is_stored_twice_is_refused():
 def test_the_weights_say_how_they_were_made():
     weights = networks.trained_weights()
     assert {"recipe", "libraries", "code_sha256"} <= set(weights.provenance)
+    recipe = weights.provenance["recipe"]
     for name, ensemble in weights.ensembles.items():
-        assert len(ensemble.networks) == weights.provenance["recipe"][name]["networks"]
+        parts = [recipe[part] for part in recipe if part.endswith(name)]
+        assert len(ensemble.networks) == sum(part["networks"] for part in parts)
 
 
 if __name__ == "__main__":

@@ -26,19 +26,18 @@ back at the end as one rival each, in a gallery of any size.
 It gives the count of impostors that reach each score. It is counted up to the 16th best, and goes
 on from there as a tail of Weibull's type, which spans normal, exponential and heavier tails.
 
-3. A posterior of each mate's log rarity (auto.py, features.py, networks.py)
-----------------------------------------------------------------------------
+3. A posterior of each mate's log rarity (auto.py, networks.py)
+---------------------------------------------------------------
 A search's log rarity is -ln(n p(genuine)), so that exp(-log_rarity) of n new rivals are expected
-to beat the mate. A first estimate carries the search's own impostors on along the pooled curve.
-Small neural networks read features of the search and of the whole test. They give a shift of that
-estimate, and the scale on each side of a logistic distribution around it. They were trained on
-synthetic matchers whose truth is known (training/ in the repository), and weights.json holds their
-weights. At most 4,000 searches describe the test, and each search is then treated on its own.
+to beat the mate. A first estimate fits a hazard with a gamma frailty to each search's best
+impostors (hazard.py, pooled_tail.py). Small neural networks read features of the search and of the
+whole test (hazard_features.py). They give a shift of that estimate, and the scale on each side of a
+logistic distribution around it. They were trained on synthetic matchers whose truth is known
+(training/ in the repository), and weights.json holds their weights.
 
-A second estimate fits a hazard with a gamma frailty to each search's best impostors (hazard.py,
-pooled_tail.py). Other networks correct it in the same way (hazard_features.py,
-hazard_weights.json). For the searches that describe the test, its posterior replaces the first.
-Its weight falls to none where the genuine scores are all alike.
+At most 4,000 searches describe the test, and the hazard is fitted to those. For any others, a
+cheaper first estimate carries the search's own impostors on along the pooled curve (features.py).
+Networks of its own correct it in the same way.
 
 `tail` has no networks in this step. It takes the hazard as fitted (tail.py).
 

@@ -1,8 +1,8 @@
 """Input features of the networks that correct the hazard model.
 
 No feature changes with the unit of the scores. Small constants added to counts and ratios keep the
-logarithms finite in small tests. hazard_weights.json holds the weights of exactly these features,
-and training/ does not write it. So none may be added, or change its meaning.
+logarithms finite in small tests. A feature's name binds it to its weights. Adding a feature, or
+changing what one means, calls for training again.
 """
 
 from collections.abc import Iterable
@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 
 from dperf._typing import FloatArray
 from dperf.prediction.tail_model.censoring import impute_capped_mates
-from dperf.prediction.tail_model.features import named, rank_features, soft_log
+from dperf.prediction.tail_model.closed_set import unbeaten
+from dperf.prediction.tail_model.features import Description, named, rank_features, soft_log
 from dperf.prediction.tail_model.hazard import FLEXIBLE, HazardModel, normal_scores
 from dperf.prediction.tail_model.networks import Features
 from dperf.prediction.tail_model.pooled_tail import PooledTail
+from dperf.prediction.tail_model.tail import fit_hazard
 from dperf.scan.identification.summary import Trials
 
 _POOL_RANKS = (1, 3, 10, 30, 100, 300, 1000, 3000)  # among the impostors of all searches
@@ -23,6 +25,17 @@ _PARETO_SIZES = (30, 100, 1000, 3000)  # how many extremes each further Pareto t
 _GENUINE_QUANTILES = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 _MARGIN_QUANTILES = (0.1, 0.5, 0.9)
 _LOG_RARITY_BINS = (1, 2, 3, 4.5, 6.5, 10)
+
+
+def hazard_features_of_sample(description: Description) -> tuple[FloatArray, Features]:
+    """`hazard_features` of the unbeaten searches in the sample that describes a test."""
+    scored = description.sample[description.sample.genuine > -np.inf]
+    # The sample's order depends on its scores alone, so a fixed seed always breaks its ties alike.
+    scaled, model = fit_hazard(scored, description.pool, np.random.default_rng(0))
+    log_rarity, features = hazard_features(scaled, model)
+    is_unbeaten = unbeaten(scored)
+    of_unbeaten = {name: values[is_unbeaten] for name, values in features.of_cases.items()}
+    return log_rarity[is_unbeaten], Features(of_unbeaten, features.of_test)
 
 
 def hazard_features(trials: Trials, stable: HazardModel) -> tuple[FloatArray, Features]:

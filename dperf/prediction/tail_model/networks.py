@@ -4,8 +4,7 @@ A network gives a few outputs for each case: a search in the closed set, or a th
 set. Its inputs are features of the case and features of the whole test. weights.json names the
 feature of each input, and features are bound to inputs by those names alone.
 
-`python -m training` writes weights.json. hazard_weights.json holds the networks that correct the
-hazard model, which come from an earlier training. Each file's "provenance" says how it was made.
+`python -m training` writes weights.json, whose "provenance" says how it was made.
 """
 
 import json
@@ -22,9 +21,8 @@ from dperf.errors import DperfError
 from dperf.messages import tail_model as messages
 
 WEIGHTS_FILE = files("dperf.prediction.tail_model") / "weights.json"
-HAZARD_WEIGHTS_FILE = files("dperf.prediction.tail_model") / "hazard_weights.json"
 
-EnsembleName = Literal["rates", "false_alarms"]
+EnsembleName = Literal["hazard_rates", "pooled_rates", "false_alarms"]
 Tensor = Any  # a NumPy array here, and a JAX array in training, which differentiates this code
 
 
@@ -93,7 +91,7 @@ def _activation(values: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Networks that were trained alike from different random starts, and are averaged."""
+    """Networks that learnt from the same examples, and are averaged."""
 
     case_inputs: NetworkInputs
     test_inputs: NetworkInputs
@@ -148,13 +146,3 @@ class TrainedWeights:
 def trained_weights() -> TrainedWeights:
     """The weights that come with dperf."""
     return TrainedWeights.from_json(json.loads(WEIGHTS_FILE.read_text(encoding="utf-8")))
-
-
-@cache
-def hazard_ensembles() -> list[Ensemble]:
-    """The ensembles that correct the hazard model.
-
-    One learnt a few features from simple matchers, and the other all features from many kinds.
-    """
-    stored = json.loads(HAZARD_WEIGHTS_FILE.read_text(encoding="utf-8"))
-    return [Ensemble.from_json(each) for each in stored["ensembles"].values()]
