@@ -59,10 +59,14 @@ def methods(rng, repeats, predictors=METHODS):
         for rivals, searches, sizes in designs(population) * draws:
             pilot = population.pilot(rng, rivals, searches=searches)
             scores = dperf.from_trials(pilot.genuine, pilot.impostors)
+            try:
+                default = dperf.predict(scores, gallery_sizes=sizes).isel(predictor=0, max_rank=0)
+            except dperf.DperfError as refusal:
+                print(f"Left out a pilot of {family}, which was refused as {refusal.code}.")
+                continue
             every = dperf.predict(
                 scores, gallery_sizes=sizes, predictors=predictors, confidence=None
             )
-            default = dperf.predict(scores, gallery_sizes=sizes).isel(predictor=0, max_rank=0)
             for index, size in enumerate(sizes):
                 case = {"family": family, "case": (number, rivals, size)}
                 error = every.rate.values[:, index, 0] - pilot.truth.rates(size, pilot.rows)[0]
