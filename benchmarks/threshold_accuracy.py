@@ -20,6 +20,7 @@ from benchmarks.populations import gauss
 from dperf.prediction.method import Question
 from dperf.prediction.tail_model.auto import AUTO
 from dperf.prediction.tail_model.queries import Extras, answer
+from dperf.prediction.tail_model.searches import SearchModel
 from dperf.scan.identification.summary import LISTED_IMPOSTORS, Trials
 from training.identities import unit
 
@@ -133,7 +134,7 @@ def speed(rng):
         counts[0] = (top >= genuine[:, None]).sum(axis=1)
         trials = Trials.of(genuine, top, np.full(searches, rivals), counts, np.arange(searches))
         start = time.process_time()
-        answer(trials, forecaster=AUTO.forecast, question=question, extras=extras)
+        answer(SearchModel.fit(trials, AUTO.forecast, rng), question=question, extras=extras)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"{searches:,} searches: {time.process_time() - start:.3f} s, peak {peak:.2f} GB")
 

@@ -8,6 +8,7 @@ than were tested.
 
 1. `tasks.scan_trials` reduces each search to its genuine score and its best impostor scores.
 2. `tasks.run_predictors` puts the same `Question` to every predictor, and adds intervals.
+   `fitting` spreads the default predictor's work on a large test.
 3. `threshold_limits` removes thresholds that no score can reach, and `validation` marks the gallery
    sizes at which predictions were checked.
 4. If asked, `backtest` predicts the tested gallery from a tenth of it.

@@ -35,7 +35,6 @@ from dperf.prediction.modelled import ModelledTest, ModelOptions
 from dperf.prediction.tail_model.open_set import combine_fpir_bounds
 from dperf.prediction.tail_model.queries import Fields, estimate_fields
 from dperf.prediction.tail_model.searches import Alarms, Hits, SearchModel
-from dperf.scan.identification.summary import Trials
 
 DEFAULT_TARGETS = (0.1, 0.01, 0.001, 0.0001)
 # The sizes at which the sums are worked out. Log spacing follows the fast rise at the start.
@@ -129,7 +128,7 @@ def deduplication(
 
 
 def _totals(
-    trials: Trials,
+    model: SearchModel,
     *,
     options: ModelOptions,
     population: int,
@@ -140,7 +139,6 @@ def _totals(
     best_possible: float,
 ) -> Fields:
     """The result's fields, and each `threshold` as the scan would give it."""
-    model = options.fit(trials)
     full = PredictedGallery(model, population, options.level)
     enrolment = _Enrolment(model, options, population, rank)
 
@@ -152,7 +150,7 @@ def _totals(
     if not target_of:
         raise DperfError(messages.TARGET_OUT_OF_REACH(target=max(targets), size=population))
     if hides_rivals(full.alarms.curve.trials, min(target_of)):
-        raise DperfError(messages.TOO_MANY_CANDIDATES(kept=trials.top.shape[1]))
+        raise DperfError(messages.TOO_MANY_CANDIDATES(kept=model.trials.top.shape[1]))
 
     def at_threshold(threshold: float) -> dict[str, Estimate]:
         duplicates = duplicate_rate * population

@@ -12,6 +12,8 @@ from dperf._validation import probability
 from dperf.cluster import compute, task
 from dperf.measure.identification import coverage_notes
 from dperf.messages import Note
+from dperf.prediction.fitting import fitted_model
+from dperf.prediction.method import Forecaster
 from dperf.prediction.registry import DEFAULT_PREDICTOR, as_predictors
 from dperf.prediction.suspect_pairs import checked_twin_share, suspect_notes
 from dperf.prediction.tail_model.open_set import described_source
@@ -48,10 +50,14 @@ class ModelOptions:
 
     def fit(self, trials: Trials) -> SearchModel:
         """The default predictor's model. Nothing in it is random."""
-        forecaster = as_predictors(DEFAULT_PREDICTOR)[0].method.forecast
-        assert forecaster is not None
         rng = np.random.default_rng(0)
-        return SearchModel.fit(trials, forecaster, rng, twin_share=self.twin_share)
+        return SearchModel.fit(trials, _default_forecaster(), rng, twin_share=self.twin_share)
+
+
+def _default_forecaster() -> Forecaster:
+    forecaster = as_predictors(DEFAULT_PREDICTOR)[0].method.forecast
+    assert forecaster is not None
+    return forecaster
 
 
 @dataclass(frozen=True)
@@ -92,8 +98,16 @@ class ModelledTest:
         return best_possible_score(metric, float(self.mated.genuine.max()))
 
     def run(self, answer: Callable[..., Answer], **question: object) -> Answer:
-        """Call `answer(trials, options=options, **question)` where the searches are."""
-        work = task(answer, self.scanned.on_workers, options=self.options, **question)
+        """Call `answer(model, options=options, **question)` where the searches are."""
+        model = fitted_model(
+            self.scanned.on_workers,
+            self.scanned.summary,
+            _default_forecaster(),
+            np.random.default_rng(0),
+            twin_share=self.options.twin_share,
+            open_set=True,
+        )
+        work = task(answer, model, options=self.options, **question)
         result: Answer = compute([work], "Predicting")[0]
         return result
 

@@ -22,8 +22,7 @@ from dperf.prediction.gallery import Estimate, PredictedGallery, two_sided_quant
 from dperf.prediction.modelled import ModelOptions
 from dperf.prediction.tail_model.closed_set import combine_rate_bounds
 from dperf.prediction.tail_model.open_set import combine_fpir_bounds
-from dperf.prediction.tail_model.searches import Alarms
-from dperf.scan.identification.summary import Trials
+from dperf.prediction.tail_model.searches import Alarms, SearchModel
 
 _TABULATED_SIZES = 14
 # The factor by which these scalings typically miss FNIR's width, in benchmarks/pilot_promise.py.
@@ -71,12 +70,12 @@ class PilotPrecision:
 
     @classmethod
     def of(
-        cls, trials: Trials, *, options: ModelOptions, gallery_size: int, target: float
+        cls, model: SearchModel, *, options: ModelOptions, gallery_size: int, target: float
     ) -> "PilotPrecision":
-        """Fit the pilot in hand, and tabulate its errors."""
+        """Tabulate the errors of the pilot in hand."""
         assert options.level is not None
         quantile = two_sided_quantile(options.level)
-        model = options.fit(trials)
+        trials = model.trials
         gallery = PredictedGallery(model, gallery_size, options.level)
         threshold = gallery.threshold(target)
         fnir = gallery.fnir(threshold, gallery.threshold_range(target, threshold))

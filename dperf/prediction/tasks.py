@@ -17,6 +17,7 @@ from dperf.fields import interval_names
 from dperf.measure.intervals import share_interval
 from dperf.messages import Note
 from dperf.messages import prediction as messages
+from dperf.prediction.fitting import SEARCHES_PER_TASK, fitted_model
 from dperf.prediction.method import Method, Question
 from dperf.prediction.registry import Predictor
 from dperf.prediction.support import cut_off_problem, require_support
@@ -86,8 +87,13 @@ def scan_trials(
     top_k = _choose_top_k(searches, methods, min_top_k=min_top_k, rates_only=rates_only)
     moments = any(method.moments for method in methods)
     blocks = hold(scan.trial_blocks(searches, top_k=top_k, moments=moments), "Scanning scores")
-    tasks = [task(_summarise, *blocks), task(_cut_off_problem, *blocks)]
-    (summary, suspects, found_outliers), problem = compute(tasks, "Scanning scores")
+    checks = [task(_summarise, *blocks), task(_cut_off_problem, *blocks)]
+    on_workers = task(_join_blocks, *blocks)
+    wanted_shares = {method.pooled for method in methods if method.pooled}
+    if searches.count > SEARCHES_PER_TASK and not wanted_shares:
+        # So many searches are worth sorting while they are checked.
+        *checks, on_workers = hold([*checks, on_workers], "Sorting searches")
+    (summary, suspects, found_outliers), problem = compute(checks, "Scanning scores")
     mated = summary.mated
     scan.require_searches(mated)
     require_support(summary, searches.scores)
@@ -95,11 +101,12 @@ def scan_trials(
         raise DperfError(problem)
 
     # A share of all impostor scores takes a second scan, unless the first kept them all.
-    shares: dict[str, object] = {}
-    if mated.rivals.max() > top_k:
-        for name in {method.pooled for method in methods if method.pooled}:
-            shares[name] = scan.pooled_shares(searches, mated, tnorm=name == "tnorm_share")
-    on_workers = task(_join_blocks, *blocks, **shares)
+    if wanted_shares and mated.rivals.max() > top_k:
+        shares = {
+            name: scan.pooled_shares(searches, mated, tnorm=name == "tnorm_share")
+            for name in wanted_shares
+        }
+        on_workers = task(_join_blocks, *blocks, **shares)
     positions = task(_scan_positions, *blocks)
     return ScannedTrials(on_workers, positions, summary, suspects, found_outliers)
 
@@ -169,15 +176,10 @@ def run_predictors(
     tail_models = [predictor for predictor in predictors if predictor.method.forecast]
     published = [predictor for predictor in predictors if not predictor.method.forecast]
 
-    # A tail model answers everything in one task.
-    trials = scanned.on_workers
-    inputs = [trials] if extras.grouping is None else [trials, scanned.scan_positions]
-    tasks = [
-        task(answer, *inputs, forecaster=model.method.forecast, question=question, extras=extras)
-        for model in tail_models
-    ]
+    # Once it is fitted, a tail model answers everything in one task.
+    tasks = [_answer_of(each, scanned, question, extras) for each in tail_models]
     # Any other method gives rates alone, in one task or several...
-    mated_trials = task(_mated, trials)
+    mated_trials = task(_mated, scanned.on_workers)
     part_counts = {predictor: _part_count(predictor, len(mated)) for predictor in published}
     tasks += [
         spread_task(
@@ -213,6 +215,22 @@ def run_predictors(
             answers[predictor].update(zip(interval_names("rate"), bounds, strict=True))
 
     return _stack_answers([answers[predictor] for predictor in predictors])
+
+
+def _answer_of(
+    tail_model: Predictor, scanned: ScannedTrials, question: Question, extras: Extras
+) -> Delayed:
+    assert tail_model.method.forecast is not None
+    model = fitted_model(
+        scanned.on_workers,
+        scanned.summary,
+        tail_model.method.forecast,
+        question.rng(),
+        twin_share=extras.twin_share,
+        open_set=bool(extras.targets or extras.thresholds),
+    )
+    positions = None if extras.grouping is None else scanned.scan_positions
+    return task(answer, model, positions, question=question, extras=extras)
 
 
 def _mated(trials: Trials) -> Trials:

@@ -5,7 +5,9 @@ scales. For the searches that describe the test, the first estimate is the hazar
 searches of a large test get a cheaper one, which is a little less accurate on heavy tails.
 """
 
+from collections.abc import Iterable, Iterator
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -49,30 +51,59 @@ def logistic_posterior(
     return values, weights / weights.sum(axis=-1, keepdims=True)
 
 
+class Corrected(NamedTuple):
+    """What `logistic_posterior` gives for some searches, and how hard each is to extrapolate."""
+
+    values: FloatArray
+    weights: FloatArray
+    difficulty: FloatArray
+
+    @classmethod
+    def by(cls, ensemble: Ensemble, log_rarity: FloatArray, features: Features) -> "Corrected":
+        shift, log_scale_below, log_scale_above, difficulty = ensemble.predict(features)
+        posterior = logistic_posterior(log_rarity, shift, log_scale_below, log_scale_above)
+        return cls(*posterior, difficulty)
+
+
 def corrected_posterior(trials: Trials, rng: np.random.Generator) -> RarityPosterior:
     """For the unbeaten searches. Nothing in it depends on `rng`."""
     description = Description(trials, known_genuine(trials))
-    ensembles = trained_weights().ensembles
+    others = trials[rows_outside_sample(trials, description)]
+    return joined_posterior(trials, description, corrected_by_pool(description, others))
+
+
+def rows_outside_sample(trials: Trials, description: Description) -> IntArray:
+    """The unbeaten searches that get the cheaper estimate."""
+    is_other = unbeaten(trials)
+    is_other[description.sample_rows] = False
+    return np.flatnonzero(is_other)
+
+
+def corrected_by_pool(description: Description, searches: Trials) -> Iterator[Corrected]:
+    """The cheaper estimate, a block of searches at a time."""
+    ensemble = trained_weights().ensembles["pooled_rates"]
+    for block in row_blocks(len(searches)):
+        yield Corrected.by(ensemble, *description.search_features(searches[block]))
+
+
+def joined_posterior(
+    trials: Trials, description: Description, outside_sample: Iterable[Corrected]
+) -> RarityPosterior:
+    """For all unbeaten searches, given what `corrected_by_pool` makes of `rows_outside_sample`."""
     rows = np.flatnonzero(unbeaten(trials))
     values = np.empty((len(rows), len(_NODES)))
     weights = np.empty(values.shape)
     difficulty = np.empty(len(rows))
 
-    def correct(
-        places: IntArray, ensemble: Ensemble, log_rarity: FloatArray, features: Features
-    ) -> None:
-        shift, log_scale_below, log_scale_above, difficulty[places] = ensemble.predict(features)
-        values[places], weights[places] = logistic_posterior(
-            log_rarity, shift, log_scale_below, log_scale_above
-        )
-
     sampled = np.searchsorted(rows, description.sample_rows[unbeaten(description.sample)])
     if len(sampled):
-        correct(sampled, ensembles["hazard_rates"], *hazard_features_of_sample(description))
+        ensemble = trained_weights().ensembles["hazard_rates"]
+        by_hazard = Corrected.by(ensemble, *hazard_features_of_sample(description))
+        values[sampled], weights[sampled], difficulty[sampled] = by_hazard
     others = np.delete(np.arange(len(rows)), sampled)
-    for block in row_blocks(len(others)):
-        searches = trials[rows[others[block]]]
-        correct(others[block], ensembles["pooled_rates"], *description.search_features(searches))
+    for block, by_pool in zip(row_blocks(len(others)), outside_sample, strict=True):
+        places = others[block]
+        values[places], weights[places], difficulty[places] = by_pool
 
     # The networks take each search as another person, so repeated searches flatter a test.
     repeat_penalty = np.log(len(trials) / trials.people) / 4

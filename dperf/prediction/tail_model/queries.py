@@ -13,9 +13,8 @@ from dperf.fields import FIELDS, interval_names
 from dperf.measure.intervals import Bounds
 from dperf.prediction.gallery import Estimate, PredictedGallery, at_least, curve_thresholds
 from dperf.prediction.groups import SearchGroups, group_estimates
-from dperf.prediction.method import UNLIMITED, Forecaster, Question
+from dperf.prediction.method import UNLIMITED, Question
 from dperf.prediction.tail_model.searches import SearchModel
-from dperf.scan.identification.summary import Trials
 
 Fields = dict[str, FloatArray]
 _RANKS_AT_ONCE = 64  # bounds the memory of an array over (searches, ranks)
@@ -47,15 +46,13 @@ class Extras:
 
 
 def answer(
-    trials: Trials,
+    model: SearchModel,
     scan_positions: IntArray | None = None,
     *,
-    forecaster: Forecaster,
     question: Question,
     extras: Extras,
 ) -> Fields:
     """One predictor's fields. Groups need `scan_positions`: where the scan had each search."""
-    model = SearchModel.fit(trials, forecaster, question.rng(), twin_share=extras.twin_share)
     weighting = None
     if extras.grouping is not None:
         grouping = replace(extras.grouping, of_search=extras.grouping.of_search[scan_positions])
@@ -86,7 +83,7 @@ def answer(
     fields |= _stacked([for_rate(min_rate) for min_rate in extras.min_rates])
     fields |= _stacked([for_fnir(max_fnir) for max_fnir in extras.max_fnirs])
     if extras.targets or extras.thresholds:
-        on_curve = curve_thresholds(trials)
+        on_curve = curve_thresholds(model.trials)
         fields |= _stacked([_open_set(gallery_of(size), ranks, on_curve, extras) for size in sizes])
     return fields
 

@@ -73,6 +73,7 @@ class SearchModel:
         twins: The share of the population that stands in for the suspects, if one was given.
         forecaster: Fits the ranks of the mates.
         rng: For the forecaster.
+        fitted_alarms: The false alarms of all the searches, if another task has fitted them.
     """
 
     trials: Trials
@@ -80,6 +81,11 @@ class SearchModel:
     twins: Twins | None
     forecaster: Forecaster
     rng: np.random.Generator
+    fitted_alarms: FalseAlarmModel | None = None
+
+    def __sizeof__(self) -> int:
+        """At least this. Dask then brings other inputs to the model, and does not move it."""
+        return 2 * self.trials.__sizeof__()
 
     @classmethod
     def fit(
@@ -147,7 +153,7 @@ class SearchModel:
 
     @cached_property
     def _alarms_of_all(self) -> FalseAlarmModel:
-        return self._fit_alarms(self.ordinary)
+        return self.fitted_alarms or self._fit_alarms(self.ordinary)
 
     @cached_property
     def _alarms_of_unmated(self) -> FalseAlarmModel:

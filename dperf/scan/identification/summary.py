@@ -82,6 +82,10 @@ class Trials:
     def __len__(self) -> int:
         return len(self.genuine)
 
+    def __sizeof__(self) -> int:
+        """Dask weighs this when it chooses a worker, and when it watches a worker's memory."""
+        return sum(getattr(self, field.name).nbytes for field in fields(self))
+
     def __getitem__(self, rows: IntArray | BoolArray | slice) -> "Trials":
         return Trials(*(getattr(self, field.name)[rows] for field in fields(self)))
 
