@@ -70,7 +70,10 @@ def cut_off_problem(trials: Trials) -> Note | None:
         return None
     levels = np.unique(known)
     steps = np.diff(levels[: _STEPS_ABOVE_FLOOR + 2])
-    has_gap = len(steps) > 1 and steps[0] > _WIDE_GAP * np.median(steps[1:])
+    # A gap that is small beside the spread of the scores above it moves no prediction.
+    has_gap = len(steps) > 1 and steps[0] > max(
+        _WIDE_GAP * np.median(steps[1:]), np.median(known[known > floor]) - levels[1]
+    )
     reaches_floor = is_at_floor.any(axis=1)
     # A search with no other score may be that of a probe that failed.
     is_cut = reaches_floor & ~is_at_floor[:, 0]

@@ -73,3 +73,14 @@ def test_one_short_search_is_named_wherever_it_sets_the_tested_gallery(trials, t
         assert any(said in note for note in result.notes)
     page = dperf.write_report(scores, tmp_path / "page.html").read_text(encoding="utf-8")
     assert page.partition('id="figures"')[0].count(said) == 1
+
+
+def test_the_lowest_step_of_a_scale_that_is_partly_coarse_is_no_cut():
+    """The lesser of a coarse and a fine score ties at the coarse one's steps."""
+    rng = np.random.default_rng(0)
+    impostors = 1 + rng.exponential(size=(130, 30))
+    impostors[:4, 5:] = 0.9
+    scores = dperf.from_trials(rng.normal(8, 1, 130), impostors)
+    raised = dperf.from_trials(scores.genuine.values, impostors.clip(min=1))
+    rate = dperf.predict(scores, gallery_sizes=1000).rate.item()
+    assert rate == pytest.approx(dperf.predict(raised, gallery_sizes=1000).rate.item(), abs=0.01)
