@@ -17,7 +17,7 @@ from pathlib import Path
 
 import dask
 import psutil
-from distributed import Client, LocalCluster, Worker, get_task_stream
+from distributed import Client, LocalCluster, Worker
 
 import dperf
 from benchmarks.scale import worker_processes
@@ -115,12 +115,15 @@ def simulation(folder):
             client.wait_for_workers(WORKERS, timeout=120)
             run_scan(searches, dperf.synthetic(50_000), 0)  # the workers import dperf
             for name, (plan, cost) in costs.items():
-                with get_task_stream() as stream:
-                    planning, running, asleep = run_scan(plan, dperf.synthetic(PEOPLE), cost)
+                scores = dperf.synthetic(PEOPLE)
+                before = time.process_time()  # the scheduler is in this process
+                tasks, planning, running, asleep = run_scan(plan, scores, cost)
+                here = time.process_time() - before
                 print(
-                    f"{name}: {1000 * cost:.1f} ms a block, {len(stream.data):,} tasks, planned in "
+                    f"{name}: {1000 * cost:.1f} ms a block, {tasks:,} tasks, planned in "
                     f"{planning:.2f} s, run in {running:.1f} s; the workers were "
-                    f"{asleep / WORKERS / running:.0%} busy"
+                    f"{asleep / WORKERS / running:.0%} busy; the client and the scheduler cost "
+                    f"{here / asleep:.2%} of the workers' time"
                 )
         finally:
             for holder in holders:
@@ -128,16 +131,17 @@ def simulation(folder):
 
 
 def run_scan(make_plan, scores, cost):
-    """The seconds of planning, of running from submission to result, and of all tasks' sleep."""
+    """The tasks, and the seconds of planning, of running up to the result, and of all sleep."""
     row_cost = cost * scores.sizes["reference"] / BLOCK_SCORES
     start = time.perf_counter()
     tasks = make_plan(scores).map(
         sleep, by_rows=lambda rows: {"seconds": row_cost * (rows.stop - rows.start)}
     )
-    tasks = combined(tasks, len)
+    joined = tasks if make_plan is searches else combined(tasks, len)  # as the real scans do
     planned = time.perf_counter()
-    cluster.compute(tasks, "Simulating")
-    return planned - start, time.perf_counter() - planned, row_cost * scores.sizes["probe"]
+    cluster.compute(joined, "Simulating")
+    running = time.perf_counter() - planned
+    return len(tasks), planned - start, running, row_cost * scores.sizes["probe"]
 
 
 if __name__ == "__main__":

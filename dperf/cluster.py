@@ -39,6 +39,12 @@ _REUSE_MEMORY = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
 }
+# Nobody watches the dashboard of a cluster that lives for one job, so it need not watch itself.
+_LITTLE_MONITORING = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+}
 # Ctrl-C reaches local workers too, but they are closed from here, in order. A heartbeat that is on
 # its way just then finds the scheduler gone, which is no error.
 _QUIET_SHUTDOWN = """
@@ -88,7 +94,7 @@ def use_cluster(*, workers: int | None = None, scheduler: str | None = None) -> 
             count = whole_number(workers, "workers", least=1, most=MAX_LOCAL_WORKERS)
             stack.enter_context(_worker_variables_restored())  # a dead worker is started again
             local = stack.enter_context(_start_local_cluster(count))
-            stack.enter_context(Client(local))
+            stack.enter_context(Client(local, direct_to_workers=True))
         yield
 
 
@@ -107,7 +113,7 @@ def _connect(address: str) -> "Client":
 def _start_local_cluster(workers: int) -> "LocalCluster":
     from distributed import LocalCluster
 
-    with _worker_variables_restored(), dask.config.set(_REUSE_MEMORY):
+    with _worker_variables_restored(), dask.config.set(_REUSE_MEMORY | _LITTLE_MONITORING):
         return LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

@@ -1,7 +1,7 @@
 """Turns a scan into Dask tasks: one for each run of blocks, and a tree that joins their results.
 
 The work of planning grows with the tasks and not with the blocks, and the tasks are as few as keep
-every thread busy. So 10^12 scores, in 250,000 blocks, are 2,000 tasks for 200 workers.
+every thread busy. So 10^12 scores, in 250,000 blocks, are 800 to 3,200 tasks for 200 workers.
 """
 
 import math
@@ -23,14 +23,14 @@ from dperf.scores.provenance import source_of
 
 # At the end of a scan, threads wait for up to one task. Short tasks cost the scheduler more.
 _MIN_TASKS_PER_THREAD = 4
-_ENOUGH_TASKS_PER_THREAD = 10
-_BLOCKS_WORTH_A_TASK = 128
+_ENOUGH_TASKS_PER_THREAD = 16
+_BLOCKS_WORTH_A_TASK = 64  # about a second's work
 # These keep a task to a few seconds, which is all that a lost worker or Ctrl-C then costs.
 MAX_BLOCKS_PER_TASK_ON_A_CLUSTER = 512
 MAX_BLOCKS_PER_TASK_ON_THREADS = 64
 _MAX_BLOCKS_IN_MEMORY = 16  # of an array that travels to a task whole
 _FAN_IN = 8  # results that one task joins
-_RESULTS_FOR_THE_CALLER = 4  # at most
+_RESULTS_FOR_THE_CALLER = 4  # at most, on threads
 
 Join = Callable[[Sequence[Any]], Any]  # merges the results of consecutive tasks
 
@@ -106,13 +106,15 @@ def _scan(
     return step(blocks(*inputs[:block_inputs]), *inputs[block_inputs:])
 
 
-def task_count(blocks: int, max_per_task: int | None = None) -> int:
+def task_count(
+    blocks: int, max_per_task: int | None = None, *, worth_a_task: int = _BLOCKS_WORTH_A_TASK
+) -> int:
     """How many tasks should share so many blocks. Where it can, each thread gets as many."""
     on_cluster = active_client() is not None
     longest = MAX_BLOCKS_PER_TASK_ON_A_CLUSTER if on_cluster else MAX_BLOCKS_PER_TASK_ON_THREADS
     longest = min(longest, max_per_task or longest)
     threads = available_threads()
-    affordable = min(_ENOUGH_TASKS_PER_THREAD, round(blocks / (threads * _BLOCKS_WORTH_A_TASK)))
+    affordable = min(_ENOUGH_TASKS_PER_THREAD, round(blocks / (threads * worth_a_task)))
     per_thread = max(_MIN_TASKS_PER_THREAD, affordable, math.ceil(blocks / (threads * longest)))
     return min(blocks, threads * per_thread)
 
@@ -136,6 +138,7 @@ class RowBlocks:
         by_row: Small things in memory, such as ids, that can be sliced like the arrays.
         scattered: Whether only a few scores of each row will be looked at. A part of the first
             array may then be `ScatteredRows`, which reads no others.
+        worth_a_task: So many blocks take long enough that the cost of their task hardly counts.
     """
 
     arrays: Sequence[NumpyOrDask | None]
@@ -143,6 +146,7 @@ class RowBlocks:
     shared: Sequence[object] = ()
     by_row: Mapping[str, Any] = field(default_factory=dict)
     scattered: bool = False
+    worth_a_task: int = _BLOCKS_WORTH_A_TASK
 
     def runs(self) -> list[BlockRun]:
         heights = chunks.block_heights(self.arrays[0])
@@ -152,9 +156,10 @@ class RowBlocks:
             feeds[0] = _ScatteredSource(feeds[0])
         shared = [constant(value) for value in self.shared]
         has_own_scores = isinstance(feeds[0], np.ndarray | list)
+        tasks = task_count(len(heights), self._max_per_task(feeds), worth_a_task=self.worth_a_task)
 
         runs = []
-        for blocks in even_parts(len(heights), task_count(len(heights), self._max_per_task(feeds))):
+        for blocks in even_parts(len(heights), tasks):
             bounds = starts[blocks.start : blocks.stop + 1]
             rows = slice(int(bounds[0]), int(bounds[-1]))
             inputs = list(shared)
@@ -328,11 +333,12 @@ def _listed_blocks(
 def combined(parts: Sequence[Delayed], join: Join) -> list[Delayed]:
     """`parts` joined in a tree where they are made, so that they are never all in memory.
 
-    The caller joins the few that are left, once they are computed.
+    The caller joins the few that are left, once they are computed. A cluster sends back only one.
     """
+    left_over = _RESULTS_FOR_THE_CALLER if active_client() is None else 1
     level = list(parts)
-    while len(level) > _RESULTS_FOR_THE_CALLER:
-        joins = max(_RESULTS_FOR_THE_CALLER, math.ceil(len(level) / _FAN_IN))
+    while len(level) > left_over:
+        joins = max(left_over, math.ceil(len(level) / _FAN_IN))
         level = [task(_join, *level[some], join=join) for some in even_parts(len(level), joins)]
     return level
 

@@ -16,12 +16,12 @@ from dperf.scores.provenance import source_of
 from dperf.scores.zarr_chunks import StoredArray
 
 
-@pytest.mark.parametrize("plan", [searches, comparisons])
-def test_a_trillion_scores_are_a_few_tasks_a_worker(monkeypatch, plan):
+@pytest.mark.parametrize(("plan", "tasks"), [(searches, 800), (comparisons, 3200)])
+def test_a_trillion_scores_are_a_few_tasks_a_worker(monkeypatch, plan, tasks):
     monkeypatch.setattr(engine, "available_threads", lambda: 200)
     monkeypatch.setattr(engine, "active_client", lambda: "a client")
     runs = plan(dperf.synthetic(1_000_000)).blocks.runs()
-    assert len(runs) == 2000
+    assert len(runs) == tasks
     assert [run.rows.start for run in runs[1:]] == [run.rows.stop for run in runs[:-1]]
     assert (runs[0].rows.start, runs[-1].rows.stop) == (0, 1_000_000)
     assert max(len(run.inputs) for run in runs) == 1

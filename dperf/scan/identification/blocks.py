@@ -25,6 +25,8 @@ from dperf.scores.checks import checked_scores, is_distance
 from dperf.scores.list_evidence import UNSETTLED
 from dperf.scores.vectors import embeddings_of
 
+_BLOCKS_WORTH_A_TASK = 400  # a block of searches takes a sixth as long as one of comparisons
+
 
 class NoSearchesError(DperfError):
     """The scores serve verification only."""
@@ -216,6 +218,7 @@ def _of_rows(
         # What every worker can work out for itself is not sent.
         shared=[None if enrolled == len(reference_person) else reference_person],
         by_row={"person": probe_person} | ({"own_column": own_column} if has_own_columns else {}),
+        worth_a_task=_BLOCKS_WORTH_A_TASK,
     )
     every_row = np.arange(len(probe_person))
     return Searches(
