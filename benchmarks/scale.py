@@ -129,7 +129,10 @@ def searches(folder):
             predict(dperf.synthetic(3000))
             for number, name in enumerate(sets):
                 job = partial(predict, dperf.load(folder / f"{number}.zarr"))
-                times[name, workers], peaks = watched(job, worker_processes())
+                # A short job is run twice, as its first run also fills the workers' memory.
+                runs = [watched(job, worker_processes()) for _ in range(1 if number else 2)]
+                times[name, workers] = min(runs)[0]
+                peaks = np.max([peaks for _, peaks in runs], axis=0)
                 print(
                     f"{name}, {workers} workers: {times[name, workers]:.1f} s, {max(peaks):.2f} GB"
                 )
