@@ -43,12 +43,11 @@ class Tradeoff:
 
     def fnmr(self, thresholds: FloatArray) -> FloatArray:
         """The share of the mated pairs that miss each threshold."""
-        pairs = len(self.genuine)
-        return map_in_pieces(lambda some: self.false_non_matches(some) / pairs, thresholds)
+        return share_missing(self.genuine, thresholds)
 
     def false_non_matches(self, thresholds: FloatArray) -> IntArray:
         """The genuine scores below each threshold. A failed comparison is below even -inf."""
-        return self.genuine.searchsorted(np.maximum(thresholds, np.finfo(thresholds.dtype).min))
+        return _count_missing(self.genuine, thresholds)
 
     def false_matches(self, thresholds: FloatArray) -> IntArray:
         """The impostor scores that reach each threshold."""
@@ -136,6 +135,15 @@ class Tradeoff:
         at_or_above = self.false_matches(scores)
         above = self.false_matches(just_above(scores))
         return np.asarray(1 - (at_or_above + above) / (2 * self.impostors))
+
+
+def share_missing(genuine: FloatArray, thresholds: FloatArray) -> FloatArray:
+    """FNMR at each threshold, from the sorted genuine scores alone."""
+    return map_in_pieces(lambda some: _count_missing(genuine, some) / len(genuine), thresholds)
+
+
+def _count_missing(genuine: FloatArray, thresholds: FloatArray) -> IntArray:
+    return genuine.searchsorted(np.maximum(thresholds, np.finfo(thresholds.dtype).min))
 
 
 def without_failures(genuine: FloatArray) -> FloatArray:

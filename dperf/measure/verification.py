@@ -24,7 +24,7 @@ from dperf.measure.thresholds import (
     target_rates,
     unresolved_notes,
 )
-from dperf.measure.tradeoff import with_genuine_steps, without_failures
+from dperf.measure.tradeoff import share_missing, with_genuine_steps, without_failures
 from dperf.measure.verification_intervals import VerificationIntervals
 from dperf.results import make_result
 from dperf.scan.joint import SearchScan
@@ -146,8 +146,18 @@ def verification_result(
     notes = unresolved_notes("FMR", targets, impostors, counted(impostors, "impostor score"))
     if intervals:
         notes += intervals.notes()
+
     # The curve comes last, as it takes more memory than all the rest.
-    fields |= _curve_fields(points, curve_at, negate=is_distance(plan.scores))
+    corners = _curve_thresholds(points, curve_at, negate=is_distance(plan.scores))
+    fmr = points.tradeoff.fmr(corners)
+    genuine = points.tradeoff.genuine
+    del points, intervals  # FNMR needs none of the impostors' counts
+    release_freed_memory(len(genuine))
+    fnmr = share_missing(genuine, corners)
+    thresholds = corners.astype(np.float64, copy=False)
+    for piece in pieces(thresholds):
+        piece[:] = in_own_units(piece, negate=is_distance(plan.scores))
+    fields |= {"curve_threshold": thresholds, "curve_fmr": fmr, "curve_fnmr": fnmr}
     fields |= optional_fields
     return make_result("verification", fields, coords, settings=settings, notes=notes)
 
@@ -192,21 +202,14 @@ def _fields(
     return fields
 
 
-def _curve_fields(
+def _curve_thresholds(
     points: OperatingPoints, at: list[float] | None, *, negate: bool
-) -> dict[str, FloatArray]:
-    """The DET curve, `at` some thresholds or else at its corners and the operating points."""
+) -> FloatArray:
+    """Those of the DET curve: the ones it is wanted `at`, or its corners and operating points."""
     release_freed_memory(len(points.first.genuine))
     if at is None:
-        corners = with_genuine_steps(points.tradeoff.genuine, points.thresholds)
-    else:
-        corners = as_scores(at, points.thresholds.dtype, negate=negate)
-    fmr = points.tradeoff.fmr(corners)
-    fnmr = points.tradeoff.fnmr(corners)
-    thresholds = corners.astype(np.float64, copy=False)
-    for piece in pieces(thresholds):
-        piece[:] = in_own_units(piece, negate=negate)
-    return {"curve_threshold": thresholds, "curve_fmr": fmr, "curve_fnmr": fnmr}
+        return with_genuine_steps(points.tradeoff.genuine, points.thresholds)
+    return as_scores(at, points.thresholds.dtype, negate=negate)
 
 
 def _rates(points: OperatingPoints) -> dict[str, AnyArray]:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -133,13 +133,14 @@ class StoredArray:
 
         values = np.empty(len(positions), np.dtype(self.dtype).newbyteorder("<"))
         offsets = (positions[run_starts] * values.itemsize).tolist()
-        runs = np.split(values, run_starts)[1:]
+        runs = pairwise([*run_starts.tolist(), len(values)])
+        buffer = values.data
         bytes_read = 0
         path = self._raw_path(first_row // self.chunk_shape[0])
         with suppress(OSError), path.open("rb", buffering=0) as file:
-            for offset, run in zip(offsets, runs, strict=True):
+            for offset, (start, stop) in zip(offsets, runs, strict=True):
                 file.seek(offset)
-                bytes_read += file.readinto(run.data)
+                bytes_read += file.readinto(buffer[start:stop])
         if bytes_read < values.nbytes:  # the chunk is missing, or too short
             self.open()  # names a missing or replaced store
             raise self._damaged()

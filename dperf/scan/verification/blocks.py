@@ -17,7 +17,6 @@ from dperf.scan.orientation import oriented
 from dperf.scan.verification.genuine import Genuine
 from dperf.scores.chunks import ScatteredRows
 
-_RUNS_PER_ROW = 2
 _GOLDEN_RATIO = 0.6180339887498949
 
 
@@ -91,17 +90,16 @@ class ComparisonBlock:
         return self._impostors_at(positions[is_kept])
 
     def _runs_of_rows(self, stride: int) -> IntArray:
-        """One position in `stride`, as a few unbroken runs of each row, which touch few pages.
+        """One position in `stride`, as one unbroken run of each row, which takes one read.
 
         Steps of the golden ratio spread the runs of neighbouring rows evenly over the columns.
         """
         height, width = self.scores.shape
         row = np.arange(height)
         start = (self.corner[0] + row) * _GOLDEN_RATIO % 1 * width
-        run_starts = start[:, None] + np.arange(_RUNS_PER_ROW) * width / _RUNS_PER_ROW
-        run = np.arange(max(1, round(width / stride / _RUNS_PER_ROW)))
-        columns = (run_starts.astype(np.int64)[:, :, None] + run) % width
-        return np.ravel(row[:, None, None] * width + columns)
+        run = np.arange(max(1, round(width / stride)))
+        columns = (start.astype(np.int64)[:, None] + run) % width
+        return np.ravel(row[:, None] * width + columns)
 
     def _impostors_at(self, positions: IntArray) -> FloatArray:
         if self.dropped is not None:

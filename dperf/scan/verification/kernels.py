@@ -44,7 +44,7 @@ SCALE = 1  # 1 / the width of a cell
 WIDTH = 2  # the width of a cell, or NaN to use no exact cells
 LAST_CELL = 3  # of the ordinary ones
 
-_SEGMENT = 2048  # scores that stay in the nearest cache while several loops go over them
+_SEGMENT = 8192  # scores that stay in a near cache while several loops go over them
 _PREVIEW = 128  # of those, enough to choose how to tally them all
 _RARE = 8  # scores are rare if under one in so many: going to each is then quicker than a sweep
 _LOWEST_BIT_OF_EACH_BYTE = np.uint64(0x0101010101010101)

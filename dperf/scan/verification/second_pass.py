@@ -222,7 +222,8 @@ class _ImpostorCounter:
             thresholds = thresholds[:0]
         height, width = scores.shape
         by_row = np.zeros((len(thresholds), height), np.int32)
-        by_column = np.zeros((len(thresholds), width), np.int32)
+        # A wide block has few rows. Its counts then fit in bytes, which stay in cache.
+        by_column = np.zeros((len(thresholds), width), np.uint8 if height < 2**8 else np.int32)
 
         flagged, deviations, squares = kernels.count_block(
             scores=scores,
