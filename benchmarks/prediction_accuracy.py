@@ -49,6 +49,16 @@ def rms(errors):
     return np.sqrt(np.mean(np.square(errors)))
 
 
+def is_refused(scores, family):
+    """`predict` refuses a pilot whose best impostor scores mostly lie on a floor."""
+    try:
+        dperf.predict(scores, gallery_sizes=2, confidence=None)
+    except dperf.DperfError as refusal:
+        print(f"Left out a pilot of {family}, which was refused as {refusal.code}.")
+        return True
+    return False
+
+
 def methods(rng, repeats, predictors=METHODS):
     """The error of each predictor's rank-1 rate, and the coverage of the default's intervals."""
     errors = []
@@ -59,11 +69,9 @@ def methods(rng, repeats, predictors=METHODS):
         for rivals, searches, sizes in designs(population) * draws:
             pilot = population.pilot(rng, rivals, searches=searches)
             scores = dperf.from_trials(pilot.genuine, pilot.impostors)
-            try:
-                default = dperf.predict(scores, gallery_sizes=sizes).isel(predictor=0, max_rank=0)
-            except dperf.DperfError as refusal:
-                print(f"Left out a pilot of {family}, which was refused as {refusal.code}.")
+            if is_refused(scores, family):
                 continue
+            default = dperf.predict(scores, gallery_sizes=sizes).isel(predictor=0, max_rank=0)
             every = dperf.predict(
                 scores, gallery_sizes=sizes, predictors=predictors, confidence=None
             )
@@ -158,6 +166,8 @@ def open_set(rng, repeats):
         for _ in range(repeats):
             pilot = population.pilot(rng, 100, searches=len(matrix))
             scores = dperf.from_trials(pilot.genuine, pilot.impostors)
+            if is_refused(scores, family):
+                continue
             for size, (thresholds, true) in points.items():
                 predicted = dperf.predict(
                     scores, gallery_sizes=size, ranks=RANKS, thresholds=thresholds.tolist()
