@@ -79,7 +79,7 @@ def certification_result(
     )
 
 
-def _variable(dims: tuple[str, ...], values: list[Any]) -> xr.Variable:
+def _variable(dims: tuple[str, ...], values: list[Any]) -> xr.Variable:  # type: ignore[type-arg, unused-ignore]
     """Without `fastpath`, xarray imports Dask to see whether the values are lazy. That is slow."""
     return xr.Variable(dims, np.asarray(values), fastpath=True)
 

@@ -213,7 +213,7 @@ def test_candidate_lists_give_the_totals_of_the_matrix_or_refuse(matrix):
     options = {"population": 1e5, "duplicate_rate": 0.01}
     expected = dperf.deduplication(dperf.from_matrix(matrix), **options, fpir=0.01)
     result = dperf.deduplication(lists, **options, fpir=0.01)
-    assert result.to_array().values == pytest.approx(expected.to_array().values)
+    assert result.to_dataarray().values == pytest.approx(expected.to_dataarray().values)
     assert messages.TOO_MANY_CANDIDATES.matches(
         refusal(dperf.deduplication, lists, **options, thresholds=1.0)
     )
